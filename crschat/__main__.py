@@ -1,0 +1,3 @@
+from crschat.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""Items, attributes and interactions: reading and cleaning them."""

@@ -1,0 +1,89 @@
+"""What can be recommended, and who liked what."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+    name: str
+    attributes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Wording:
+    """How a domain speaks of its items."""
+
+    item: str = "item"
+    items: str = "items"
+    category: str = "something"
+    """What a person is after, as a noun phrase: "some music", "a film"."""
+    question: str = "Are you interested in {}?"
+    """The plain question; `{}` takes the attribute's phrase."""
+    link: str | None = None
+    """Where to look an item up; `{}` takes its URL-quoted name."""
+    phrases: dict[str, str] = field(default_factory=dict)
+    """Noun phrases for attributes that do not read as one: "80s" -> "music from the 80s"."""
+
+
+@dataclass(frozen=True, eq=False)
+class Catalog:
+    ids: list[str]
+    names: list[str]
+    attributes: list[str]
+    has: csr_array
+    """Items x attributes, float32 ones, with sorted indices."""
+    unspoken: frozenset[str] = frozenset()
+    """Attributes that inform the model but are never asked or shown."""
+    aliases: dict[str, str] = field(default_factory=dict)
+    """Merged spellings -> the attribute that stands for them."""
+    wording: Wording = field(default_factory=Wording)
+
+    @cached_property
+    def item_index(self) -> dict[str, int]:
+        return {item_id: index for index, item_id in enumerate(self.ids)}
+
+    @cached_property
+    def attribute_index(self) -> dict[str, int]:
+        """Positions of attributes, by name or by alias."""
+        index = {name: position for position, name in enumerate(self.attributes)}
+        return {alias: index[name] for alias, name in self.aliases.items()} | index
+
+    @cached_property
+    def askable(self) -> np.ndarray:
+        return np.array([name not in self.unspoken for name in self.attributes], dtype=bool)
+
+    @cached_property
+    def holders(self) -> csr_array:
+        """Attributes x items."""
+        return self.has.T.tocsr()
+
+    def attributes_of(self, item: int) -> np.ndarray:
+        return row(self.has, item)
+
+    def items_with(self, attribute: int) -> np.ndarray:
+        return row(self.holders, attribute)
+
+    def item(self, index: int) -> Item:
+        shown = (self.attributes[a] for a in self.attributes_of(index) if self.askable[a])
+        return Item(self.ids[index], self.names[index], tuple(shown))
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    catalog: Catalog
+    users: list[str]
+    likes: csr_array
+    """Users x items, float32 ones."""
+    official_split: tuple[csr_array, csr_array, csr_array] | None = None
+    """The training, validation and test parts of `likes`, where the source fixes them."""
+
+
+def row(matrix: csr_array, index: int) -> np.ndarray:
+    """The columns that are set in one row."""
+    columns: np.ndarray = matrix.indices[matrix.indptr[index] : matrix.indptr[index + 1]]
+    return columns

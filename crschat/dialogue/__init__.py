@@ -1,0 +1,1 @@
+"""The conversation: its state, its wording, and understanding typed text."""

@@ -1,0 +1,1 @@
+"""Policies: what to ask, when to recommend, and how answers change the ranking."""

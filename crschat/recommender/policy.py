@@ -1,0 +1,122 @@
+"""What every policy is given, and what it gives back. Items and attributes are positions."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Literal, Protocol, get_args
+
+import numpy as np
+
+from crschat.catalog.catalog import Catalog
+
+Reply = Literal["yes", "no", "skip"]
+Seeking = Literal["several", "one"]
+Pace = Literal["quick", "balanced", "thorough"]
+PACES: tuple[Pace, ...] = get_args(Pace)
+Weights = dict[str, np.ndarray]
+
+LIST_SIZE = 10
+MAX_TURNS = 15
+
+
+@dataclass(frozen=True)
+class Answer:
+    attribute: int
+    reply: Reply
+    volunteered: bool = False
+    """Said without being asked, so it cost no turn."""
+    usage: bool = False
+    """Asked as a usage question, where a no may be meant for the usage alone."""
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """A list that was turned down."""
+
+    items: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Everything known about a person. What a policy does depends on nothing else."""
+
+    history: tuple[int, ...] = ()
+    """A known user's training items. They are never shown."""
+    user: int | None = None
+    """That user's row in the training data."""
+    likes: tuple[int, ...] = ()
+    """Items named or liked by the person. They are never shown."""
+    dislikes: tuple[int, ...] = ()
+    hidden: tuple[int, ...] = ()
+    """Items not to show, which say nothing about taste."""
+    steps: tuple[Answer | Rejection, ...] = ()
+    """In order, with at most one answer for an attribute."""
+    seeking: Seeking = "several"
+    seed: int = 0
+
+    def after(self, step: Answer | Rejection) -> "Evidence":
+        return replace(self, steps=(*self.steps, step))
+
+    @property
+    def answers(self) -> list[Answer]:
+        return [step for step in self.steps if isinstance(step, Answer)]
+
+    @property
+    def turns(self) -> list[Answer | Rejection]:
+        return [s for s in self.steps if isinstance(s, Rejection) or not s.volunteered]
+
+    @property
+    def ruled_out(self) -> list[int]:
+        rejected = [i for s in self.steps if isinstance(s, Rejection) for i in s.items]
+        return [*self.history, *self.likes, *self.dislikes, *self.hidden, *rejected]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An attribute worth asking about."""
+
+    attribute: int
+    gain: float
+    """What the selector expects from asking; comparable within one turn."""
+    yes_chance: float | None = None
+
+
+class Outlook(ABC):
+    """What a policy makes of the evidence. Its parts are computed when first asked for."""
+
+    embedding: np.ndarray
+    """The refined user embedding."""
+    scores: np.ndarray
+    """One per item, higher is better; minus infinity for an item that must not be shown."""
+
+    def top(self, count: int = LIST_SIZE) -> np.ndarray:
+        """The items to show, best first; fewer than `count` when the catalogue runs out."""
+        return best(self.scores, count)
+
+    @abstractmethod
+    def questions(self) -> list[Candidate]:
+        """Attributes to ask about, best first; empty when none is left."""
+
+    @abstractmethod
+    def prefers_asking(self, pace: Pace) -> bool:
+        """Whether to ask rather than recommend."""
+
+
+class Policy(Protocol):
+    """A trained policy. It keeps no conversation's state, so one serves many people at once."""
+
+    catalog: Catalog
+    weights: Weights
+    attribute_vectors: np.ndarray
+    """Attributes in the space of the user embedding."""
+
+    def consider(self, evidence: Evidence) -> Outlook: ...
+
+
+def best(scores: np.ndarray, count: int) -> np.ndarray:
+    """Positions of the highest scores above minus infinity, best first."""
+    if count < len(scores):
+        chosen = np.argpartition(-scores, count)[:count]
+    else:
+        chosen = np.arange(len(scores))
+    chosen = chosen[np.lexsort((chosen, -scores[chosen]))]
+    return chosen[scores[chosen] > -np.inf]

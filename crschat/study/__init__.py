@@ -1,0 +1,1 @@
+"""Live user studies: design, storage, serving and analysis."""
