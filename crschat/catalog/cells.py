@@ -1,0 +1,69 @@
+"""What a cell holds, however its file spelled it."""
+
+import math
+import re
+import unicodedata
+from typing import Any
+
+from crschat.catalog.formats.objects import literal
+
+_ESCAPE_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0e-\x1b\x7f-\x9f\xad\u200b\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]"
+)
+_MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "\\n", "-", "–", "—", "?"}
+_NUMBER = re.compile(
+    r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*(?:stars?|[★*%]|(?:/|out of)\s*\d+(?: stars)?)?"
+)
+
+
+def text_of(cell: Any) -> str:
+    """One line of printable text. A whole number has no decimals, and no value is ""."""
+    if not isinstance(cell, str):
+        if cell is None or cell != cell:
+            return ""
+        if isinstance(cell, float) and cell.is_integer():
+            return str(int(cell))
+        cell = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
+    if not cell.isprintable():
+        cell = _INVISIBLE.sub("", _ESCAPE_CODES.sub("", cell))
+    return unicodedata.normalize("NFC", " ".join(cell.split()))
+
+
+def is_missing(text: str) -> bool:
+    """Whether this is one of the ways in which exports write "no value"."""
+    return text.lower() in _MISSING
+
+
+def number_of(cell: Any) -> float | None:
+    """A rating: 4.5, "4,5", "4/5", "4 stars" or "★★★★". None if empty, else ValueError."""
+    text = unicodedata.normalize("NFKC", text_of(cell)).lower().replace("−", "-")
+    if is_missing(text):
+        return None
+    if not text.strip("★⭐☆\ufe0f"):
+        return float(text.count("★") + text.count("⭐"))
+    match = _NUMBER.fullmatch(text)
+    if not match or not math.isfinite(number := float(match[1].replace(",", "."))):
+        raise ValueError(f"{text[:40]!r} is not a number")
+    return number
+
+
+def list_of(cell: Any, separator: str | None = "|") -> list[str]:
+    """The distinct values of a list, a list written as text, or text split at `separator`."""
+    if isinstance(cell, str) and cell.lstrip().startswith("[") and cell.rstrip().endswith("]"):
+        written = literal(cell.strip())
+        cell = written if isinstance(written, list) else cell
+    if isinstance(cell, str) and separator:
+        cell = cell.split(separator)
+    values, pending = [], [cell]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, list | tuple):
+            pending.extend(reversed(value))
+        elif isinstance(value, dict):
+            # Either {"id": 18, "name": "Drama"}, or switches such as {"GoodForKids": true}.
+            switched_on = [key for key, state in value.items() if state in (True, "True")]
+            pending.append(value.get("name", switched_on))
+        else:
+            values.append(text_of(value))
+    return [value for value in dict.fromkeys(values) if not is_missing(value)]

@@ -1,0 +1,88 @@
+"""JSON Lines, lines of Python literals, and JSON arrays."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Iterator
+from typing import IO, Any
+
+from crschat.catalog.formats import MAX_RECORD, Broken, Unreadable
+from crschat.catalog.formats.text import WRONG_ENCODING, is_garbled, numbered_lines, rewind
+
+Objects = Iterator[tuple[int, dict[str, Any] | Broken]]
+
+_CHUNK = 1 << 20
+_ARRAY = re.compile(r"\s*\[\s*[{\]]")
+_WRAPPED_ARRAY = re.compile(r'\s*\{\s*"[^"\n]*"\s*:\s*\[\s*\{')
+_OBJECT_LINE = re.compile(r"""^\s*\{\s*u?["'].*\}[ \t,]*$""", re.MULTILINE)
+_SPREAD_OBJECT = re.compile(r'\s*\{[ \t]*\n\s*"')
+_OBJECT = re.compile(r"""\s*\{\s*u?["']""")
+_BETWEEN = re.compile(r"[\s,]*")
+_DECODER = json.JSONDecoder(strict=False)
+_NOT_AN_OBJECT = Broken("not a JSON object")
+
+
+def objects(text: IO[str]) -> Objects | None:
+    """The file's objects, or None if it is not JSON."""
+    rewind(text)
+    start = text.read(_CHUNK)
+    first_lines = start.lstrip().split("\n", 3)[:3]
+    if _ARRAY.match(start):
+        return _document(text, start.index("[") + 1, in_array=True)
+    if _WRAPPED_ARRAY.match(start) and not _OBJECT_LINE.match("".join(first_lines[1:2])):
+        return _document(text, start.index("[") + 1, in_array=True)
+    if _SPREAD_OBJECT.match(start):
+        return _document(text, 0, in_array=False)
+    if _OBJECT.match(start) or sum(bool(_OBJECT_LINE.match(line)) for line in first_lines) > 1:
+        return _lines(text)
+    return None
+
+
+def literal(text: str) -> Any:
+    """A JSON value or Python literal; None if it is neither. Nothing is executed."""
+    try:
+        return _DECODER.decode(text)
+    except (ValueError, RecursionError):
+        pass
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about Python 2's escapes
+            return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return None
+
+
+def _lines(text: IO[str]) -> Objects:
+    for number, line in numbered_lines(text):
+        if is_garbled(line):
+            yield number, WRONG_ENCODING
+        elif line := line.strip().strip("\ufeff,"):
+            value = literal(line)
+            yield number, value if isinstance(value, dict) else _NOT_AN_OBJECT
+
+
+def _document(text: IO[str], skip: int, in_array: bool) -> Objects:
+    """Values that may span lines, decoded one at a time from a sliding window."""
+    rewind(text)
+    number = 1 + text.read(skip).count("\n")
+    window, at = "", 0
+    while True:
+        start = _BETWEEN.match(window, at).end()  # type: ignore[union-attr]
+        number += window.count("\n", at, start)
+        if in_array and window.startswith("]", start):
+            return
+        try:
+            value, at = _DECODER.raw_decode(window, start)
+        except (ValueError, RecursionError) as error:
+            window, at = window[start:], 0
+            if len(window) < MAX_RECORD and (more := text.read(_CHUNK + len(window))):
+                window += more
+                continue
+            if window or in_array:
+                raise Unreadable(f"the JSON is broken or cut short from line {number}") from error
+            return
+        if is_garbled(window[start:at]):
+            yield number, WRONG_ENCODING
+        else:
+            yield number, value if isinstance(value, dict) else _NOT_AN_OBJECT
+        number += window.count("\n", start, at)
