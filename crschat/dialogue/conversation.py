@@ -1,0 +1,240 @@
+"""One person's conversation. The chats, studies and simulations all drive this class."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, get_args
+
+import numpy as np
+
+from crschat.catalog.catalog import Item
+from crschat.dialogue.lookup import ItemRef, Lookup
+from crschat.dialogue.phrasebook import Phrasebook
+from crschat.dialogue.planning import choose_question, plan
+from crschat.dialogue.state import RATINGS, REPLIES, Event, Rating, State, after
+from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Style, Turn
+from crschat.errors import CrschatError
+from crschat.recommender.policy import PACES, Evidence, Outlook, Pace, Policy, Reply, Seeking
+
+
+class Conversation:
+    def __init__(
+        self,
+        policy: Policy,
+        words: Phrasebook | None = None,
+        *,
+        likes: Iterable[ItemRef] = (),
+        dislikes: Iterable[ItemRef] = (),
+        known: Iterable[ItemRef] = (),
+        user: int | None = None,
+        history: Sequence[int] = (),
+        pace: Pace = "balanced",
+        seeking: Seeking = "several",
+        wording: Style = "usage",
+        seed: int = 0,
+    ) -> None:
+        _check("pace", pace, PACES)
+        _check("seeking", seeking, get_args(Seeking))
+        _check("wording", wording, get_args(Style))
+        self.policy, self.catalog, self.pace, self.wording = policy, policy.catalog, pace, wording
+        self.words = words or Phrasebook(self.catalog)
+        self.find = Lookup(policy, self.words)
+        self.events: list[Event] = []
+        """All that has happened, as JSON objects. It only grows: an undo is an event too."""
+        self.on_event: Callable[[Event], None] | None = None
+        """Called with each event before it takes effect. If it raises, nothing changes."""
+        liked = self._positions(likes)
+        disliked = self._positions(dislikes, but=liked)
+        hidden = self._positions(known, but=liked + disliked)
+        start = Evidence(tuple(history), user, liked, disliked, hidden, (), seeking, seed)
+        self._states = [State(start, start)]
+        self._group: list[Event] | None = None
+        self._considered: tuple[Evidence, Outlook] | None = None
+        self._planned: tuple[Evidence, str | None, Turn | None] | None = None
+
+    @property
+    def state(self) -> State:
+        return self._states[-1]
+
+    @property
+    def opening(self) -> Evidence:
+        """What was known before the first event."""
+        return self._states[0].evidence
+
+    @property
+    def outlook(self) -> Outlook:
+        return self._consider(self.state.evidence)
+
+    @property
+    def answers(self) -> dict[str, Reply]:
+        return {self.catalog.attributes[a.attribute]: a.reply for a in self.state.evidence.answers}
+
+    @property
+    def likes(self) -> list[Item]:
+        return [self.catalog.item(item) for item in self.state.evidence.likes]
+
+    @property
+    def embedding(self) -> np.ndarray:
+        return self.outlook.embedding.copy()
+
+    @property
+    def depth(self) -> int:
+        """How many actions can be undone."""
+        return len(self._states) - 1
+
+    def top(self, count: int = 10) -> list[Item]:
+        return [self.catalog.item(item) for item in self.outlook.top(max(count, 0))]
+
+    def next(self) -> Turn | None:
+        """The policy's move, the same until replied to; None when the conversation is over."""
+        state, planned = self.state, self._planned
+        if state.over:
+            return None
+        if planned is None or planned[0] is not state.basis or planned[1] != state.move:
+            turn = plan(state, self._consider(state.basis), self.words, self.pace, self.wording)
+            planned = self._planned = (state.basis, state.move, turn)
+        return planned[2]
+
+    def answer(self, reply: Reply) -> None:
+        _check("reply", reply, REPLIES)
+        turn = self._pending()
+        if not isinstance(turn, QuestionTurn):
+            raise CrschatError("A list is waiting, not a question: accept or reject it.")
+        wording = {"text": turn.text, "style": turn.style, "usage": turn.usage}
+        self._do("answer", attribute=turn.attribute, reply=reply, **wording)
+
+    def prefer(self, attribute: str, reply: Reply = "yes") -> None:
+        """Volunteer an answer, or change an earlier one."""
+        _check("reply", reply, REPLIES)
+        name = self.catalog.attributes[self.find.attribute(attribute)]
+        self._do("prefer", attribute=name, reply=reply)
+
+    def flip(self, attribute: str) -> None:
+        """Turn an earlier yes into a no, or a no or a skip into a yes."""
+        earlier = self.answers.get(self.catalog.attributes[self.find.attribute(attribute)])
+        if earlier is None:
+            raise CrschatError(f"There is no answer about {attribute!r} to flip.")
+        self.prefer(attribute, "no" if earlier == "yes" else "yes")
+
+    def rate(self, item: ItemRef, rating: Rating | None) -> None:
+        """Rate any item, or with None take a rating back. The pending turn stays as it is."""
+        if rating is not None:
+            _check("rating", rating, RATINGS)
+        self._do("rate", item=self.catalog.ids[self.find.item(item)], rating=rating)
+
+    def reject(self) -> None:
+        self._do("reject", items=[item.id for item in self._offered()])
+
+    def accept(self, item: ItemRef | None = None) -> None:
+        """End the conversation with one item of the list, or content with all of it."""
+        offered = self._offered()
+        ids, chosen = [shown.id for shown in offered], None
+        if item is not None:
+            named = (shown.id for shown in offered if shown.name == item and item not in ids)
+            chosen = next(named, None) or self.catalog.ids[self.find.item(item)]
+            if chosen not in ids:
+                raise CrschatError("That is not on the list: accept one of the items offered.")
+        self._do("accept", items=ids, item=chosen)
+
+    def finish(self) -> None:
+        """End the conversation without choosing."""
+        turn = self._pending()
+        offered = turn.items if isinstance(turn, RecommendationTurn) else []
+        self._do("finish", items=[item.id for item in offered])
+
+    def ask(self) -> Turn | None:
+        if isinstance(self._pending(), RecommendationTurn):
+            now = replace(self.state, basis=self.state.evidence)
+            if choose_question(now, self.outlook, self.words, "plain") is None:
+                raise CrschatError("There is nothing left to ask.")
+            self._do("ask")
+        return self.next()
+
+    def recommend(self) -> Turn | None:
+        if isinstance(self._pending(), QuestionTurn) or self.state.basis != self.state.evidence:
+            self._do("recommend")
+        return self.next()
+
+    def rethink(self) -> None:
+        """Choose the pending turn afresh, in the light of the ratings given since."""
+        self._do("rethink")
+
+    def say(self, text: str) -> str:
+        """Act on anything typed, and return what was understood."""
+        from crschat.dialogue.responding import respond
+
+        return respond(self, text).text
+
+    def undo(self, count: int = 1) -> None:
+        if not 0 < count <= self.depth:
+            most = f"Only {self.depth} to undo." if self.depth else "There is nothing to undo."
+            raise CrschatError(most)
+        for _ in range(count):
+            self._record({"type": "undo"})
+
+    @contextmanager
+    def together(self, said: str | None = None) -> Iterator[None]:
+        """Make the calls inside one action: one event, undone at once, and all or nothing."""
+        depth, self._group = len(self._states), []
+        try:
+            yield
+        finally:
+            events, self._group = self._group, None
+            del self._states[depth:]
+        if events:
+            self._record({"type": "together", "said": said, "events": events})
+
+    def replay(self, events: Iterable[Event]) -> None:
+        """Resume from the `events` of a conversation that was started the same way."""
+        before = (self._states[:], self.events[:])
+        try:
+            for event in events:
+                self._record(event, announce=False)
+        except (CrschatError, LookupError, TypeError) as error:
+            self._states, self.events = before
+            raise CrschatError("The saved conversation does not fit this domain.") from error
+
+    def _do(self, kind: str, **fields: Any) -> None:
+        if self.state.over:
+            raise CrschatError(_OVER)
+        self._record({"type": kind, **fields})
+
+    def _record(self, event: Event, announce: bool = True) -> None:
+        undoing = event["type"] == "undo"
+        state = self._states[-2] if undoing else after(self.state, event, self.catalog)
+        if announce and self.on_event and self._group is None:
+            self.on_event(event)
+        (self.events if self._group is None else self._group).append(event)
+        if undoing:
+            self._states.pop()
+        else:
+            self._states.append(state)
+
+    def _consider(self, evidence: Evidence) -> Outlook:
+        if self._considered is None or self._considered[0] is not evidence:
+            self._considered = (evidence, self.policy.consider(evidence))
+        return self._considered[1]
+
+    def _pending(self) -> Turn:
+        turn = self.next()
+        if turn is None:
+            raise CrschatError(_OVER)
+        return turn
+
+    def _offered(self) -> list[Item]:
+        turn = self._pending()
+        if not isinstance(turn, RecommendationTurn):
+            raise CrschatError("A question is waiting, not a list: answer yes, no or skip.")
+        return turn.items
+
+    def _positions(self, items: Iterable[ItemRef], but: tuple[int, ...] = ()) -> tuple[int, ...]:
+        named = [items] if isinstance(items, str | Item) else items
+        return tuple(i for i in dict.fromkeys(map(self.find.item, named)) if i not in but)
+
+
+_OVER = "The conversation is over: undo, or start another."
+
+
+def _check(what: str, value: object, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise CrschatError(f"No {what} {value!r:.40}: choose from {', '.join(choices)}.")

@@ -1,0 +1,62 @@
+"""Turning what a caller names into positions in the catalogue."""
+
+from functools import cached_property
+
+import numpy as np
+
+from crschat.catalog.catalog import Item
+from crschat.dialogue.phrasebook import Phrasebook
+from crschat.dialogue.text import listed, shortened
+from crschat.errors import CrschatError
+from crschat.recommender.policy import Evidence, Policy
+
+ItemRef = Item | str
+"""An item, its id or its name. An id wins over another item's name."""
+
+
+class Lookup:
+    def __init__(self, policy: Policy, words: Phrasebook) -> None:
+        self._policy, self._words, self._catalog = policy, words, words.catalog
+
+    def item(self, item: ItemRef) -> int:
+        name = item.id if isinstance(item, Item) else str(item)
+        if name in self._catalog.item_index:
+            return self._catalog.item_index[name]
+        found = None if isinstance(item, Item) else self.named(name, typos=True)
+        if found is None:
+            near = [self._catalog.names[i] for i in self.complete(name, 3)]
+            raise _unknown(self._catalog.wording.item, name, near)
+        return found
+
+    def named(self, name: str, typos: bool = False) -> int | None:
+        """The item of that name; of several, the one spelt just so, and then the best known."""
+        index = self._words.item_names
+        found = index.exact(name) or (index.misspelt(name) if typos else [])
+        found = [item for item in found if self._catalog.names[item] == name] or found
+        return self.best_known_first(found)[0] if found else None
+
+    def complete(self, start: str, count: int) -> list[int]:
+        tiers = self._words.item_names.complete(start) if start.strip() else []
+        return [*dict.fromkeys(i for tier in tiers for i in self.best_known_first(tier))][:count]
+
+    def attribute(self, name: str) -> int:
+        if name in self._catalog.attribute_index:
+            return self._catalog.attribute_index[name]
+        index = self._words.attribute_names
+        if found := index.exact(str(name)):
+            return found[0]
+        near = dict.fromkeys(a for tier in index.complete(str(name)) for a in tier)
+        raise _unknown("attribute", str(name), [self._catalog.attributes[a] for a in near][:3])
+
+    def best_known_first(self, items: list[int]) -> list[int]:
+        return sorted(items, key=lambda item: -self.renown[item]) if len(items) > 1 else items
+
+    @cached_property
+    def renown(self) -> np.ndarray:
+        """The items' scores for someone of whom nothing is known."""
+        return self._policy.consider(Evidence()).scores
+
+
+def _unknown(kind: str, name: str, near: list[str]) -> CrschatError:
+    hint = f"did you mean {listed(near, 'or')}?" if near else "check the spelling or try another."
+    return CrschatError(f"No {kind} called {shortened(name)!r}: {hint}")

@@ -1,0 +1,35 @@
+"""Text as it is compared, and as it is shown."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_APOSTROPHES = re.compile("['’‘`´]")
+_GAPS = re.compile(r"[\W_]+")
+# Letters that Unicode does not take apart into a base and an accent.
+_LETTERS = str.maketrans({"ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ð": "d", "ı": "i"})
+# Control codes, line breaks, surrogates, and the marks that change the direction of what follows.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def fold(text: str) -> str:
+    """Lower-case words without accents or punctuation, one space apart."""
+    text = _APOSTROPHES.sub("", text).casefold().replace("&", " and ")
+    if not text.isascii():
+        apart = unicodedata.normalize("NFKD", text.translate(_LETTERS))
+        text = "".join(char for char in apart if not unicodedata.combining(char))
+    return _GAPS.sub(" ", text).strip()
+
+
+def printable(text: str) -> str:
+    """One line that cannot steer a terminal."""
+    return _UNSAFE.sub(lambda found: " " if found[0].isspace() else "\ufffd", text)
+
+
+def listed(parts: Iterable[str], joint: str = "and") -> str:
+    *most, last = [*parts] or [""]
+    return f"{', '.join(most)} {joint} {last}" if most else last
+
+
+def shortened(text: str, limit: int = 40) -> str:
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
