@@ -12,8 +12,11 @@ _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1b\x7f-\x9f\xad\u200b\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]"
 )
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "\\n", "-", "–", "—", "?"}
+YES = {"yes", "y", "true", "x", "✓", "like", "liked", "up", "👍", "ja", "oui", "sí", "wahr", "vrai"}
+NO = {"no", "n", "false", "dislike", "disliked", "down", "👎", "nein", "non", "falsch", "faux"}
 _NUMBER = re.compile(
-    r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*(?:stars?|[★*%]|(?:/|out of)\s*\d+(?: stars)?)?"
+    r"([-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?)"
+    r"\s*(?:stars?|[★*%]|(?:/|out of)\s*\d+(?: stars)?)?"
 )
 
 
@@ -36,10 +39,12 @@ def is_missing(text: str) -> bool:
 
 
 def number_of(cell: Any) -> float | None:
-    """A rating: 4.5, "4,5", "4/5", "4 stars" or "★★★★". None if empty, else ValueError."""
+    """A rating: 4.5, "4,5", "4/5", "4 stars", "★★★★" or "yes". None if empty, else ValueError."""
     text = unicodedata.normalize("NFKC", text_of(cell)).lower().replace("−", "-")
     if is_missing(text):
         return None
+    if text in YES or text in NO:
+        return float(text in YES)
     if not text.strip("★⭐☆\ufe0f"):
         return float(text.count("★") + text.count("⭐"))
     match = _NUMBER.fullmatch(text)
@@ -61,9 +66,7 @@ def list_of(cell: Any, separator: str | None = "|") -> list[str]:
         if isinstance(value, list | tuple):
             pending.extend(reversed(value))
         elif isinstance(value, dict):
-            # Either {"id": 18, "name": "Drama"}, or switches such as {"GoodForKids": true}.
-            switched_on = [key for key, state in value.items() if state in (True, "True")]
-            pending.append(value.get("name", switched_on))
+            pending.append(value.get("name"))  # as in {"id": 18, "name": "Drama"}
         else:
             values.append(text_of(value))
     return [value for value in dict.fromkeys(values) if not is_missing(value)]

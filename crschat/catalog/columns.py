@@ -20,7 +20,7 @@ class Column:
     flag: str | None = None
     """The option that names it, for the message when it is missing."""
     every: bool = False
-    """Take all the columns that match, as a list, instead of the best one."""
+    """Take every column that matches, as a list in the order of `Table.mapping`."""
 
     def named(self, *names: str | None) -> "Column":
         """This column under the names that the user gave, if they gave any."""

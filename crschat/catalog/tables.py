@@ -4,6 +4,7 @@ import gzip
 import shutil
 import tempfile
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -160,7 +161,7 @@ class Table:
                     if len(pickers) > 1000:
                         pickers.clear()
                     pickers[keys] = self._picker(self._keys_among(keys))
-                yield line, pickers[keys](value)
+                yield line, pickers[keys](defaultdict(type(None), value))
 
         self._records = records()
 
@@ -170,7 +171,10 @@ class Table:
         for role, ats in locate(self._columns, keys).items():
             found = [keys[at] for at in ats]
             settled = self.mapping.setdefault(role, found)
-            if self._columns[role].every or name_key(settled[0]) == name_key(found[0]):
+            if self._columns[role].every:
+                settled += [key for key in found if key not in settled]
+                places[role] = list(settled)
+            elif name_key(settled[0]) == name_key(found[0]):
                 places[role] = found
         return places
 

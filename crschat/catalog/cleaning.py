@@ -1,0 +1,131 @@
+"""From attributes as files spell them to a catalogue."""
+
+import re
+from collections import Counter, defaultdict
+from functools import cache
+
+from crschat.catalog.catalog import Catalog, Dataset
+from crschat.catalog.folksonomy import described_items
+from crschat.catalog.kinds import Kind, load_kind
+from crschat.catalog.overrides import Overrides
+from crschat.catalog.raw import RawData, ones_by_row
+from crschat.catalog.spelling import merge_spellings, spelling_key
+from crschat.catalog.suitability import why_unsuitable
+from crschat.errors import CrschatError
+
+_FEWEST_ASKED = 10
+"""A crowd's tag on fewer items is a private label more often than a word that people know."""
+
+
+def clean(raw: RawData, overrides: Overrides | None = None) -> Dataset:
+    """Merge spellings and set aside what should not be asked, noting it all in `raw.report`."""
+    overrides, kind, report = overrides or Overrides(), load_kind(raw.kind), raw.report
+    uses = Counter(name for names in raw.items.attributes for name in dict.fromkeys(names))
+    uses.update(tag for _, _, tag in raw.taggings)
+    report.add("Overrides that match no attribute", overrides.unused(uses))
+    names = _merged_names(uses, raw, kind, overrides)
+    judge = _Judge(raw, kind, overrides)
+
+    holders: dict[str, set[int]] = defaultdict(set)
+    for item, spellings in enumerate(raw.items.attributes):
+        for spelling in spellings:
+            holders[names[spelling]].add(item)
+    taggings = ((user, item, names[tag]) for user, item, tag in raw.taggings)
+    listed = set(holders)
+    described = described_items(
+        taggings,
+        kind,
+        cache(lambda tag: None if tag in listed else judge.crowd_tag(tag)),
+        judge.is_kept,
+        report,
+    )
+    for tag, items in described.items():
+        if tag not in listed:  # a crowd does not overrule the catalogue's own labels
+            holders[tag] = items
+
+    attributes, unspoken = [], set()
+    for name in sorted(holders, key=lambda name: (-len(holders[name]), name)):
+        if judge.is_dropped(name):
+            report.add("Attributes dropped by an override", [name])
+            continue
+        attributes.append(name)
+        if reason := judge.attribute(name, len(holders[name])):
+            report.add(f"Attributes used but never asked or shown, as {reason}", [name])
+            unspoken.add(name)
+    if len(unspoken) == len(attributes):
+        raise CrschatError(
+            "No item has an attribute to ask about: name a column of genres, tags or "
+            "categories with --attribute-column."
+        )
+
+    kept = set(attributes)
+    aliases = {old: new for old, new in names.items() if old != new and new in kept}
+    report.add("Spellings merged", (f"{old} → {new}" for old, new in sorted(aliases.items())))
+    has = ones_by_row([list(holders[name]) for name in attributes], len(raw.items.ids)).T.tocsr()
+    wording = kind.wording([name for name in attributes if name not in unspoken])
+    phrases = {spelling_key(names.get(n, n)): p for n, p in overrides.spelled("phrase").items()}
+    wording.phrases.update({n: phrases[k] for n in attributes if (k := spelling_key(n)) in phrases})
+    catalog = Catalog(
+        raw.items.ids, raw.items.names, attributes, has, frozenset(unspoken), aliases, wording
+    )
+    return Dataset(catalog, raw.users, raw.likes, raw.official_split)
+
+
+def _merged_names(
+    uses: Counter[str], raw: RawData, kind: Kind, overrides: Overrides
+) -> dict[str, str]:
+    # A user's own spellings survive; only a crowd's tags take the spelling that the kind prefers.
+    synonyms = dict(kind.synonyms) if raw.taggings or raw.crowd_tagged else {}
+    if raw.taggings:
+        own = {spelling_key(n): n for n in sorted(set().union(*raw.items.attributes))}
+        synonyms = {k: own.get(spelling_key(n), n) for k, n in synonyms.items()} | own
+    names = merge_spellings(uses, synonyms, overrides.spelled("keep"))
+    # The target is spelled as the user typed it, so a merge can also rename.
+    targets = {}
+    for old, new in overrides.spelled("merge").items():
+        targets[spelling_key(names.get(old, old))] = new
+        targets.setdefault(spelling_key(names.get(new, new)), new)
+    for spelling, name in names.items():
+        for _ in targets:  # follows chains, and ends even on a cycle
+            name = targets.get(spelling_key(name), name)
+        names[spelling] = name
+    return names
+
+
+class _Judge:
+    def __init__(self, raw: RawData, kind: Kind, overrides: Overrides) -> None:
+        self._kind = kind
+        self._crowd_tagged = raw.crowd_tagged
+        self._kept = overrides.by_key("keep")
+        self._hidden = overrides.by_key("hide")
+        self._dropped = overrides.by_key("drop")
+        crowd = raw.taggings or raw.crowd_tagged
+        self._item_names = set(map(spelling_key, raw.items.names if crowd else ()))
+
+    def is_kept(self, name: str) -> bool:
+        return spelling_key(name) in self._kept
+
+    def is_dropped(self, name: str) -> bool:
+        return spelling_key(name) in self._dropped
+
+    def crowd_tag(self, name: str) -> str | None:
+        key = spelling_key(name)
+        if key in self._kept:
+            return None
+        if reason := why_unsuitable(name):
+            return reason
+        if key in self._kind.ignored or re.fullmatch(r"\d+|\W+", key):
+            return "too vague to ask about"
+        if key in self._item_names and key not in self._kind.patterns:
+            return "the name of an item"
+        return None
+
+    def attribute(self, name: str, items: int) -> str | None:
+        if spelling_key(name) in self._hidden:
+            return "an override says so"
+        if self.is_kept(name):
+            return None
+        if self._crowd_tagged:
+            rare = not self._kind.is_established(name, items, items // _FEWEST_ASKED)
+            return self.crowd_tag(name) or ("few items share them" if rare else None)
+        return why_unsuitable(name)

@@ -1,0 +1,91 @@
+"""HetRec 2011 Last.fm: an artist is liked by those who played or tagged them."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from crschat.catalog.cells import text_of
+from crschat.catalog.raw import Items, RawData, ones
+from crschat.catalog.report import Report
+from crschat.catalog.sources.folder import Folder
+from crschat.catalog.sources.options import Options
+from crschat.catalog.spelling import spelling_key
+from crschat.catalog.tables import Column, open_table
+from crschat.progress import Progress
+
+MIN_TAGS_ALONE = 4
+"""An artist with one listener stays only with this many tags; else nothing could lead to them."""
+
+_NOT_AN_ARTIST = re.compile(
+    r"www\.|https?:|\.(?:com|net|org)\b|^#+$|Ã[©¡³]|"
+    r"^\W?(?:unknown|various|va|none|ost|soundtrack|original soundtrack|artist|no artist|"
+    r"(?:unknown|various|varios) artist(?:s|as)?|artista desconhecido|неизвестн?\w+(?: исполнитель)?)\W?$",
+    re.IGNORECASE,
+)
+_INSULT = re.compile(r"shit|crap|overrated|sucks|\bhate|boring|awful|worst|garbage|rubbish|lixo")
+
+
+def read(folder: Folder, options: Options, progress: Progress) -> RawData | None:
+    if not folder.one(r"user_artists\.dat"):
+        return None
+    report = Report()
+
+    def rows(name: str, *columns: str) -> Iterator[tuple[str, ...]]:
+        return _rows(folder.needed(name), columns, report, progress)
+
+    names = dict(rows("artists.dat", "id", "name"))  # type: ignore[arg-type]
+    tags = {tag: text.lower() for tag, text in rows("tags.dat", "tagID", "tagValue")}
+    plays = list(rows("user_artists.dat", "userID", "artistID"))
+    tagged = list(rows("user_taggedartists.dat", "userID", "artistID", "tagID"))
+    nameless = {row[1] for row in plays + tagged} - names.keys()
+    report.add("Artists dropped, as they have no name", sorted(nameless))
+    same = _real_artists(names, Counter(artist for _, artist in plays), report)
+
+    taggings = [(u, same[a], tags[t]) for u, a, t in tagged if a in same and tags.get(t)]
+    scorned = {(user, artist) for user, artist, tag in taggings if _INSULT.search(tag)}
+    liked = {(user, artist) for user, artist, _ in taggings} - scorned
+    liked |= {(user, same[artist]) for user, artist in plays if artist in same}
+
+    listeners, labels = Counter(artist for _, artist in liked), defaultdict(set)
+    for _, artist, tag in taggings:
+        labels[artist].add(tag)
+    items = Items()
+    for artist, name in names.items():
+        if listeners[artist] > 1 or len(labels[artist]) >= MIN_TAGS_ALONE:
+            items.add(artist, name, [])
+        elif same.get(artist) == artist:
+            report.add("Artists dropped, as they have one listener and hardly a tag", [name])
+
+    index = items.index()
+    pairs = sorted((user, index[artist]) for user, artist in liked if artist in index)
+    users = {user: row for row, user in enumerate(dict.fromkeys(user for user, _ in pairs))}
+    likes = ones([users[u] for u, _ in pairs], [i for _, i in pairs], (len(users), len(index)))
+    kept = [(user, index[artist], tag) for user, artist, tag in taggings if artist in index]
+    return RawData(items, list(users), likes, "HetRec 2011 Last.fm", "music", report, kept)
+
+
+def _real_artists(names: dict[str, str], plays: Counter[str], report: Report) -> dict[str, str]:
+    """Each real artist's id -> the id of the most played spelling of their name."""
+    by_spelling: dict[str, str] = {}
+    same = {}
+    for artist in sorted(names, key=lambda artist: -plays[artist]):
+        name = names[artist]
+        if not name or _NOT_AN_ARTIST.search(name):
+            report.add("Artists dropped, as the name is a placeholder or an advert", [name])
+            continue
+        same[artist] = by_spelling.setdefault(spelling_key(name), artist)
+        if same[artist] != artist:
+            report.add("Artists merged", [f"{name} → {names[same[artist]]}"])
+    return same
+
+
+def _rows(
+    path: Path, names: tuple[str, ...], report: Report, progress: Progress
+) -> Iterator[tuple[str, ...]]:
+    count = 0
+    with open_table(path, {n: Column((n,), required=True) for n in names}, progress) as table:
+        for _, record in table:
+            count += 1
+            yield tuple(map(text_of, record.values()))
+    report.table(table, count)

@@ -1,0 +1,71 @@
+"""MovieLens in its three layouts: CSV, `::` (1M, 10M) and 100K."""
+
+import re
+from pathlib import Path
+
+from crschat.catalog import items as item_files
+from crschat.catalog import roles
+from crschat.catalog.cells import text_of
+from crschat.catalog.raw import Items, RawData
+from crschat.catalog.report import Report
+from crschat.catalog.sources.folder import Folder
+from crschat.catalog.sources.options import Options
+from crschat.catalog.tables import Column, Headerless, open_table
+from crschat.progress import Progress
+
+_RATINGS = ("user", "item", "rating", "timestamp")
+_GENRES_100K = tuple(
+    """unknown Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy
+    Film-Noir Horror Musical Mystery Romance Sci-Fi Thriller War Western""".split()  # noqa: SIM905
+)
+_LAYOUTS = {
+    "movies.dat": Headerless("::", ("item", "title", "genres")),
+    "ratings.dat": Headerless("::", _RATINGS),
+    "tags.dat": Headerless("::", ("user", "item", "tag", "timestamp")),
+    "u.item": Headerless("|", ("item", "title", "released", "video", "url", *_GENRES_100K)),
+    "u.data": Headerless("\t", _RATINGS),
+}
+_ARTICLE_LAST = re.compile(r"^([^(]+?), (The|An?|Les?|La|L'|El|Il|Die|Der|Das|Los|Las)(?= \(|$)")
+_YEAR = re.compile(r"\(((?:18|19|20)\d)\d\)$")
+
+
+def read(folder: Folder, options: Options, progress: Progress) -> RawData | None:
+    movies = folder.one(r"movies?\.(?:csv|dat)|u\.item")
+    ratings = folder.one(r"ratings?\.(?:csv|dat)|u\.data")
+    if not movies or not ratings:
+        return None
+    report, columns = Report(), dict(item_files.COLUMNS)
+    if movies.name.startswith("u."):
+        columns["attributes"] = roles.ATTRIBUTES.named(*_GENRES_100K)
+    items = options.read_items(movies, report, progress, columns, layout=_layout(movies))
+    tidy_titles(items)
+    users, likes = options.read_likes([ratings], items, report, progress, _layout(ratings))
+    tags = folder.one(r"tags?\.(?:csv|dat)")
+    taggings = _taggings(tags, items, report, progress) if tags else []
+    return RawData(items, users, likes, f"MovieLens ({folder.name})", "films", report, taggings)
+
+
+def tidy_titles(items: Items) -> None:
+    """Turn "Matrix, The (1999)" into "The Matrix (1999)", with its decade as an attribute."""
+    for position, title in enumerate(items.names):
+        items.names[position] = _ARTICLE_LAST.sub(r"\2 \1", title).replace("L' ", "L'")
+        if year := _YEAR.search(title):
+            items.attributes[position].append(f"{year[1]}0s")
+
+
+def _layout(path: Path) -> Headerless | None:
+    return _LAYOUTS.get(path.name.lower().removesuffix(".gz"))
+
+
+def _taggings(
+    path: Path, items: Items, report: Report, progress: Progress
+) -> list[tuple[str, int, str]]:
+    columns = {"user": roles.USER, "item": roles.ITEM, "tag": Column(("tag",), required=True)}
+    index, taggings = items.index(), []
+    with open_table(path, columns, progress, _layout(path)) as table:
+        for _, record in table:
+            user, item, tag = map(text_of, record.values())
+            if tag and item in index:
+                taggings.append((user, index[item], tag.lower()))
+    report.table(table, len(taggings))
+    return taggings

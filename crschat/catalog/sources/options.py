@@ -1,0 +1,72 @@
+"""What a user can say about their files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from scipy.sparse import csr_array
+
+from crschat.catalog import items, likes
+from crschat.catalog.columns import Columns
+from crschat.catalog.raw import Items, ones
+from crschat.catalog.report import Report
+from crschat.catalog.tables import Headerless
+from crschat.progress import Progress
+
+
+@dataclass(frozen=True)
+class Options:
+    user_column: str | None = None
+    item_column: str | None = None
+    rating_column: str | None = None
+    id_column: str | None = None
+    name_column: str | None = None
+    attribute_columns: tuple[str, ...] = ()
+    attribute_separator: str | None = None
+    min_rating: float | None = None
+
+    def read_items(
+        self,
+        path: Path,
+        report: Report,
+        progress: Progress,
+        usual: Columns = items.COLUMNS,
+        *,
+        separator: str | None = None,
+        layout: Headerless | None = None,
+        need_names: bool = False,
+    ) -> Items:
+        item = usual["item"]
+        if self.item_column:  # both files mostly call the id the same
+            item = replace(item, names=(self.item_column, *item.names))
+        columns = {
+            "item": item.named(self.id_column),
+            "name": usual["name"].named(self.name_column),
+            "attributes": usual["attributes"].named(*self.attribute_columns),
+        }
+        return items.read_items(
+            path,
+            report,
+            progress,
+            columns,
+            separator=self.attribute_separator or separator,
+            layout=layout,
+            need_names=need_names,
+        )
+
+    def read_likes(
+        self,
+        paths: Sequence[Path],
+        catalog: Items,
+        report: Report,
+        progress: Progress,
+        layout: Headerless | None = None,
+    ) -> tuple[list[str], csr_array]:
+        if not paths:
+            report.note("No interactions, so recommendations rest on attributes alone")
+            return [], ones([], [], (0, len(catalog.ids)))
+        named = {"user": self.user_column, "item": self.item_column, "rating": self.rating_column}
+        columns = {role: column.named(named.get(role)) for role, column in likes.COLUMNS.items()}
+        return likes.read_likes(
+            paths, catalog, report, progress, columns, min_rating=self.min_rating, layout=layout
+        )

@@ -1,0 +1,57 @@
+"""A file of items and, if there is one, a file of interactions."""
+
+import re
+from pathlib import Path
+
+from crschat.catalog.columns import name_key
+from crschat.catalog.raw import Items, RawData
+from crschat.catalog.report import Report
+from crschat.catalog.sources.folder import Folder
+from crschat.catalog.sources.options import Options
+from crschat.progress import Progress
+
+_TABLE = r"\.(?:csv|tsv|txt|jsonl?|ndjson|parquet|xlsx)"
+_ITEMS = rf"(?:items?|catalog(?:ue)?|products|books|games|films|movies|artists|places){_TABLE}"
+_INTERACTIONS = rf"(?:interactions?|ratings|likes|purchases|orders|plays){_TABLE}"
+_KIND_OF_NOUN = {
+    "movie": "films",
+    "film": "films",
+    "business": "places",
+    "restaurant": "places",
+    "place": "places",
+    "book": "books",
+    "isbn": "books",
+    "game": "games",
+    "artist": "music",
+    "product": "products",
+    "asin": "products",
+}
+
+
+def read(folder: Folder, options: Options, progress: Progress) -> RawData | None:
+    if not (items := folder.one(_ITEMS)):
+        return None
+    return read_files(items, folder.one(_INTERACTIONS), options, progress)
+
+
+def read_files(
+    items_file: Path, interactions: Path | None, options: Options, progress: Progress
+) -> RawData:
+    report = Report()
+    items = options.read_items(items_file, report, progress)
+    users, likes = options.read_likes(
+        [interactions] if interactions else [], items, report, progress
+    )
+    origin = " and ".join(path.name for path in (items_file, interactions) if path)
+    return RawData(items, users, likes, origin, guess_kind(items_file, items), report)
+
+
+def guess_kind(path: Path, items: Items) -> str:
+    """From the id column ("movieId"), the file's name ("books.csv") or Yelp's main category."""
+    if sum("Restaurants" in found for found in items.attributes) > len(items.ids) / 5:
+        return "places"
+    for name in (items.id_column, path.name.partition(".")[0]):
+        noun = re.sub(r"^parent|(?:(?<=ss)es|(?<!s)s|id|13)$", "", name_key(name))
+        if noun in _KIND_OF_NOUN:
+            return _KIND_OF_NOUN[noun]
+    return "general"

@@ -1,0 +1,36 @@
+"""RecBole's atomic files."""
+
+from pathlib import Path
+
+from crschat.catalog import items as item_files
+from crschat.catalog.raw import RawData
+from crschat.catalog.report import Report
+from crschat.catalog.sources.folder import Folder
+from crschat.catalog.sources.options import Options
+from crschat.catalog.sources.plain import guess_kind
+from crschat.catalog.tables import open_table
+from crschat.errors import CrschatError
+from crschat.progress import Progress
+
+
+def read(folder: Folder, options: Options, progress: Progress) -> RawData | None:
+    if not (interactions := folder.all(r".+\.inter")):
+        return None
+    if not (path := folder.one(r".+\.item")):
+        raise CrschatError(
+            f"{folder.path} has no .item file, which holds the attributes to ask about."
+        )
+    report = Report()
+    items = options.read_items(path, report, progress, separator=_separator(path))
+    users, likes = options.read_likes(interactions, items, report, progress)
+    kind = "films" if path.name.lower().startswith("ml-") else guess_kind(path, items)
+    return RawData(items, users, likes, f"RecBole {path.name}", kind, report)
+
+
+def _separator(path: Path) -> str | None:
+    """Sequences are split at spaces, but for the sets that kept their source's commas."""
+    with open_table(path, {"attributes": item_files.COLUMNS["attributes"]}) as table:
+        cells = [cell for _, record in table for cell in record["attributes"]]
+    punctuated = sum(any(mark in cell for mark in ",|;") for cell in cells)
+    is_sequence = any(name.endswith("_seq") for name in table.mapping["attributes"])
+    return " " if is_sequence and punctuated < 0.1 * len(cells) else None

@@ -1,0 +1,49 @@
+"""Amazon (2014, 2018, 2023), Yelp and Steam downloads: a file of items beside files of reviews."""
+
+import html
+from dataclasses import replace
+
+from crschat.catalog import items as item_files
+from crschat.catalog import roles
+from crschat.catalog.cells import text_of
+from crschat.catalog.raw import RawData
+from crschat.catalog.report import Report
+from crschat.catalog.sources.folder import Folder
+from crschat.catalog.sources.options import Options
+from crschat.catalog.tables import Headerless
+from crschat.progress import Progress
+
+_JSON = r"\.jsonl?"
+_SOURCES = (
+    # origin, kind, the file of items, the files of reviews, the attribute columns
+    ("Yelp", "places", rf".*business{_JSON}", rf".*review{_JSON}", ("categories",)),
+    ("Steam", "games", rf"steam_games{_JSON}", rf"steam_reviews{_JSON}", ("genres", "tags")),
+    (
+        "Amazon",
+        "products",
+        rf"meta_.+{_JSON}",
+        rf"(?!meta_).+{_JSON}",
+        ("categories", "category", "main_category", "main_cat"),
+    ),
+)
+_RATINGS_2014 = Headerless(",", ("user", "item", "rating", "timestamp"))
+
+
+def read(folder: Folder, options: Options, progress: Progress) -> RawData | None:
+    for origin, kind, item_file, review_files, attributes in _SOURCES:
+        if not (path := folder.one(item_file)):
+            continue
+        report = Report()
+        columns = item_files.COLUMNS | {"attributes": replace(roles.ATTRIBUTES, names=attributes)}
+        separator = "," if origin == "Yelp" else "|"
+        items = options.read_items(
+            path, report, progress, columns, separator=separator, need_names=True
+        )
+        items.names = [text_of(html.unescape(name)) for name in items.names]
+        items.attributes = [[text_of(html.unescape(a)) for a in row] for row in items.attributes]
+        reviews, layout = folder.all(review_files), None
+        if not reviews:
+            reviews, layout = folder.all(r"ratings_.+\.csv"), _RATINGS_2014
+        users, likes = options.read_likes(reviews, items, report, progress, layout)
+        return RawData(items, users, likes, f"{origin} ({path.name})", kind, report)
+    return None

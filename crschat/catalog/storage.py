@@ -1,0 +1,130 @@
+"""A domain's folder: a manifest, and data files that are named after their own checksum.
+
+A new version's files lie beside the old ones until the manifest, written last, names them. So a
+kill or a full disk leaves the earlier domain whole, and the user's own files are never touched.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from crschat.errors import CrschatError
+from crschat.files import replacing, write_text
+from crschat.locations import MANIFEST
+
+FORMAT = 1
+_PART = re.compile(r"[\w-]+\.[0-9a-f]{16}\.(?:json|safetensors)")
+
+
+@dataclass(frozen=True)
+class Manifest:
+    origin: str
+    command: str
+    """The command that trained it."""
+    counts: dict[str, int]
+    wording: dict[str, object]
+    fingerprint: str
+    """Of the data that the policies were trained on."""
+    parts: dict[str, str] = field(default_factory=dict)
+    """The data's files, by part."""
+    policies: dict[str, str] = field(default_factory=dict)
+    """The weights' files, by policy."""
+
+    @property
+    def files(self) -> list[str]:
+        return [*self.parts.values(), *self.policies.values()]
+
+
+@contextmanager
+def reading(folder: Path, file: str) -> Iterator[None]:
+    """Turn whatever a damaged file causes into one message."""
+    try:
+        yield
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "its content is wrong"
+        raise CrschatError(
+            f"The domain in {folder} is damaged ({file}: {cause}): train or install it again."
+        ) from error
+
+
+class NewerFormat(CrschatError):
+    pass
+
+
+def read_manifest(folder: Path) -> Manifest:
+    with reading(folder, MANIFEST):
+        stored = json.loads((folder / MANIFEST).read_bytes())
+        if (version := stored.pop("format")) > FORMAT:
+            raise NewerFormat(
+                f"The domain in {folder} has format {version}, and this crschat reads up to "
+                f"{FORMAT}: upgrade crschat."
+            )
+        manifest = Manifest(**stored)
+        sound = (
+            all(map(_PART.fullmatch, manifest.files))
+            and all(type(manifest.counts[what]) is int for what in ("items", "attributes", "users"))
+            and all(isinstance(text, str) for text in (manifest.origin, manifest.command))
+        )
+        if not sound:
+            raise ValueError
+    return manifest
+
+
+def read_part(folder: Path, file: str) -> bytes:
+    with reading(folder, file):
+        content = (folder / file).read_bytes()
+        if checksum(content) != file.split(".")[1]:
+            raise ValueError
+    return content
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def part_name(part: str, suffix: str, content: bytes) -> str:
+    return f"{part}.{checksum(content)}.{suffix}"
+
+
+def earlier_manifest(folder: Path) -> Manifest | None:
+    """What a new version would replace. A damaged domain may be replaced; a newer one may not."""
+    try:
+        return read_manifest(folder)
+    except NewerFormat:
+        raise
+    except CrschatError:
+        if (folder / MANIFEST).exists() and not any(map(_PART.fullmatch, _names_in(folder))):
+            raise CrschatError(
+                f"{folder / MANIFEST} was not written by crschat: move it, or choose another --out."
+            ) from None
+        return None
+
+
+def commit(folder: Path, manifest: Manifest, contents: Mapping[str, bytes]) -> None:
+    earlier = earlier_manifest(folder)
+    before = _names_in(folder)
+    try:
+        for file, content in contents.items():
+            with replacing(folder / file) as draft:
+                draft.write_bytes(content)
+        text = json.dumps({"format": FORMAT} | asdict(manifest), ensure_ascii=False, indent=1)
+        write_text(folder / MANIFEST, text + "\n")
+    except CrschatError:
+        _remove(folder, contents.keys() - before)
+        raise
+    replaced = set(earlier.files if earlier else filter(_PART.fullmatch, before))
+    _remove(folder, replaced - set(manifest.files))
+
+
+def _names_in(folder: Path) -> set[str]:
+    return {path.name for path in folder.glob("*")}
+
+
+def _remove(folder: Path, files: set[str]) -> None:
+    for file in files:
+        with suppress(OSError):  # a leftover is harmless
+            (folder / file).unlink()

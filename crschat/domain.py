@@ -1,0 +1,217 @@
+"""A domain: a catalogue, its trained policies and its question bank, kept in one folder."""
+
+import json
+import shlex
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from scipy.sparse import csr_array
+
+from crschat.catalog import storage
+from crschat.catalog.catalog import Catalog, Dataset, Wording, row
+from crschat.dialogue.conversation import Conversation
+from crschat.dialogue.lookup import ItemRef
+from crschat.dialogue.phrasebook import Phrasebook
+from crschat.dialogue.turns import Style
+from crschat.errors import CrschatError
+from crschat.locations import MANIFEST, bank_to_read, find_domain
+from crschat.questions.bank import Question, read_askable
+from crschat.recommender.policy import Pace, Policy, Seeking, Weights
+from crschat.recommender.registry import DEFAULT_POLICY, check_policy, load_policy
+
+
+class Domain:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.resolve()
+        self.name = self.folder.name
+        self.manifest = storage.read_manifest(self.folder)
+        with storage.reading(self.folder, MANIFEST):
+            stored = self._json("catalog")
+            self.catalog = Catalog(
+                stored["ids"],
+                stored["names"],
+                stored["attributes"],
+                self._matrix("has", len(stored["attributes"])),
+                frozenset(stored["unspoken"]),
+                stored["aliases"],
+                _wording(self.manifest.wording),
+            )
+        self._policies: dict[str, Policy] = {}
+
+    @property
+    def policies(self) -> list[str]:
+        """The names of the trained policies."""
+        return list(self.manifest.policies)
+
+    def policy(self, name: str = DEFAULT_POLICY) -> Policy:
+        if name not in self._policies:
+            if not (file := self.manifest.policies.get(check_policy(name))):
+                raise CrschatError(
+                    f"The domain {self.name} has no trained {name}: "
+                    f"run `{self.manifest.command} --policy {shlex.quote(name)}`."
+                )
+            weights = safetensors.numpy.load(storage.read_part(self.folder, file))
+            with storage.reading(self.folder, file):
+                self._policies[name] = load_policy(name, self.catalog, weights)
+        return self._policies[name]
+
+    @cached_property
+    def users(self) -> dict[str, int]:
+        """Rows by user id; empty in a domain that keeps no histories."""
+        ids = self._json("users") if "users" in self.manifest.parts else []
+        return {user: position for position, user in enumerate(ids)}
+
+    @cached_property
+    def likes(self) -> csr_array:
+        """Users x items."""
+        if not self.users:
+            return csr_array((0, len(self.catalog.ids)), dtype=np.float32)
+        return self._matrix("likes", len(self.catalog.ids))
+
+    def history(self, user: str) -> tuple[int, tuple[int, ...]]:
+        """A known user's row in the training data, and the items that they like."""
+        if not self.users:
+            raise CrschatError(
+                f"The domain {self.name} holds no users' histories: "
+                "name some likes instead, or train it yourself with `crschat train`."
+            )
+        if (position := self.users.get(str(user))) is None:
+            raise CrschatError(
+                f"No user {user!r} likes anything in {self.name}: "
+                f"give an id from its interactions, such as {next(iter(self.users))!r}."
+            )
+        return position, tuple(row(self.likes, position).tolist())
+
+    @cached_property
+    def questions(self) -> list[Question]:
+        """The bank's linked questions that are not banned; none if there is no bank."""
+        return read_askable(bank_to_read(self.folder))
+
+    @cached_property
+    def words(self) -> Phrasebook:
+        return Phrasebook(self.catalog, self.questions)
+
+    def start(
+        self,
+        likes: Iterable[ItemRef] = (),
+        user: str | None = None,
+        policy: str = DEFAULT_POLICY,
+        pace: Pace = "balanced",
+        seeking: Seeking = "several",
+        seed: int = 0,
+        *,
+        wording: Style = "usage",
+        dislikes: Iterable[ItemRef] = (),
+        known: Iterable[ItemRef] = (),
+    ) -> Conversation:
+        """Begin a conversation with a known user, someone who names some likes, or a stranger."""
+        position, history = (None, ()) if user is None else self.history(user)
+        return Conversation(
+            self.policy(policy),
+            self.words,
+            likes=likes,
+            dislikes=dislikes,
+            known=known,
+            user=position,
+            history=history,
+            pace=pace,
+            seeking=seeking,
+            wording=wording,
+            seed=seed,
+        )
+
+    def _part(self, part: str) -> bytes:
+        with storage.reading(self.folder, MANIFEST):
+            return storage.read_part(self.folder, self.manifest.parts[part])
+
+    def _json(self, part: str) -> Any:
+        return json.loads(self._part(part))
+
+    def _matrix(self, part: str, width: int) -> csr_array:
+        arrays = safetensors.numpy.load(self._part(part))
+        indices, starts = arrays["indices"], arrays["indptr"]
+        values = np.ones(len(indices), dtype=np.float32)
+        return csr_array((values, indices, starts), shape=(len(starts) - 1, width))
+
+
+def load_domain(name_or_folder: str | Path) -> Domain:
+    """Open an installed domain by name, or a folder written by `crschat train`."""
+    return Domain(find_domain(name_or_folder))
+
+
+def save_domain(
+    folder: Path,
+    data: Dataset,
+    policies: Mapping[str, Policy],
+    origin: str,
+    keep_users: bool = True,
+    command: str = "crschat train NAME --data DIR",
+) -> storage.Manifest:
+    """Write a domain, all or nothing. Earlier policies stay if they were trained on this data."""
+    catalog, contents = data.catalog, {}
+
+    def add(part: str, suffix: str, content: bytes) -> str:
+        contents[file := storage.part_name(part, suffix, content)] = content
+        return file
+
+    stored = {
+        "ids": catalog.ids,
+        "names": catalog.names,
+        "attributes": catalog.attributes,
+        "unspoken": sorted(catalog.unspoken),
+        "aliases": dict(sorted(catalog.aliases.items())),
+    }
+    has, likes = _matrix_bytes(catalog.has), _matrix_bytes(data.likes)
+    parts = {"catalog": add("catalog", "json", _json_bytes(stored))}
+    parts["has"] = add("has", "safetensors", has)
+    if keep_users:
+        parts["users"] = add("users", "json", _json_bytes(data.users))
+        parts["likes"] = add("likes", "safetensors", likes)
+
+    shape = [catalog.ids, catalog.attributes, stored["unspoken"], keep_users]
+    fingerprint = storage.checksum(_json_bytes(shape) + has + likes)
+    earlier = storage.earlier_manifest(folder)
+    files = dict(earlier.policies) if earlier and earlier.fingerprint == fingerprint else {}
+    for name, policy in policies.items():
+        weights = {
+            k: v for k, v in policy.weights.items() if keep_users or not k.startswith("user.")
+        }
+        files[name] = add(name, "safetensors", _weight_bytes(weights))
+
+    counts = {
+        "items": len(catalog.ids),
+        "attributes": len(catalog.attributes),
+        "users": len(data.users),
+        "likes": int(data.likes.nnz),
+    }
+    wording = asdict(catalog.wording)
+    manifest = storage.Manifest(origin, command, counts, wording, fingerprint, parts, files)
+    storage.commit(folder, manifest, contents)
+    return manifest
+
+
+def _wording(stored: Mapping[str, Any]) -> Wording:
+    wording = Wording(**stored)
+    texts = [wording.item, wording.items, wording.category, wording.question, wording.link or ""]
+    if not all(isinstance(text, str) for text in (*texts, *wording.phrases.values())):
+        raise TypeError
+    return wording
+
+
+def _json_bytes(value: object) -> bytes:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+def _matrix_bytes(matrix: csr_array) -> bytes:
+    parts = {"indices": matrix.indices, "indptr": matrix.indptr}
+    return _weight_bytes({name: part.astype(np.int32) for name, part in parts.items()})
+
+
+def _weight_bytes(weights: Weights) -> bytes:
+    # safetensors writes an array's memory as it lies, so a transposed view must be copied first.
+    return safetensors.numpy.save({k: np.asarray(v, order="C") for k, v in weights.items()})
