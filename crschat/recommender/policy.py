@@ -16,6 +16,8 @@ Weights = dict[str, np.ndarray]
 
 LIST_SIZE = 10
 MAX_TURNS = 15
+DISCOUNTS = 1 / np.log2(np.arange(LIST_SIZE) + 2)
+"""NDCG's weight for each place in a list."""
 
 
 @dataclass(frozen=True)

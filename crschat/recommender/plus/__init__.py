@@ -1,0 +1,1 @@
+"""`upsrec-plus`: UpsRec for strangers, learning from every yes and every no."""

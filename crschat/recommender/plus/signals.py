@@ -1,0 +1,110 @@
+"""What a person's liked items say about every other item. The prior learns to blend these."""
+
+import numpy as np
+
+
+from crschat.catalog.catalog import Catalog
+from crschat.recommender.policy import Weights
+
+BANDS = (8, 32, 64, 128)
+"""The graph's spectrum is read in bands, from broad scenes to small niches."""
+EVERY_ITEM = slice(None)
+
+
+class Signals:
+    def __init__(self, catalog: Catalog, weights: Weights) -> None:
+        self.has, self.holders = catalog.has, catalog.holders
+        self.items = weights["items"].astype(np.float32)
+        self.spectrum = weights["spectrum"].astype(np.float32)
+        self.neighbours, self.closeness = weights["neighbours"], weights["closeness"]
+        self.fans = weights["fans"].astype(np.float32)
+        self.holder_counts = np.diff(self.holders.indptr).astype(np.float32)
+        self.attribute_counts = np.diff(self.has.indptr).astype(np.float32)
+        self.rarity = np.log((len(self.fans) + 1) / (self.holder_counts + 1)) + 0.01
+        self.lengths = np.sqrt(self.has @ self.rarity**2) + 1e-6
+        self.attribute_fans = self.holders @ self.fans
+        per_attribute = np.maximum(self.attribute_counts, 1)
+        own = [
+            np.log1p(self.fans),
+            1 / (1 + self.fans),
+            np.log1p(self.attribute_counts),
+            self.has @ self.rarity / per_attribute,
+            np.log1p(self.has @ (1 / (self.holder_counts + 1))),
+            np.linalg.norm(self.spectrum[:, : BANDS[1]], axis=1),
+        ]
+        self.own = np.stack(own, dtype=np.float32)
+
+    def first_embedding(self, liked: np.ndarray) -> np.ndarray:
+        """Computed from liked items, so that a stranger needs no retraining."""
+        total = self.items[liked].sum(0)
+        return np.asarray(total / (np.linalg.norm(total) + 1e-6))
+
+    def of(
+        self, liked: np.ndarray, whole_history: bool, items: np.ndarray | slice = EVERY_ITEM
+    ) -> np.ndarray:
+        """Items x signals. `whole_history` tells a known user from one who named a few items."""
+        size = np.log1p(len(liked))
+        mainstream = np.log1p(self.fans[liked]).sum() / max(len(liked), 1)
+        columns = [
+            self.items[items] @ self.first_embedding(liked),
+            *(np.sqrt(total[items]) for total in self._from_neighbours(liked)),
+            *self._from_spectrum(liked, items),
+            *self._from_attributes(liked, items),
+            *self.own[:, items],
+        ]
+        columns += [np.full(len(columns[0]), value) for value in (size, mainstream, whole_history)]
+        return np.stack(columns, dtype=np.float32).T
+
+    def near(self, items: np.ndarray) -> np.ndarray:
+        """Each item's summed closeness to the given ones."""
+        return self._spread(items, self.closeness[items])
+
+    def _spread(self, items: np.ndarray, values: np.ndarray) -> np.ndarray:
+        totals = np.bincount(self.neighbours[items].ravel(), values.ravel(), len(self.fans))
+        return totals.astype(np.float32)
+
+    def _from_neighbours(self, liked: np.ndarray) -> list[np.ndarray]:
+        closeness = self.closeness[liked].astype(np.float32)
+        niche = 1 / np.sqrt(self.fans[liked, None] + 1)
+        ranks = 1 / (np.arange(closeness.shape[1]) + 3)
+        views = (closeness, closeness**2, closeness * niche, ranks * (closeness > 0), closeness > 0)
+        return [self._spread(liked, view) for view in views]
+
+    def _from_spectrum(self, liked: np.ndarray, items: np.ndarray | slice) -> list[np.ndarray]:
+        taste = (1 / np.sqrt(self.fans[liked] + 1)) @ self.spectrum[liked]
+        taste /= np.linalg.norm(taste) + 1e-9
+        within = np.arange(len(taste)) < np.array(BANDS)[:, None]
+        return list(np.arcsinh((4 * taste * within) @ self.spectrum[items].T))
+
+    def _from_attributes(self, liked: np.ndarray, items: np.ndarray | slice) -> list[np.ndarray]:
+        mine = self.has[liked]
+        seen = np.bincount(mine.indices, minlength=self.has.shape[1]).astype(np.float32)
+        taste = seen * self.rarity
+        expected = self.attribute_fans * (len(liked) / max(self.fans.sum(), 1))
+        # The share of an attribute's items that the person likes; of all its fans' likes, too.
+        share = seen / (self.holder_counts + 1)
+        owned = seen / (self.attribute_fans + 1)
+        by_attribute = [
+            taste * self.rarity / (np.linalg.norm(taste) + 1e-6),
+            seen > 0,
+            np.log((seen + 0.5) / (expected + 0.5)),
+            share,
+            share**2,
+            share**4,
+            owned,
+            seen / (self.holder_counts - seen + 0.5),
+        ]
+        has = self.has if items is EVERY_ITEM else self.has[items]
+        sums = (has @ np.stack(by_attribute, 1, dtype=np.float32)).T
+        per_attribute = np.maximum(self.attribute_counts[items], 1)
+        return [
+            sums[0] / self.lengths[items],
+            sums[1] / per_attribute,
+            np.log1p(self.attribute_counts[items] - sums[1]),
+            sums[2] / per_attribute,
+            np.sqrt(sums[3] / per_attribute),
+            np.sqrt(sums[4]),
+            np.sqrt(np.sqrt(sums[5])),
+            np.sqrt(sums[6]),
+            np.log1p(sums[7]),
+        ]

@@ -1,0 +1,45 @@
+"""Training `upsrec-plus`.
+
+The prior, the refiner and the Q-network each practise on held-out likes that the parts before
+them have not seen. The item graph is then summarised once more, from every like.
+"""
+
+import numpy as np
+
+from crschat.catalog.catalog import Dataset
+from crschat.progress import Progress, track
+from crschat.recommender.factorization import train_factorization
+from crschat.recommender.plus.graph import summarise
+from crschat.recommender.plus.policy import UpsRecPlus
+from crschat.recommender.plus.practice import Fold, hold_out_folds, with_enough_users
+from crschat.recommender.plus.train_pacing import train_pacing
+from crschat.recommender.plus.train_prior import train_prior
+from crschat.recommender.plus.train_refiner import train_refiner
+from crschat.recommender.policy import Weights
+
+
+def train(data: Dataset, seed: int, progress: Progress) -> Weights:
+    rng, catalog = np.random.default_rng(seed), data.catalog
+    likes = with_enough_users(data.likes, catalog, rng)
+    held_out = hold_out_folds(likes, rng)
+    fitted = train_factorization(likes - sum(held_out[1:], held_out[0]), catalog.has, rng, progress)
+    weights = {name: fitted[name].astype(np.float16) for name in ("items", "attributes")}
+    folds = [
+        Fold(likes - part, part, summarise(likes - part, rng))
+        for part in track(held_out, "Mapping the items", progress)
+    ]
+    policies = [UpsRecPlus(catalog, weights | fold.graph) for fold in folds]
+    cases = [
+        (policy, case)
+        for policy, fold in zip(policies, folds, strict=True)
+        for case in fold.cases(catalog, rng, False) + fold.cases(catalog, rng, True)[::2]
+    ]
+
+    def learn(more: Weights) -> None:
+        for known in (weights, *(policy.weights for policy in policies)):
+            known.update(more)
+
+    learn(train_prior([(policy.signals, case) for policy, case in cases], rng, progress))
+    learn(train_refiner(cases, rng, progress))
+    learn(train_pacing(cases, rng, progress))
+    return weights | summarise(likes, rng)

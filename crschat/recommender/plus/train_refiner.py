@@ -1,0 +1,74 @@
+"""Fitting the refiner to what the belief leaves out: that a person's wanted items go together."""
+
+import numpy as np
+import torch
+
+from crschat.progress import Progress, track
+from crschat.recommender.fitting import minimise, new_matrix, new_refiner
+from crschat.recommender.plus.policy import UpsRecPlus, taste_shift
+from crschat.recommender.policy import Weights
+from crschat.recommender.simulation import Case
+
+ANSWERS = 8
+SNAPSHOTS = 2
+TARGETS = 4
+OTHERS = 60
+BATCH = 128
+EPOCHS = 6
+
+
+def train_refiner(
+    cases: list[tuple[UpsRecPlus, Case]], rng: np.random.Generator, progress: Progress
+) -> Weights:
+    """Rank targets above items drawn from the belief, so that only its errors are left to learn."""
+    policy = cases[0][0]
+    samples = [
+        _sample(*pair, rng)
+        for pair in track(cases, "Simulating answers", progress)
+        for _ in range(SNAPSHOTS)
+    ]
+    starts, said, signs, items = (
+        torch.tensor(np.stack(part)) for part in zip(*samples, strict=True)
+    )
+    item_vectors = torch.tensor(policy.signals.items)
+    attribute_vectors = torch.tensor(policy.attribute_vectors)
+    size = item_vectors.shape[1]
+    network = new_refiner(rng, size)
+    network |= {f"refiner.{reply}": new_matrix(rng, size, size) for reply in ("yes", "no")}
+    network["refiner.update.weight"].data *= 0.1
+
+    def loss() -> torch.Tensor:
+        batch = torch.from_numpy(rng.integers(len(samples), size=BATCH))
+        answers = attribute_vectors[said[batch]]
+        shift = taste_shift(torch, network, starts[batch], answers, signs[batch])
+        logits = (item_vectors[items[batch]] @ shift[..., None])[..., 0]
+        return (logits[:, TARGETS:].logsumexp(1) - logits[:, :TARGETS].mean(1)).mean()  # type: ignore[no-any-return]
+
+    steps = EPOCHS * len(samples) // BATCH + 20
+    return minimise(loss, network, steps, 0.003, 1.0, "Learning the refiner", progress)
+
+
+def _sample(policy: UpsRecPlus, case: Case, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """A conversation cut short. Its questions come from likely items, to spare the selector."""
+    evidence = case.user.open(case.evidence) if rng.random() < 0.8 else case.evidence
+    chances = policy.consider(evidence).chances
+    likely = [policy.catalog.attributes_of(item) for item in _draw(chances, ANSWERS, rng)]
+    options = np.setdiff1d(np.concatenate(likely), [a.attribute for a in evidence.answers])
+    for attribute in rng.permutation(options)[: rng.integers(1, ANSWERS)].tolist():
+        evidence = evidence.after(case.user.answer(attribute))
+    outlook = policy.consider(evidence)
+    said, signs = np.zeros(ANSWERS, np.intp), np.zeros(ANSWERS, np.float32)
+    for place, answer in enumerate(evidence.answers):
+        said[place], signs[place] = answer.attribute, 1 if answer.reply == "yes" else -1
+    targets = np.resize(rng.permutation(sorted(case.user.targets)), TARGETS)
+    return (
+        outlook.start,
+        said,
+        signs,
+        np.concatenate([targets, _draw(outlook.chances, OTHERS, rng)]),
+    )
+
+
+def _draw(odds: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    cumulative = odds.cumsum()
+    return cumulative.searchsorted(rng.random(count) * cumulative[-1])
