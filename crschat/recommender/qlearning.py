@@ -39,6 +39,8 @@ class Rewards:
     """Outcomes x heads. An accepted list also earns its NDCG."""
     out_of_turns: float
     discount: float
+    scales: np.ndarray | float = 1
+    """For each head; it evens out their errors, and changes no head's choices."""
 
 
 class Situation:
@@ -138,7 +140,7 @@ def _replay(
     goes_on = np.array([situation is not None for situation in following])
     accepted = outcomes == Outcome.ACCEPTED
     extra = accepted * [s.ndcg for s, _ in memory] + rewards.out_of_turns * (~goes_on & ~accepted)
-    earned = torch.tensor(rewards.by_outcome[outcomes] + extra[:, None], dtype=torch.float32)
+    earned = torch.tensor((rewards.by_outcome[outcomes] + extra[:, None]) * rewards.scales).float()
     carried = torch.tensor(rewards.discount * goes_on[:, None], dtype=torch.float32)
     states = torch.tensor(np.stack([situation.state for situation, _ in memory]))
     landings = [after or before for after, (before, _) in zip(following, memory, strict=True)]

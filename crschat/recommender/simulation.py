@@ -1,10 +1,9 @@
 """Simulated users, for training policies and for measuring them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from crschat.catalog.catalog import Catalog
 from crschat.recommender.policy import (
@@ -12,11 +11,14 @@ from crschat.recommender.policy import (
     MAX_TURNS,
     Answer,
     Evidence,
-    Outlook,
     Pace,
     Policy,
     Rejection,
+    best,
 )
+
+FEWEST_USERS = 20
+MOST_MADE_UP = 12_000
 
 
 class SimulatedUser:
@@ -58,23 +60,34 @@ class Case:
 
     user: SimulatedUser
     evidence: Evidence
+    person: int = 0
+    """Their row in the data, which a stranger's evidence does not tell."""
+
+    def opened(self) -> "Case":
+        return replace(self, evidence=self.user.open(self.evidence))
 
 
-def asks(outlook: Outlook, pace: Pace) -> bool:
-    return outlook.prefers_asking(pace) and bool(outlook.questions())
-
-
-def lists_shown(policy: Policy, case: Case, pace: Pace) -> Iterator[tuple[int, np.ndarray]]:
-    """Each list with its turn, from 1, for a user who turns every list down."""
+def first_hit(policy: Policy, case: Case, pace: Pace) -> tuple[int, np.ndarray]:
+    """The first list that holds a target, and its turn from 1. A failure has an empty list."""
     evidence = case.evidence
     for turn in range(1, MAX_TURNS):
         outlook = policy.consider(evidence)
-        if asks(outlook, pace):
+        if outlook.prefers_asking(pace) and outlook.questions():
             evidence = evidence.after(case.user.answer(outlook.questions()[0].attribute))
+        elif len(case.user.hits(items := outlook.top())):
+            return turn, items
         else:
-            items = outlook.top()
-            yield turn, items
             evidence = evidence.after(Rejection(tuple(items.tolist())))
+    return MAX_TURNS, np.zeros(0, np.intp)
+
+
+def list_after(policy: Policy, case: Case, questions: int) -> np.ndarray:
+    """The list after that many questions, or as many as there are."""
+    evidence = case.evidence
+    for _ in range(questions):
+        for candidate in policy.consider(evidence).questions()[:1]:
+            evidence = evidence.after(case.user.answer(candidate.attribute))
+    return policy.consider(evidence).top()
 
 
 def hold_out(
@@ -89,3 +102,21 @@ def hold_out(
     shuffled = np.lexsort((rng.random(likes.nnz), rows))
     chosen = shuffled[np.arange(likes.nnz) - likes.indptr[rows] < taken[rows]]
     return csr_array((likes.data[chosen], (rows[chosen], likes.indices[chosen])), likes.shape)
+
+
+def with_enough_users(likes: csr_array, catalog: Catalog, rng: np.random.Generator) -> csr_array:
+    """Where hardly anyone has liked two items, add made-up people who each like similar items."""
+    if (np.diff(likes.indptr) >= 2).sum() >= FEWEST_USERS:
+        return likes
+    items = len(catalog.ids)
+    rarity = np.log((items + 1) / (np.diff(catalog.holders.indptr) + 0.5))
+    tastes = []
+    for item in np.resize(rng.permutation(items), np.clip(items, 200, MOST_MADE_UP)):
+        attributes = catalog.attributes_of(item)
+        shared = rarity[attributes] @ catalog.holders[attributes] + rng.random(items)
+        shared[item] = np.inf
+        tastes.append(np.sort(best(shared, int(np.clip(items // 4, 2, 10)))))
+    columns = np.stack(tastes)
+    starts = np.arange(len(columns) + 1) * columns.shape[1]
+    made_up = csr_array((np.ones(columns.size), columns.ravel(), starts), (len(columns), items))
+    return vstack([likes, made_up], "csr", np.float32)

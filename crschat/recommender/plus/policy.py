@@ -91,7 +91,9 @@ class PlusOutlook(Outlook):
 
     def prefers_asking(self, pace: Pace) -> bool:
         values = feed_forward(self.policy.weights, "q", self.state())
-        dial = self.policy.weights["q.dials"][int(not self.evidence.history), PACES.index(pace)]
+        known, stranger, seeking_one = self.policy.weights["q.dials"][:, PACES.index(pace)]
+        several = known if self.evidence.history else stranger
+        dial = seeking_one if self.evidence.seeking == "one" else several
         return advantage_of_asking(values, dial) > 0
 
     def state(self) -> np.ndarray:

@@ -3,16 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
 from crschat.catalog.catalog import Catalog, row
-from crschat.recommender.policy import Evidence, Weights, best
+from crschat.recommender.policy import Evidence, Weights
 from crschat.recommender.simulation import Case, SimulatedUser, hold_out
 
 HELD_OUT_SHARE = 0.1
 CASES = 6000
 MOST_FOLDS = 3
-FEWEST_USERS = 20
 MOST_NAMED = 6
 """A practice stranger names fewer items than this."""
 
@@ -34,7 +33,9 @@ class Fold:
             else:
                 evidence = Evidence(history=tuple(history.tolist()))
             seed = int(rng.integers(2**31))
-            cases.append(Case(SimulatedUser(catalog, row(self.held_out, user), seed), evidence))
+            cases.append(
+                Case(SimulatedUser(catalog, row(self.held_out, user), seed), evidence, user)
+            )
         return cases
 
 
@@ -46,21 +47,3 @@ def hold_out_folds(likes: csr_array, rng: np.random.Generator) -> list[csr_array
         share = HELD_OUT_SHARE / (1 - HELD_OUT_SHARE * len(folds))
         folds.append(hold_out(likes - sum(folds[1:], folds[0]), share, rng))
     return folds
-
-
-def with_enough_users(likes: csr_array, catalog: Catalog, rng: np.random.Generator) -> csr_array:
-    """Where hardly anyone has liked two items, add made-up people who each like similar items."""
-    if (np.diff(likes.indptr) >= 2).sum() >= FEWEST_USERS:
-        return likes
-    items = len(catalog.ids)
-    rarity = np.log((items + 1) / (np.diff(catalog.holders.indptr) + 0.5))
-    tastes = []
-    for item in np.resize(rng.permutation(items), np.clip(items, 200, 2 * CASES)):
-        attributes = catalog.attributes_of(item)
-        shared = rarity[attributes] @ catalog.holders[attributes] + rng.random(items)
-        shared[item] = np.inf
-        tastes.append(np.sort(best(shared, int(np.clip(items // 4, 2, 10)))))
-    columns = np.stack(tastes)
-    starts = np.arange(len(columns) + 1) * columns.shape[1]
-    made_up = csr_array((np.ones(columns.size), columns.ravel(), starts), (len(columns), items))
-    return vstack([likes, made_up], "csr", np.float32)

@@ -11,11 +11,15 @@ from crschat.progress import Progress, track
 from crschat.recommender.factorization import train_factorization
 from crschat.recommender.plus.graph import summarise
 from crschat.recommender.plus.policy import UpsRecPlus
-from crschat.recommender.plus.practice import Fold, hold_out_folds, with_enough_users
+from crschat.recommender.plus.practice import Fold, hold_out_folds
 from crschat.recommender.plus.train_pacing import train_pacing
 from crschat.recommender.plus.train_prior import train_prior
 from crschat.recommender.plus.train_refiner import train_refiner
+from crschat.recommender.plus.validation import validate
 from crschat.recommender.policy import Weights
+from crschat.recommender.simulation import with_enough_users
+
+MOST_RESERVED = 400
 
 
 def train(data: Dataset, seed: int, progress: Progress) -> Weights:
@@ -35,6 +39,12 @@ def train(data: Dataset, seed: int, progress: Progress) -> Weights:
         for case in fold.cases(catalog, rng, False) + fold.cases(catalog, rng, True)[::2]
     ]
 
+    # The validation report is on people whom the networks never practised on.
+    people = np.unique([case.person for _, case in cases if case.person < len(data.users)])
+    reserved = set(rng.permutation(people)[: min(len(people) // 10, MOST_RESERVED)].tolist())
+    checks = [(p, case) for p, case in cases if case.person in reserved and case.evidence.history]
+    cases = [(policy, case) for policy, case in cases if case.person not in reserved]
+
     def learn(more: Weights) -> None:
         for known in (weights, *(policy.weights for policy in policies)):
             known.update(more)
@@ -42,4 +52,6 @@ def train(data: Dataset, seed: int, progress: Progress) -> Weights:
     learn(train_prior([(policy.signals, case) for policy, case in cases], rng, progress))
     learn(train_refiner(cases, rng, progress))
     learn(train_pacing(cases, rng, progress))
+    if checks:
+        learn(validate(checks, progress))
     return weights | summarise(likes, rng)

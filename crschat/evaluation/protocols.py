@@ -1,0 +1,74 @@
+"""The three ways to play a policy against a simulated user. Each gives one conversation's scores."""
+
+from dataclasses import dataclass
+from math import log2
+from typing import Literal
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from crschat.catalog.catalog import Dataset, row
+from crschat.recommender.policy import LIST_SIZE, Evidence, Pace, Policy
+from crschat.recommender.simulation import Case, SimulatedUser, first_hit, list_after
+
+Protocol = Literal["multi", "single", "budget"]
+Scores = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Setting:
+    protocol: Protocol = "multi"
+    pace: Pace = "balanced"
+    questions: int = 5
+    noise: float = 0
+    named: int | None = None
+    """Meet users as strangers who name this many of their items."""
+    sample: int | None = None
+    """Play only this many of the conversations."""
+
+
+def cases_for(training: Dataset, test: csr_array, setting: Setting, seed: int) -> list[Case]:
+    """One conversation for each user, or under `single` for each test pair."""
+    cases = []
+    for user in np.flatnonzero(np.diff(test.indptr)).tolist():
+        rng = np.random.default_rng([seed, user])
+        history, targets = row(training.likes, user), row(test, user)
+        person = Evidence(
+            history=tuple(history.tolist()) if setting.named is None else (),
+            user=user if setting.named is None else None,
+            likes=tuple(rng.permutation(history)[: setting.named or 0].tolist()),
+            seeking="one" if setting.protocol == "single" else "several",
+            seed=seed,
+        )
+        for wanted in targets[:, None] if setting.protocol == "single" else [targets]:
+            simulated = SimulatedUser(
+                training.catalog, wanted, int(rng.integers(2**31)), setting.noise
+            )
+            cases.append(Case(simulated, person, user).opened())
+    # In their own order, so that a user's conversations share one computed prior.
+    kept = np.sort(np.random.default_rng(seed).permutation(len(cases))[: setting.sample])
+    return [cases[index] for index in kept]
+
+
+def play(policy: Policy, case: Case, setting: Setting) -> Scores:
+    if setting.protocol == "budget":
+        return _list_scores(case.user, list_after(policy, case, setting.questions))
+    turns, items = first_hit(policy, case, setting.pace)
+    if setting.protocol == "multi":
+        return _list_scores(case.user, items) | {"AT": turns}
+    hits = case.user.hits(items)
+    return {"SR@15": len(hits), "AT": turns, "hDCG": hdcg(turns, hits[0] + 1) if len(hits) else 0}
+
+
+def hdcg(turn: int, rank: int) -> float:
+    """For a success at that turn and rank, both counted from 1."""
+    return 1 / log2(turn + 2) + (1 / log2(turn + 1) - 1 / log2(turn + 2)) / log2(rank + 1)
+
+
+def _list_scores(user: SimulatedUser, items: np.ndarray) -> Scores:
+    hits = len(user.hits(items))
+    return {
+        "NDCG@10": user.ndcg(items),
+        "HT@10": hits / len(user.targets),
+        "P@10": hits / LIST_SIZE,
+    }
