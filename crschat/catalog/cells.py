@@ -11,6 +11,8 @@ _ESCAPE_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x
 _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1b\x7f-\x9f\xad\u200b\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]"
 )
+_BARE_GAP = re.compile(r"""(?<![\[,\s\\])(['"])\s+(['"])""")
+_QUOTED = re.compile(r"""^(['"])(.*)\1$""")
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "\\n", "-", "–", "—", "?"}
 YES = {"yes", "y", "true", "x", "✓", "like", "liked", "up", "👍", "ja", "oui", "sí", "wahr", "vrai"}
 NO = {"no", "n", "false", "dislike", "disliked", "down", "👎", "nein", "non", "falsch", "faux"}
@@ -55,11 +57,8 @@ def number_of(cell: Any) -> float | None:
 
 def list_of(cell: Any, separator: str | None = "|") -> list[str]:
     """The distinct values of a list, a list written as text, or text split at `separator`."""
-    if isinstance(cell, str) and cell.lstrip().startswith("[") and cell.rstrip().endswith("]"):
-        written = literal(cell.strip())
-        cell = written if isinstance(written, list) else cell
-    if isinstance(cell, str) and separator:
-        cell = cell.split(separator)
+    if isinstance(cell, str):
+        cell = _split(cell.strip(), separator)
     values, pending = [], [cell]
     while pending:
         value = pending.pop()
@@ -70,3 +69,15 @@ def list_of(cell: Any, separator: str | None = "|") -> list[str]:
         else:
             values.append(text_of(value))
     return [value for value in dict.fromkeys(values) if not is_missing(value)]
+
+
+def _split(text: str, separator: str | None) -> list[Any]:
+    if text[:1] + text[-1:] in ("[]", "{}"):
+        # NumPy prints ['a' 'b'], which Python would read as one string.
+        written = literal(_BARE_GAP.sub(r"\1, \2", text))
+        if isinstance(written, list):
+            return written
+        if "," in text or text.startswith("{"):  # [a, b], and PostgreSQL's {a,b}
+            text, separator = text[1:-1], ","
+    parts = text.split(separator) if separator else [text]
+    return [_QUOTED.sub(r"\2", part.strip()) for part in parts]

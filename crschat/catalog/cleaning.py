@@ -116,7 +116,7 @@ class _Judge:
             return reason
         if key in self._kind.ignored or re.fullmatch(r"\d+|\W+", key):
             return "too vague to ask about"
-        if key in self._item_names and key not in self._kind.patterns:
+        if key in self._item_names and not self._kind.knows(name):
             return "the name of an item"
         return None
 

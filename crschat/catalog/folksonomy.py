@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from crschat.catalog.kinds import Kind
 from crschat.catalog.report import Report
 
-FEW_TAGGERS = 3
+FEW_TAGGERS = 4
 """Up to this many people tagged an item: one person's word is all there is to go on."""
-MIN_SHARE = 0.12
+MIN_SHARE = 0.08
 """Of a better known item's taggers, this share, and at least two, must agree."""
 
 

@@ -2,23 +2,21 @@
 
 import math
 import re
-from array import array
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from crschat.catalog import roles
-from crschat.catalog.cells import number_of, text_of
+from crschat.catalog.cells import number_of
 from crschat.catalog.columns import Columns
+from crschat.catalog.formats.columnar import Coded, Columnar
 from crschat.catalog.raw import Items, ones
 from crschat.catalog.report import Report
-from crschat.catalog.tables import Headerless, open_table
+from crschat.catalog.tables import Headerless, Table, open_table
 from crschat.errors import CrschatError
 from crschat.progress import Progress, silent
 
@@ -32,17 +30,6 @@ _ABOUT_RATING = re.compile(r"av(era)?g|mean|count|num|date|time|id$|[ _](at|on|b
 _UNKNOWN = -1
 
 
-@dataclass
-class _Rows:
-    """Interactions as parallel arrays; a row with no rating has NaN."""
-
-    user_ids: dict[str, int] = field(default_factory=dict)
-    users: "array[int]" = field(default_factory=lambda: array("i"))
-    items: "array[int]" = field(default_factory=lambda: array("i"))
-    ratings: "array[float]" = field(default_factory=lambda: array("d"))
-    unknown: Counter[str] = field(default_factory=Counter)
-
-
 def read_likes(
     paths: Sequence[Path],
     items: Items,
@@ -54,26 +41,38 @@ def read_likes(
     layout: Headerless | None = None,
 ) -> tuple[list[str], csr_array]:
     """The users who like anything, and users x items."""
-    rows, find = _Rows(), _item_finder(items)
+    user_ids: dict[str, int] = {}
+    unknown: Counter[str] = Counter()
+    find, width = _item_finder(items), len(items.ids)
+    pairs, ratings = [], []
     for path in paths:
-        _read(path, _with_rating(path, columns, layout), layout, find, rows, report, progress)
-    if rows.unknown and not rows.items:
+        with open_table(path, _with_rating(path, columns, layout), progress, layout) as table:
+            rows = table.whole_columns()
+        users, item_ids = rows.columns["user"], rows.columns["item"]
+        rated, usable = _usable(rows, table, report)
+        user = _each(users, lambda user_id: user_ids.setdefault(user_id, len(user_ids)), np.int64)
+        item = _each(item_ids, find, np.int64)
+        codes, counts = np.unique(item_ids.codes[usable & (item == _UNKNOWN)], return_counts=True)
+        for code, count in zip(codes.tolist(), counts.tolist(), strict=True):
+            unknown[item_ids.values[code]] += count
+        usable &= item != _UNKNOWN
+        pairs.append((user * width + item)[usable])
+        ratings.append(rated[usable])
+    if unknown and not sum(map(len, pairs)):
         raise CrschatError(
-            f"No item in {paths[0]} (such as {next(iter(rows.unknown))[:40]!r}) is among the items "
+            f"No item in {paths[0]} (such as {next(iter(unknown))[:40]!r}) is among the items "
             f"(such as {items.ids[0][:40]!r}): check --item-column and --id-column."
         )
-    report.count(
-        "Interactions dropped, as their item is not in the catalogue", rows.unknown.total()
-    )
-    report.add("Those items", (item_id for item_id, _ in rows.unknown.most_common()))
+    report.count("Interactions dropped, as their item is not in the catalogue", unknown.total())
+    report.add("Items in interactions but not in the catalogue", dict(unknown.most_common()))
 
-    width = len(items.ids)
-    pairs = np.asarray(rows.users, dtype=np.int64) * width + np.asarray(rows.items)
-    liked = _liked(pairs, np.asarray(rows.ratings), min_rating, paths[0], report)
+    liked = _liked(np.concatenate(pairs), np.concatenate(ratings), min_rating, paths[0], report)
     likers, positions = np.unique(liked // width, return_inverse=True)
-    report.count("Users dropped, as they like nothing", len(rows.user_ids) - len(likers))
-    user_ids = list(rows.user_ids)
-    return [user_ids[u] for u in likers], ones(positions, liked % width, (len(likers), width))
+    report.count("Users dropped, as they like nothing", len(user_ids.keys() - {""}) - len(likers))
+    names = list(user_ids)
+    return [names[user] for user in likers.tolist()], ones(
+        positions, liked % width, (len(likers), width)
+    )
 
 
 def _with_rating(path: Path, columns: Columns, layout: Headerless | None) -> Columns:
@@ -91,68 +90,52 @@ def _with_rating(path: Path, columns: Columns, layout: Headerless | None) -> Col
     return {**columns, "rating": roles.RATING.named(*likely)}
 
 
-def _read(
-    path: Path,
-    columns: Columns,
-    layout: Headerless | None,
-    find: Callable[[str], int],
-    rows: _Rows,
-    report: Report,
-    progress: Progress,
-) -> None:
-    count = zeros = 0
-    user_ids = rows.user_ids
-    with open_table(path, columns, progress, layout) as table:
-        for line, record in table:
-            user, item_id = text_of(record["user"]), text_of(record["item"])
-            if not user or not item_id:
-                table.broken.add(line, "no item" if user else "no user")
-                continue
-            try:
-                rating = _rating_of(record["rating"])
-            except ValueError as error:
-                table.broken.add(line, f"the rating {error}")
-                continue
-            count += 1
-            if record.get("count") in (0, "0", "0.0", "0,0"):
-                zeros += 1
-            elif (item := find(item_id)) == _UNKNOWN:
-                rows.unknown[item_id] += 1
-            else:
-                rows.users.append(user_ids.setdefault(user, len(user_ids)))
-                rows.items.append(item)
-                rows.ratings.append(rating)
-    report.table(table, count)
-    report.count("Interactions dropped, as their count is 0", zeros)
+def _each(column: Coded, convert: Callable[[str], object], dtype: type) -> np.ndarray:
+    converted: np.ndarray = np.array(list(map(convert, column.values)), dtype=dtype)[column.codes]
+    return converted
 
 
-def _rating_of(cell: Any) -> float:
-    if cell is None:
-        return math.nan
-    return _parsed(cell if isinstance(cell, str) else text_of(cell))
+def _usable(rows: Columnar, table: Table, report: Report) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's rating (NaN for none), and whether the row is whole and counts."""
+    absent = Coded([""], np.zeros(len(rows.lines), dtype=np.int8))
+    rating = rows.columns.get("rating", absent)
+    ratings = _each(rating, _rating_of, float)
+    has_user, has_item = (_each(rows.columns[role], bool, bool) for role in ("user", "item"))
+    whole = has_user & has_item & ~np.isinf(ratings)
+    for row in np.flatnonzero(~whole).tolist():
+        cell = rating.values[rating.codes[row]]
+        problem = f"the rating {cell[:40]!r} is not a number" if has_item[row] else "no item"
+        table.broken.add(int(rows.lines[row]), problem if has_user[row] else "no user")
+    report.table(table, int(whole.sum()))
+    never = whole & (_each(rows.columns.get("count", absent), _rating_of, float) == 0)
+    report.count("Interactions dropped, as their count is 0", int(never.sum()))
+    return ratings, whole & ~never
 
 
-@lru_cache(maxsize=4096)
-def _parsed(text: str) -> float:
-    rating = number_of(text)
+def _rating_of(text: str) -> float:
+    """NaN for an empty cell, and infinity for one that is not a number."""
+    try:
+        rating = number_of(text)
+    except ValueError:
+        return math.inf
     return math.nan if rating is None else rating
 
 
 def _item_finder(items: Items) -> Callable[[str], int]:
     by_id = items.index()
-    uses = Counter(name.casefold() for name in items.names)
-    # A name that is a number could be mistaken for an id that is missing from the items.
-    by_name = {
-        key: position
-        for position, name in enumerate(items.names)
-        if uses[key := name.casefold()] == 1 and not key.isdigit()
-    }
+
+    @cache
+    def by_name() -> dict[str, int]:
+        keys = [name.casefold() for name in items.names]
+        uses = Counter(keys)
+        # A name that is a number could be mistaken for an id that is missing from the items.
+        return {key: at for at, key in enumerate(keys) if uses[key] == 1 and not key.isdigit()}
 
     def find(text: str) -> int:
         if (position := by_id.get(text)) is not None:
             return position
         # pandas writes 12 as 12.0 in a column that has a gap.
-        return by_id.get(text.removesuffix(".0"), by_name.get(text.casefold(), _UNKNOWN))
+        return by_id.get(text.removesuffix(".0"), by_name().get(text.casefold(), _UNKNOWN))
 
     return find
 

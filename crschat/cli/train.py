@@ -1,3 +1,132 @@
+"""`crschat train` and `crschat domains`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
 
+from crschat.cli.progress import show_progress
+
 app = typer.Typer()
+
+EXAMPLES_SHOWN = 5
+
+
+def _option(panel: str, metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel)
+
+
+def _column(text: str, *names: str) -> Any:
+    return _option("Columns, where the usual names are not found", "NAME", text, *names)
+
+
+@app.command()
+def train(
+    name: Annotated[str, typer.Argument(help="What to call the domain.")],
+    items: Annotated[
+        Path | None, _option("Data", "FILE", "Items: an id, a name and attributes.")
+    ] = None,
+    interactions: Annotated[
+        Path | None, _option("Data", "FILE", "Who had which item, and any rating.")
+    ] = None,
+    data: Annotated[
+        str | None,
+        _option(
+            "Data",
+            "DIR",
+            "A HetRec Last.fm, SCPR, MovieLens, RecBole, Amazon or Yelp folder, "
+            "or a set to download, such as ml-1m.",
+        ),
+    ] = None,
+    min_rating: Annotated[
+        float | None, _option("Data", "X", "The lowest rating that is a like; else 3.5 of 5.")
+    ] = None,
+    overrides: Annotated[
+        Path | None, _option("Data", "FILE", "Cleaning rules; else the domain's overrides.csv.")
+    ] = None,
+    user_column: Annotated[str | None, _column("The user, in the interactions.")] = None,
+    item_column: Annotated[str | None, _column("The item, in the interactions.")] = None,
+    rating_column: Annotated[str | None, _column("The rating, in the interactions.")] = None,
+    id_column: Annotated[str | None, _column("The id, in the items.")] = None,
+    name_column: Annotated[str | None, _column("The name, in the items.")] = None,
+    attribute_columns: Annotated[
+        list[str] | None, _column("Attributes, in the items; repeatable.", "--attribute-column")
+    ] = None,
+    attribute_separator: Annotated[
+        str | None, _option("Data", "TEXT", "What separates the attributes in a cell.")
+    ] = None,
+    kind: Annotated[
+        str | None,
+        _option("Wording", "KIND", "general, music, films, places, books, games or products."),
+    ] = None,
+    noun: Annotated[
+        str | None, _option("Wording", "ONE/MANY", "What an item is called: wine/wines.")
+    ] = None,
+    question: Annotated[
+        str | None, _option("Wording", "TEXT", 'The plain question: "Do you fancy {}?"')
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write the domain as this folder.")
+    ] = None,
+    policy: Annotated[
+        list[str] | None,
+        typer.Option(metavar="P", help="A policy to train besides upsrec-plus; repeatable."),
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, metavar="N")] = 0,
+    histories: Annotated[
+        bool, typer.Option(help="Keep who liked what, for --user. Leave it out to share a domain.")
+    ] = True,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List all that would be merged or dropped, and stop.")
+    ] = False,
+) -> None:
+    """Build a domain from your own catalogue or a public data set."""
+    from crschat import training
+    from crschat.catalog.sources import Options
+
+    options = Options(
+        user_column=user_column,
+        item_column=item_column,
+        rating_column=rating_column,
+        id_column=id_column,
+        name_column=name_column,
+        attribute_columns=tuple(attribute_columns or ()),
+        attribute_separator=attribute_separator,
+        min_rating=min_rating,
+    )
+    request = training.Request(
+        name,
+        data=data,
+        items=items,
+        interactions=interactions,
+        out=out,
+        overrides=overrides,
+        policies=tuple(policy or ()),
+        seed=seed,
+        kind=kind,
+        noun=noun,
+        question=question,
+        histories=histories,
+        options=options,
+    )
+    with show_progress() as progress:
+        prepared = training.prepare(request, progress)
+    typer.echo("\n".join(prepared.describe(None if dry_run else EXAMPLES_SHOWN)))
+    if not dry_run:
+        with show_progress() as progress:
+            closing = training.train(prepared, progress)
+        typer.echo("\n".join(closing))
+
+
+@app.command()
+def domains(
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON array.")] = False,
+) -> None:
+    """List the installed domains, with their size and origin."""
+    from dataclasses import asdict
+
+    from crschat.catalog.listing import installed, table
+
+    found = installed()
+    typer.echo(json.dumps([asdict(entry) for entry in found]) if as_json else table(found))

@@ -49,10 +49,15 @@ class Kind:
                 self._parents.setdefault(spelling_key(child), []).append(parent)
         self._countable = set(_listed(words["countable"]))
 
+    def knows(self, tag: str) -> bool:
+        """Whether a tag is an ordinary word here, though an item may bear the same name."""
+        key = spelling_key(tag)
+        listed = (self.patterns, self.synonyms, self._adjectives, self._peoples)
+        return any(key in words for words in listed) or bool(_DECADE.fullmatch(key))
+
     def is_established(self, tag: str, items: int, users: int) -> bool:
-        """Whether enough of a crowd uses a tag. One that the kind knows needs only the items."""
-        known = spelling_key(tag) in self.patterns
-        shared = known or users >= self._words["min_users"]
+        """Whether enough of a crowd uses a tag. One with its own phrase needs only the items."""
+        shared = spelling_key(tag) in self.patterns or users >= self._words["min_users"]
         return bool(shared and items >= self._words["min_items"])
 
     def broader(self, tag: str) -> Iterator[str]:

@@ -14,13 +14,14 @@ from crschat.catalog.spelling import spelling_key
 from crschat.catalog.tables import Column, open_table
 from crschat.progress import Progress
 
-MIN_TAGS_ALONE = 4
-"""An artist with one listener stays only with this many tags; else nothing could lead to them."""
+MIN_SIGNAL = 9
+"""Three for each listener and one for each tag. Below this, hardly anything leads to an artist."""
 
 _NOT_AN_ARTIST = re.compile(
     r"www\.|https?:|\.(?:com|net|org)\b|^#+$|Ã[©¡³]|"
     r"^\W?(?:unknown|various|va|none|ost|soundtrack|original soundtrack|artist|no artist|"
-    r"(?:unknown|various|varios) artist(?:s|as)?|artista desconhecido|неизвестн?\w+(?: исполнитель)?)\W?$",
+    r"(?:unknown|various|varios) artist(?:s|as)?|artista (?:desconhecido|desconocido|sconosciuto)|"
+    r"неизвестн?\w+(?: исполнитель)?)\W?$",
     re.IGNORECASE,
 )
 _INSULT = re.compile(r"shit|crap|overrated|sucks|\bhate|boring|awful|worst|garbage|rubbish|lixo")
@@ -52,10 +53,10 @@ def read(folder: Folder, options: Options, progress: Progress) -> RawData | None
         labels[artist].add(tag)
     items = Items()
     for artist, name in names.items():
-        if listeners[artist] > 1 or len(labels[artist]) >= MIN_TAGS_ALONE:
+        if 3 * listeners[artist] + len(labels[artist]) >= MIN_SIGNAL:
             items.add(artist, name, [])
         elif same.get(artist) == artist:
-            report.add("Artists dropped, as they have one listener and hardly a tag", [name])
+            report.add("Artists dropped, as they have hardly a listener or tag", [name])
 
     index = items.index()
     pairs = sorted((user, index[artist]) for user, artist in liked if artist in index)
@@ -67,17 +68,23 @@ def read(folder: Folder, options: Options, progress: Progress) -> RawData | None
 
 def _real_artists(names: dict[str, str], plays: Counter[str], report: Report) -> dict[str, str]:
     """Each real artist's id -> the id of the most played spelling of their name."""
-    by_spelling: dict[str, str] = {}
+    by_spelling: dict[tuple[str, ...], str] = {}
     same = {}
     for artist in sorted(names, key=lambda artist: -plays[artist]):
         name = names[artist]
         if not name or _NOT_AN_ARTIST.search(name):
             report.add("Artists dropped, as the name is a placeholder or an advert", [name])
             continue
-        same[artist] = by_spelling.setdefault(spelling_key(name), artist)
+        same[artist] = by_spelling.setdefault(_artist_key(name), artist)
         if same[artist] != artist:
             report.add("Artists merged", [f"{name} → {names[same[artist]]}"])
     return same
+
+
+def _artist_key(name: str) -> tuple[str, ...]:
+    """Short names are spelled oddly on purpose: Act is not A.C.T, nor ColdWorld Cold World."""
+    key = spelling_key(name)
+    return (key, spelling_key(name.split()[0])) if len(key) > 6 else (name,)
 
 
 def _rows(

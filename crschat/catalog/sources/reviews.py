@@ -44,6 +44,8 @@ def read(folder: Folder, options: Options, progress: Progress) -> RawData | None
         reviews, layout = folder.all(review_files), None
         if not reviews:
             reviews, layout = folder.all(r"ratings_.+\.csv"), _RATINGS_2014
+        if origin == "Steam":  # only some of its reviews have a user_id
+            options = replace(options, user_column=options.user_column or "username")
         users, likes = options.read_likes(reviews, items, report, progress, layout)
         return RawData(items, users, likes, f"{origin} ({path.name})", kind, report)
     return None

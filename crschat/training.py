@@ -1,0 +1,184 @@
+"""From a user's files to a domain on disk."""
+
+import re
+import shlex
+import tempfile
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from crschat.catalog import overrides, storage
+from crschat.catalog.catalog import Dataset, Wording
+from crschat.catalog.cleaning import clean
+from crschat.catalog.kinds import load_kind
+from crschat.catalog.raw import RawData
+from crschat.catalog.report import Report
+from crschat.catalog.sources import Options, gather
+from crschat.catalog.sources.download import find_data
+from crschat.catalog.sources.plain import read_files
+from crschat.domain import save_domain
+from crschat.errors import CrschatError
+from crschat.evaluation.validation import format_validation
+from crschat.files import write_text
+from crschat.locations import user_domains
+from crschat.progress import Progress, silent
+from crschat.recommender.registry import DEFAULT_POLICY, check_policy, train_policy
+
+OVERRIDES = "overrides.csv"
+REPORT = "training-report.txt"
+
+_NAME = re.compile(r"\w(?:[\w .-]{0,58}\w)?")
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `crschat train`, under the names of its flags."""
+
+    name: str
+    data: str | None = None
+    items: Path | None = None
+    interactions: Path | None = None
+    out: Path | None = None
+    overrides: Path | None = None
+    policies: tuple[str, ...] = ()
+    """To train as well as the default one."""
+    seed: int = 0
+    kind: str | None = None
+    noun: str | None = None
+    question: str | None = None
+    histories: bool = True
+    options: Options = field(default_factory=Options)
+
+    @property
+    def folder(self) -> Path:
+        return self.out.expanduser() if self.out else user_domains() / self.name
+
+    def command(self) -> str:
+        """How to train this again. A domain meant for sharing names none of its maker's paths."""
+        if not self.histories:
+            files = "--data DIR" if self.data else "--items FILE --interactions FILE"
+            return f"crschat train {shlex.quote(self.name)} {files}"
+        flags = asdict(self) | asdict(self.options)
+        if self.data and Path(self.data).exists():
+            flags["data"] = Path(self.data)
+        words = ["crschat", "train", self.name]
+        for column in flags["attribute_columns"]:
+            words += ["--attribute-column", column]
+        for flag, value in flags.items():
+            if type(value) in (str, int, float) or isinstance(value, Path):
+                text = str(value.resolve() if isinstance(value, Path) else value)
+                if flag != "name" and (flag, value) != ("seed", 0):
+                    words += [f"--{flag.replace('_', '-')}", text]
+        return shlex.join(words)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Cleaned data that is ready to train on."""
+
+    request: Request
+    data: Dataset
+    origin: str
+    report: Report
+
+    def describe(self, examples: int | None = None) -> Iterator[str]:
+        yield from self.report.lines(examples)
+        catalog, likes = self.data.catalog, self.data.likes
+        yield (
+            f"{self.request.name}: {likes.shape[0]:,} users, {len(catalog.ids):,} items, "
+            f"{likes.nnz:,} likes, {len(catalog.attributes):,} attributes "
+            f"({int(catalog.askable.sum()):,} to ask about)"
+        )
+        wording = catalog.wording
+        name = catalog.attributes[int(catalog.askable.argmax())]
+        sample = wording.question.replace("{}", wording.phrases.get(name, name))
+        yield f"It will speak of {wording.items} and ask, say, “{sample}” (change with --kind)"
+
+
+def prepare(request: Request, progress: Progress = silent) -> Prepared:
+    """Read and clean the data. Nothing is written."""
+    _check(request)
+    rules = request.overrides or request.folder / OVERRIDES
+    edits = overrides.read_overrides(rules) if request.overrides or rules.is_file() else None
+    raw = _read(request, progress)
+    raw.kind = request.kind or raw.kind
+    data = clean(raw, edits)
+    catalog = replace(data.catalog, wording=_reworded(data.catalog.wording, request))
+
+    bare = np.flatnonzero(np.diff(catalog.has.indptr) == 0)
+    raw.report.add("Items kept with no attributes", (catalog.names[item] for item in bare))
+    if data.users:
+        unliked = np.flatnonzero(data.likes.sum(axis=0) == 0)
+        raw.report.add("Items kept with no likes", (catalog.names[item] for item in unliked))
+    return Prepared(request, replace(data, catalog=catalog), raw.origin, raw.report)
+
+
+def train(prepared: Prepared, progress: Progress = silent) -> list[str]:
+    """Train the policies and write the domain. Returns the closing report."""
+    request, folder = prepared.request, prepared.request.folder
+    _check_writable(folder)
+    earlier = storage.earlier_manifest(folder)
+    policies = {
+        name: train_policy(name, prepared.data, request.seed, progress)
+        for name in dict.fromkeys((DEFAULT_POLICY, *request.policies))
+    }
+    saved = save_domain(
+        folder, prepared.data, policies, prepared.origin, request.histories, request.command()
+    )
+    lines = list(format_validation(policies[DEFAULT_POLICY].weights))
+    for name in earlier.policies if earlier else ():
+        if name not in saved.policies:
+            lines.append(
+                f"The earlier {name} does not fit this data: add --policy {name} to have it."
+            )
+    if request.histories:  # the report quotes the data, so it stays out of a domain for sharing
+        write_text(folder / REPORT, "\n".join([*prepared.describe(), *lines, ""]))
+        if not (folder / OVERRIDES).exists():
+            write_text(folder / OVERRIDES, overrides.TEMPLATE)
+        lines.append(f"Every change is listed in {REPORT}; overrule them in {OVERRIDES}.")
+    domain = shlex.quote(str(folder.resolve()) if request.out else request.name)
+    return [*lines, f"Saved in {folder}. Play it: crschat play --domain {domain}"]
+
+
+def _check(request: Request) -> None:
+    if not _NAME.fullmatch(request.name):
+        raise CrschatError(
+            f"{request.name[:70]!r} cannot name a domain: use up to 60 letters, digits and dashes, "
+            "and --out for a folder."
+        )
+    if bool(request.data) == bool(request.items) or (request.data and request.interactions):
+        raise CrschatError("Give either --data DIR, or --items FILE with any --interactions FILE.")
+    if request.question is not None and request.question.count("{}") != 1:
+        raise CrschatError('--question needs one {} for the attribute, as in "Do you like {}?".')
+    if request.options.attribute_separator == "":
+        raise CrschatError("--attribute-separator cannot be empty.")
+    for policy in request.policies:
+        check_policy(policy)
+    load_kind(request.kind or "general")
+
+
+def _check_writable(folder: Path) -> None:
+    """Find out before the minutes of training, not after."""
+    nearest = next(path for path in (folder.resolve(), *folder.resolve().parents) if path.exists())
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()  # noqa: SIM115
+    except OSError as error:
+        raise CrschatError(f"Cannot write in {folder}: {error.strerror}.") from error
+
+
+def _read(request: Request, progress: Progress) -> RawData:
+    if request.items:
+        return read_files(request.items, request.interactions, request.options, progress)
+    return gather(find_data(request.data or "", progress), request.options, progress)
+
+
+def _reworded(wording: Wording, request: Request) -> Wording:
+    if request.noun:
+        item, _, items = (part.strip() for part in request.noun.partition("/"))
+        article = "an" if item[:1].lower() in "aeiou" else "a"
+        wording = replace(
+            wording, item=item, items=items or f"{item}s", category=f"{article} {item}"
+        )
+    return replace(wording, question=request.question or wording.question)
