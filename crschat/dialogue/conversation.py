@@ -163,7 +163,7 @@ class Conversation:
         """Act on anything typed, and return what was understood."""
         from crschat.dialogue.responding import respond
 
-        return respond(self, text).text
+        return respond(self, text)
 
     def undo(self, count: int = 1) -> None:
         if not 0 < count <= self.depth:

@@ -8,9 +8,9 @@ from rapidfuzz.distance import OSA
 from crschat.dialogue.text import fold
 
 
-def typos_allowed(word: str) -> int:
+def typos_allowed(word: str, least: int = 5) -> int:
     """Short words are a slip away from too many others to be corrected."""
-    return 0 if len(word) < 5 else 1 if len(word) < 9 else 2
+    return 0 if len(word) < least else 1 if len(word) < 9 else 2
 
 
 class NameIndex:
@@ -30,10 +30,10 @@ class NameIndex:
     def exact(self, name: str) -> list[int]:
         return self._positions.get(_key(name, fold(name)), [])
 
-    def misspelt(self, name: str) -> list[int]:
+    def misspelt(self, name: str, least: int = 5) -> list[int]:
         """What is a slip or two away; nothing if two names are equally near."""
         key = _key(name, fold(name))
-        near = self._near(key, typos_allowed(key), 2)
+        near = self._near(key, typos_allowed(key, least), 2)
         if len(near) == 2 and near[0][1] == near[1][1] and near[0][0] != near[1][0]:
             return []
         return near[0][0] if near else []
@@ -63,4 +63,4 @@ class NameIndex:
 
 def _key(name: str, folded: str) -> str:
     # A name such as "!!!" has no letters to fold.
-    return folded.replace(" ", "") or name.strip()
+    return folded.replace(" n ", " and ").replace(" ", "") or name.strip()

@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from crschat.catalog.catalog import Catalog
+from crschat.dialogue.names import NameIndex
 from crschat.dialogue.turns import QuestionTurn
 from crschat.questions.bank import Question
 
 if TYPE_CHECKING:
-    from crschat.dialogue.names import NameIndex
+    from crschat.dialogue.language.purposes import Purposes
 
 _ASIDE = re.compile(r"\s*\([^()]*\)")
 _TRAILING_ARTICLE = re.compile(r"^(.*), (The|An?)$")
@@ -45,19 +46,22 @@ class Phrasebook:
         return None
 
     @cached_property
-    def item_names(self) -> "NameIndex":
-        from crschat.dialogue.names import NameIndex
-
+    def item_names(self) -> NameIndex:
         names = enumerate(self.catalog.names)
         return NameIndex((form, item) for item, name in names for form in _spoken_forms(name))
 
     @cached_property
-    def attribute_names(self) -> "NameIndex":
-        from crschat.dialogue.names import NameIndex
-
+    def attribute_names(self) -> NameIndex:
         index, askable = self.catalog.attribute_index, self.catalog.askable
         names = [*index.items(), *((self.phrase(a), a) for a in range(len(askable)))]
         return NameIndex((name, attribute) for name, attribute in names if askable[attribute])
+
+    @cached_property
+    def purposes(self) -> "Purposes":
+        # Only typed text needs the vocabulary, which takes a moment to load.
+        from crschat.dialogue.language.purposes import Purposes
+
+        return Purposes(self.catalog, self.questions)
 
 
 def _spoken_forms(name: str) -> set[str]:

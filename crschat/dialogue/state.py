@@ -7,8 +7,8 @@ Events are JSON objects that name items by id and attributes by name:
     rate       item, rating                            null takes a rating back
     reject     items                                   the list that was turned down
     accept     items, item                             ends the conversation
-    finish                                             ends it without a choice
-    ask, recommend, rethink                            the next move is a question, a list, or either
+    finish     items                                   ends it without a choice
+    ask, recommend, rethink                            next comes a question, a list, or either
     together   events, said                            one action that did several of the above
     undo                                               takes back the last action still standing
 """

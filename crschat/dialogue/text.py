@@ -4,6 +4,10 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+MAX_LENGTH = 500
+"""Of a typed reply, in characters."""
+TOO_LONG = f"That is over {MAX_LENGTH} characters. A short sentence is plenty."
+
 _APOSTROPHES = re.compile("['’‘`´]")
 _GAPS = re.compile(r"[\W_]+")
 # Letters that Unicode does not take apart into a base and an accent.
@@ -33,3 +37,7 @@ def listed(parts: Iterable[str], joint: str = "and") -> str:
 
 def shortened(text: str, limit: int = 40) -> str:
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

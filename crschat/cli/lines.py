@@ -1,0 +1,118 @@
+"""The chat as lines of text or of JSON: no colour, no redrawing, nothing but what is new."""
+
+import io
+import json
+import sys
+from contextlib import closing
+from dataclasses import asdict
+
+from crschat.dialogue import reports
+from crschat.dialogue.session import Session
+from crschat.dialogue.summary import as_text, summarise
+from crschat.dialogue.text import MAX_LENGTH, listed, printable
+from crschat.dialogue.turns import QuestionTurn, Turn
+
+
+def read_line() -> str | None:
+    """The next line, cut just past the length that is refused; None at the end of input."""
+    line = rest = sys.stdin.readline(MAX_LENGTH + 2)
+    while rest and not rest.endswith("\n"):
+        rest = sys.stdin.readline(1 << 16)
+    return line.removeprefix("\ufeff").rstrip("\r\n") if line else None
+
+
+class JsonChat:
+    """After each line read: a notice of what was understood, then the pending turn or the end."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+
+    def run(self) -> None:
+        for stream in (sys.stdin, sys.stdout):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="replace")
+        with closing(self.session):
+            self.begin()
+            while True:
+                while turn := self.session.chat.next():
+                    self.show(turn)
+                    if (line := self.read()) is None:
+                        break
+                    self.tell(self.session.say(line))
+                if not self.end():
+                    return
+
+    def begin(self) -> None:
+        if self.session.greeting:
+            self.tell(self.session.greeting)
+
+    def read(self) -> str | None:
+        return read_line()
+
+    def tell(self, text: str) -> None:
+        self._emit({"kind": "notice", "text": text})
+
+    def show(self, turn: Turn) -> None:
+        self._emit(asdict(turn))
+
+    def end(self) -> bool:
+        """Sum up; returns whether the person took the conversation up again."""
+        summary = summarise(self.session.chat)
+        self._emit({"kind": "end"} | asdict(summary))
+        return False
+
+    def _emit(self, message: dict[str, object]) -> None:
+        print(json.dumps(message), flush=True)
+
+
+class PlainChat(JsonChat):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._shown: Turn | None = None
+        self._top: list[int] = []
+
+    def begin(self) -> None:
+        super().begin()
+        self.tell(
+            f"Answer yes, no or skip, name {self.session.chat.catalog.wording.items} you like, "
+            "or say what you are after. Type help for more."
+        )
+
+    def read(self) -> str | None:
+        if sys.stdin.isatty():
+            print("> ", end="", flush=True)
+        return read_line()
+
+    def tell(self, text: str) -> None:
+        print("\n".join(map(printable, text.split("\n"))), flush=True)
+
+    def show(self, turn: Turn) -> None:
+        chat = self.session.chat
+        top = reports.shown(chat)
+        if isinstance(turn, QuestionTurn):
+            risen = [chat.catalog.names[item] for item in top if item not in self._top]
+            if risen and self._top:
+                more = [f"{len(risen) - 3} more"] if len(risen) > 3 else []
+                self.tell(f"New in your top {len(top)}: {listed(risen[:3] + more)}.")
+            self.tell(f"\n{printable(turn.text)}")
+        elif turn != self._shown:
+            self.tell(f"\nYou might like:\n{reports.numbered(chat, top)}")
+            self.tell(
+                "Say like 3, know 3, not 3, more like 3, why 3, others, ask me more, or done."
+            )
+        self._shown, self._top = turn, top
+
+    def end(self) -> bool:
+        chat = self.session.chat
+        self.tell(f"\n{as_text(summarise(chat))}")
+        if chat.next():  # The input ended.
+            return False
+        self._shown = None
+        self.tell("\nType save md, save csv, save json, undo or start over. Enter leaves.")
+        while (line := self.read()) and line.strip():
+            if self.session.is_farewell(line):
+                break
+            self.tell(self.session.say(line))
+            if self.session.chat.next():
+                return True
+        return False

@@ -1,0 +1,120 @@
+"""Why this question, and why this item: answered by asking the policy "what if"."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from crschat.dialogue import reports
+from crschat.dialogue.conversation import Conversation
+from crschat.dialogue.state import with_rating, with_reply
+from crschat.dialogue.text import listed
+from crschat.dialogue.turns import QuestionTurn
+from crschat.recommender.policy import Answer, Evidence, Rejection, Reply
+
+MAX_CAUSES = 10
+"""Of likes, and of answers, how many are tried as the cause of a rank. Each costs a policy call."""
+
+
+def explain(chat: Conversation, item: int | None = None, attribute: int | None = None) -> str:
+    """Explain what is named, or else the pending question, or else the first item."""
+    turn = chat.next()
+    asked = chat.find.attribute(turn.attribute) if isinstance(turn, QuestionTurn) else None
+    if item is None and isinstance(turn, QuestionTurn) and attribute in (None, asked):
+        return why_question(chat, turn)
+    if attribute is not None:
+        return _examples(chat, attribute)
+    items = reports.shown(chat) if item is None else [item]
+    return why_item(chat, items[0]) if items else "There is nothing to explain."
+
+
+def why_question(chat: Conversation, turn: QuestionTurn) -> str:
+    attribute, evidence = chat.find.attribute(turn.attribute), chat.state.evidence
+    now = chat.outlook.top().tolist()
+    sentences = [_examples(chat, attribute)]
+    chances = (c.yes_chance for c in chat.outlook.questions() if c.attribute == attribute)
+    if (chance := next(chances, None)) is not None:
+        sentences.append(f"I put the chance of a yes at {chance:.0%}.")
+    replies: tuple[Reply, ...] = ("yes", "no")
+    for reply in replies:
+        supposed = evidence.after(Answer(attribute, reply, usage=turn.style == "usage"))
+        new = [item for item in chat.policy.consider(supposed).top() if item not in now]
+        names = listed(chat.catalog.names[item] for item in new[:2])
+        change = f"change {len(new)} of your top {len(now)}, bringing in {names}"
+        sentences.append(f"A {reply} would {change if new else 'bring in nothing new'}.")
+    for question in chat.words.questions.get(attribute, ()):
+        if question.text == turn.text:
+            reviews = (
+                "1 review ties" if question.support == 1 else f"{question.support} reviews tie"
+            )
+            sentences.append(f"{reviews} it to {question.usage}.")
+    return " ".join(sentences)
+
+
+def why_item(chat: Conversation, item: int) -> str:
+    evidence, name = chat.state.evidence, chat.catalog.names[item]
+    # What was said of the item itself takes it out of the ranking, so look behind that.
+    standing = _as_if_unseen(evidence, item)
+    rank = _rank(chat, standing, item)
+    if rank is None:
+        return f"{name} is not ranked: I leave out what you have had or ruled out."
+    verb = "is" if item not in evidence.ruled_out else "is off the list now, but would be"
+    about = listed(reports.describe(chat, item, 3))
+    sentences = [f"{name}{f' ({about})' if about else ''} {verb} number {rank}."]
+    tried = [(_rank(chat, without, item) or 0, cause) for cause, without in _causes(chat, item)]
+    helped = sorted((pair for pair in tried if pair[0] > rank), reverse=True)[:3]
+    if helped:
+        drops = [f"{without:,} without {cause}" for without, cause in helped]
+        sentences.append(f"It would fall to {listed(drops)}.")
+    hindered = min((pair for pair in tried if 0 < pair[0] < rank / 2), default=None)
+    if hindered:
+        sentences.append(f"It would rise to {hindered[0]:,} without {hindered[1]}.")
+    usual = _place(chat.find.renown, item)
+    if usual:
+        sentences.append(f"For someone I know nothing about, it is number {usual:,}.")
+    return " ".join(sentences)
+
+
+def _causes(chat: Conversation, item: int) -> list[tuple[str, Evidence]]:
+    """Things that were said, each with the evidence as it would be without it."""
+    evidence, catalog = _as_if_unseen(chat.state.evidence, item), chat.catalog
+    answers = [a for a in evidence.answers if a.reply != "skip" and catalog.askable[a.attribute]]
+    causes = [
+        (
+            f"your {a.reply} to {chat.words.phrase(a.attribute)}",
+            with_reply(evidence, a.attribute, None),
+        )
+        for a in answers[-MAX_CAUSES:]
+    ]
+    own = set(catalog.attributes_of(item))
+    likes = sorted(evidence.likes, key=lambda like: -len(own & set(catalog.attributes_of(like))))
+    return causes + [
+        (f"your liking {catalog.names[like]}", with_rating(evidence, like, "known"))
+        for like in likes[:MAX_CAUSES]
+    ]
+
+
+def _as_if_unseen(evidence: Evidence, item: int) -> Evidence:
+    steps = (
+        Rejection(tuple(i for i in step.items if i != item))
+        if isinstance(step, Rejection)
+        else step
+        for step in evidence.steps
+    )
+    return replace(with_rating(evidence, item, None), steps=tuple(steps))
+
+
+def _rank(chat: Conversation, evidence: Evidence, item: int) -> int | None:
+    return _place(chat.policy.consider(evidence).scores, item)
+
+
+def _place(scores: np.ndarray, item: int) -> int | None:
+    ahead = (scores > scores[item]).sum() + (scores[:item] == scores[item]).sum()
+    return int(ahead) + 1 if scores[item] > -np.inf else None
+
+
+def _examples(chat: Conversation, attribute: int) -> str:
+    catalog = chat.catalog
+    holders = chat.find.best_known_first(catalog.items_with(attribute).tolist())
+    kind = catalog.wording.item if len(holders) == 1 else catalog.wording.items
+    names = listed(catalog.names[item] for item in holders[:3])
+    return f"“{catalog.attributes[attribute]}” fits {len(holders):,} {kind}, such as {names}."

@@ -1,0 +1,1 @@
+"""Understanding typed replies: words -> tokens -> clauses -> a meaning."""

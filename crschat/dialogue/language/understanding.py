@@ -1,0 +1,248 @@
+"""From a typed reply to its meaning. What is in doubt is refused, never guessed."""
+
+from dataclasses import dataclass
+from typing import cast
+
+from crschat.dialogue.language import clauses
+from crschat.dialogue.language.clauses import COMMANDS, THINGS, Clause, Stance, UnclearError
+from crschat.dialogue.language.tokens import Token, Tokenizer
+from crschat.dialogue.lookup import Lookup
+from crschat.dialogue.meaning import Command, Meaning
+from crschat.dialogue.phrasebook import Phrasebook
+from crschat.dialogue.state import Rating
+from crschat.dialogue.text import MAX_LENGTH, TOO_LONG, listed, shortened
+from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Turn
+from crschat.recommender.policy import Reply
+
+_TWO_WAYS = "That could go either way."
+_RATINGS: dict[Stance, Rating] = {"against": "dislike", "known": "known"}
+
+
+@dataclass(frozen=True)
+class Context:
+    words: Phrasebook
+    find: Lookup
+    turn: Turn | None
+    shown: list[int]
+    """The items that numbers refer to."""
+    answered: list[int]
+    """The attributes that numbers refer to after "flip"."""
+
+
+def understand(text: str, context: Context) -> Meaning:
+    """Raises UnclearError, with what to tell the person, rather than guess."""
+    if len(text) > MAX_LENGTH:
+        raise UnclearError(TOO_LONG)
+    text = text.strip()
+    if text and not text.strip("?"):
+        return Meaning(command="help")
+    text = {"+": "yes", "+1": "yes", "-": "no", "-1": "no"}.get(text, text)
+    parts = clauses.split(Tokenizer(text, context.words, context.find, context.shown))
+    try:
+        return _Reader(context, parts).meaning()
+    except UnclearError:
+        # A name such as "!!!" or "The The" has no words to go by.
+        item = context.find.named(text) if text else None
+        if item is None or context.words.catalog.names[item] != text:
+            raise
+        return Meaning(ratings={item: "like"})
+
+
+class _Reader:
+    def __init__(self, context: Context, parts: list[Clause]) -> None:
+        self._context, self._parts = context, parts
+        self._listing = isinstance(context.turn, RecommendationTurn)
+        self._meaning = Meaning()
+        self._votes: list[Reply] = []
+        self._commands: list[str] = []
+        self._chatter: list[Clause] = []
+
+    def meaning(self) -> Meaning:
+        tokens = [token for clause in self._parts for token in clause.tokens]
+        roles = {token.role for token in tokens}
+        for aside in ("why", "undo", "flip"):
+            if aside in roles and (found := self._aside(aside, tokens)):
+                return found
+        carried: Stance | None = None
+        parts = self._parts[:]
+        while parts:
+            clause = parts.pop(0)
+            if clause.having(*THINGS) and not clause.cues and parts and _is_verdict(parts[0]):
+                clause = Clause(clause.tokens + parts.pop(0).tokens)  # "Metal? No thanks."
+            carried = self._read(clause, carried, parts)
+        return self._conclude(roles)
+
+    def _aside(self, command: str, tokens: list[Token]) -> Meaning | None:
+        """Commands that are about the conversation, and take what is named as their object."""
+        thing = next((token for token in tokens if token.role in THINGS), None)
+        whole = Clause(tokens)
+        if command != "why" and (whole.having("not", "unknown") or whole.having("meant")):
+            return None
+        if command == "undo":
+            if thing and thing.role != "number":
+                return None
+            return Meaning(command="undo", count=max(thing.value, 1) if thing else 1)
+        if command == "flip":
+            if whole.having("yes", "no"):
+                return None
+            if thing and thing.role == "item":
+                raise UnclearError("Name the answer to flip.")
+            place = self._place(thing.value if thing else -1, self._context.answered, thing)
+            return Meaning(command="flip", attribute=place)
+        if not thing and whole.having("unknown") and tokens[0].text != "why":
+            raise self._not_understood(whole)
+        if thing and thing.wish:
+            return Meaning(command="why", attribute=thing.wish.attribute)
+        return Meaning(command="why", item=self._item(thing) if thing else None)
+
+    def _read(self, clause: Clause, carried: Stance | None, rest: list[Clause]) -> Stance | None:
+        """Take in one clause; returns the stance that a list of names may go on with."""
+        # With a list on offer, "great list" is a verdict and no request for one.
+        spoken_of = ("list", "the list", "suggestions", "recommendations") if self._listing else ()
+        commands = [t.role for t in clause.having(*COMMANDS) if t.text not in spoken_of]
+        if clause.having("unknown") and not clauses.is_clear_anyway(clause):
+            self._chatter.append(clause)
+            return None
+        if commands and clause.having("not", "bad"):
+            if not clause.having(*THINGS):
+                raise UnclearError(_TWO_WAYS)
+            commands = []  # "Don't suggest metal."
+        self._commands += commands
+        if not clause.having(*THINGS):
+            if {*commands} <= {"meant", "flip", "undo"}:
+                self._vote(clause)
+            return None
+        said = None
+        for thing, said in clauses.stances(clause):
+            if said is None and carried == "against" and not clause.contrasts:
+                # "No metal, punk or rap" goes on refusing; "no metal, punk" may not.
+                if not any(part.having("and") for part in (clause, *rest)):
+                    raise UnclearError(_TWO_WAYS)
+                said = carried
+            said = said or (None if clause.contrasts or carried == "against" else carried)
+            if said is None and clause.contrasts and self._commands + self._votes == []:
+                raise UnclearError(_TWO_WAYS)
+            self._note(thing, said)
+        if "others" in commands and "no" not in self._meaning.wishes.values():
+            self._commands.remove("others")
+        return None if [cue.text for cue in clause.cues] == ["not"] else said
+
+    def _vote(self, clause: Clause) -> None:
+        roles = {cue.role for cue in clause.cues}
+        said = clauses.stance(clause.cues)
+        if said == "against":
+            self._votes.append("no")
+        elif said == "unsure" or roles == {"maybe"}:
+            self._votes.append("skip")
+        elif said == "known" and self._listing:
+            self._meaning.ratings |= dict.fromkeys(self._only_if_all(clause), "known")
+        elif (
+            [cue.text for cue in clause.cues if cue.role != "okay"] == ["more"] and self._listing
+        ) or (said == "similar" and self._listing):
+            self._commands.append("others")
+        elif said and said != "known" and roles != {"okay"}:
+            self._votes.append("yes")
+
+    def _only_if_all(self, clause: Clause) -> list[int]:
+        if not any(token.text in ("all", "these", "those", "them") for token in clause.tokens):
+            raise UnclearError("Which one? Give its number or its name.")
+        self._commands.append("others")
+        return self._context.shown
+
+    def _note(self, thing: Token, said: Stance | None) -> None:
+        meaning, turn = self._meaning, self._context.turn
+        if thing.wish:
+            attribute = thing.wish.attribute
+            reply: Reply = "no" if said == "against" else "yes"
+            asked = isinstance(turn, QuestionTurn) and (
+                turn.attribute == self._context.words.catalog.attributes[attribute]
+                or (turn.usage is not None and turn.usage == thing.wish.usage)
+            )
+            if said in ("unsure", "known"):
+                self._votes += ["skip"] if said == "unsure" else []
+            elif asked:
+                self._votes.append(reply)
+            elif meaning.wishes.setdefault(attribute, reply) != reply:
+                raise UnclearError(_TWO_WAYS)
+            elif thing.wish.usage:
+                meaning.usages[attribute] = thing.wish.usage
+            return
+        if said == "unsure":
+            return
+        if thing.role == "number" and said is None and not self._listing:
+            raise UnclearError("I could not place that number.")
+        item = self._item(thing)
+        named = sum(len(clause.having(*THINGS)) for clause in self._parts)
+        picks = said == "take" or (said is None and thing.role == "number")
+        if picks and named == 1 and self._listing and item in self._context.shown:
+            meaning.command, meaning.item = "accept", item
+            return
+        meaning.ratings[item] = _RATINGS.get(said or "for", "like")
+        if said == "similar" and self._listing:
+            meaning.command, meaning.item = "more", item
+
+    def _item(self, thing: Token) -> int:
+        number = thing.role == "number"
+        return self._place(thing.value, self._context.shown, thing) if number else thing.value
+
+    def _place(self, number: int, among: list[int], thing: Token | None) -> int:
+        if thing and thing.wish:
+            return thing.wish.attribute
+        if not among or not (number == -1 or 1 <= number <= len(among)):
+            raise UnclearError(f"There is no number {number}." if among else "There is none yet.")
+        return among[number - (number > 0)]
+
+    def _conclude(self, roles: set[str]) -> Meaning:
+        meaning, votes = self._meaning, self._votes
+        if votes == ["yes", "no"] and self._parts[0].tokens[0].text in ("yeah", "yea"):
+            votes = votes[not self._parts[1].contrasts :]  # "Yeah, not really."
+        if {"yes", "no"} <= {*votes}:
+            raise UnclearError("That sounds like both a yes and a no.")
+        meaning.reply = votes[-1] if votes else None
+        if self._commands and not meaning.command:
+            meaning.command = cast(Command, max(self._commands, key=_precedence))
+        if meaning.command in ("undo", "flip") and not meaning.wishes | meaning.ratings:
+            meaning.command = "meant"
+        elif meaning.command in ("undo", "flip", "why") or (
+            meaning.command == "meant" and meaning.wishes | meaning.ratings
+        ):
+            meaning.command = None
+        for clause in self._chatter:
+            if meaning == Meaning() or self._names_something(clause):
+                raise self._not_understood(clause)
+            if clause.negative and meaning.reply != "no":
+                raise self._not_understood(clause)
+        if self._chatter:
+            meaning.passed_over = " ".join(t.text for c in self._chatter for t in c.tokens)
+        if meaning == Meaning():
+            if "okay" not in roles:
+                raise UnclearError("I did not catch that.")
+            meaning.reply = "yes"
+        return meaning
+
+    @staticmethod
+    def _names_something(clause: Clause) -> bool:
+        """Whether it ends in unknown words where a name belongs: "more like Xyzzy"."""
+        roles = [token.role for token in clause.tokens if token.role not in ("filler", "degree")]
+        return roles[0] in ("similar", "except") and roles[1] == "unknown"
+
+    def _not_understood(self, clause: Clause) -> UnclearError:
+        places = [i for i, token in enumerate(clause.tokens) if token.role == "unknown"]
+        strange = " ".join(token.text for token in clause.tokens[places[0] : places[-1] + 1])
+        if len(strange.split()) > 4:
+            return UnclearError("I did not catch that.")
+        names = self._context.words.catalog.names
+        near = [names[item] for item in self._context.find.complete(strange, 3)]
+        hint = (
+            f" For {listed(near, 'or')}, type the full name." if near and len(strange) > 3 else ""
+        )
+        return UnclearError(f"I do not know “{shortened(strange)}”.{hint}")
+
+
+def _precedence(command: str) -> int:
+    """ "That's enough, show me" asks for the list, and "show me something else" for another."""
+    return {"finish": 0, "show": 1}.get(command, 2)
+
+
+def _is_verdict(clause: Clause) -> bool:
+    return bool(clause.cues) and not clause.having(*THINGS, *COMMANDS, "unknown")

@@ -1,0 +1,136 @@
+"""Where a conversation stands: its list, its answers and the taste that they add up to."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from crschat.dialogue.conversation import Conversation
+from crschat.dialogue.text import listed
+from crschat.dialogue.turns import QuestionTurn, RecommendationTurn
+from crschat.recommender.policy import best
+
+TASTE_ATTRIBUTES = 100
+"""The taste is told in this many of the commonest attributes, whose vectors are the surest."""
+
+
+def shown(chat: Conversation) -> list[int]:
+    """The items that a number refers to: the list on offer, or else the live ranking."""
+    turn = chat.next()
+    if isinstance(turn, RecommendationTurn):
+        return [chat.catalog.item_index[item.id] for item in turn.items]
+    closing = [item for item in chat.state.closing if item not in chat.state.evidence.dislikes]
+    return closing or chat.outlook.top().tolist()
+
+
+def topic(chat: Conversation, attribute: int) -> str:
+    """What an answer was about, with the usage if the question had one."""
+    asked, phrase = chat.state.asked.get(attribute), chat.words.phrase(attribute)
+    usage = any(a.usage for a in chat.state.evidence.answers if a.attribute == attribute)
+    return f"{phrase} for {asked.usage}" if asked and usage else phrase
+
+
+def describe(chat: Conversation, item: int, count: int = 4) -> list[str]:
+    """An item's attributes: those that were wished for, and then the commonest."""
+    catalog = chat.catalog
+    wished = {a.attribute for a in chat.state.evidence.answers if a.reply == "yes"}
+    spoken = [a for a in catalog.attributes_of(item) if catalog.askable[a]]
+    spoken.sort(key=lambda a: (a not in wished, -len(catalog.items_with(a))))
+    return [catalog.attributes[attribute] for attribute in spoken[:count]]
+
+
+def taste(chat: Conversation, count: int) -> list[tuple[str, float]]:
+    """The attributes nearest to the embedding, with their cosines; none for a stranger."""
+    evidence, catalog = chat.state.evidence, chat.catalog
+    told = any(answer.reply != "skip" for answer in evidence.answers)
+    if not (told or evidence.likes or evidence.history):
+        return []
+    wished = [a.attribute for a in evidence.answers if a.reply == "yes"]
+    common = np.union1d(_commonest(chat, TASTE_ATTRIBUTES), np.array(wished, dtype=int))
+    common = common[catalog.askable[common]]
+    vectors, embedding = chat.policy.attribute_vectors[common], chat.outlook.embedding
+    lengths = np.linalg.norm(vectors, axis=1) * np.linalg.norm(embedding)
+    cosines = vectors @ embedding / np.maximum(lengths, 1e-9)
+    nearest = (place for place in best(cosines, count) if cosines[place] > 0)
+    return [(catalog.attributes[common[place]], float(cosines[place])) for place in nearest]
+
+
+def numbered(chat: Conversation, items: list[int]) -> str:
+    lines = []
+    for number, item in enumerate(items, 1):
+        about = ", ".join(describe(chat, item))
+        lines.append(f"{number}. {chat.catalog.names[item]}" + (f" ({about})" if about else ""))
+    return "\n".join(lines)
+
+
+def tell_top(chat: Conversation) -> str:
+    return f"The top {chat.catalog.wording.items} now:\n{numbered(chat, shown(chat))}"
+
+
+def tell_answers(chat: Conversation) -> str:
+    evidence, names = chat.state.evidence, chat.catalog.names
+    lines = [
+        f"{number}. {topic(chat, answer.attribute)}: {answer.reply}"
+        for number, answer in enumerate(evidence.answers, 1)
+        if chat.catalog.askable[answer.attribute]
+    ]
+    for label, items in (("You like", evidence.likes), ("Not for you", evidence.dislikes)):
+        lines += [f"{label}: {listed(names[item] for item in items)}."] if items else []
+    return "\n".join(["So far:", *lines]) if lines else "You have told me nothing yet."
+
+
+def tell_taste(chat: Conversation) -> str:
+    nearest = [f"{name} ({cosine:.2f})" for name, cosine in taste(chat, 5)]
+    if not nearest:
+        return "I have no picture of your taste yet."
+    return f"Your taste is nearest to {listed(nearest)}, on a scale up to 1."
+
+
+def tell_turn(chat: Conversation) -> str:
+    turn = chat.next()
+    return turn.text if isinstance(turn, QuestionTurn) else tell_top(chat)
+
+
+def examples(chat: Conversation) -> tuple[str, str, str, str | None]:
+    """A well-known item, two common attributes and a well-supported usage."""
+    catalog = chat.catalog
+    common = [catalog.attributes[a] for a in _commonest(chat, 2)] or ["that"]
+    usage = next((asked[0].usage for asked in chat.words.questions.values()), None)
+    return catalog.names[int(chat.find.renown.argmax())], common[0], common[-1], usage
+
+
+def phrases(chat: Conversation) -> list[tuple[str, str]]:
+    """What can be typed, with examples from this domain."""
+    (name, attribute, other, usage), item = examples(chat), chat.catalog.wording.item
+    purpose = [(f"something for {usage}", "say what it is for")] if usage else []
+    return [
+        ("yes, no, skip", "answer a question, in any words"),
+        (f"more like {name}", f"name any {item} you like"),
+        (f"{attribute}, anything but {other}", "ask for something, or rule it out"),
+        *purpose,
+        ("show me, ask me more", "see the list now, or go back to questions"),
+        ("like 3, know 3, not 3", f"rate any {item} by its number or name"),
+        ("more like 3, take 3", "get a similar list, or choose it and finish"),
+        ("others, keep going", "set the list aside"),
+        ("why, why 3", f"explain the question, or the {item}"),
+        ("top, taste, answers", "see where things stand"),
+        (f"undo, undo 3, flip {attribute}", "change your mind"),
+        ("start over, done", "begin again, or finish with a summary"),
+    ]
+
+
+def tell_help(chat: Conversation, rows: list[tuple[str, str]] | None = None) -> str:
+    return "\n".join(["You can type:", *(f"{say}: {does}." for say, does in rows or phrases(chat))])
+
+
+def _commonest(chat: Conversation, count: int) -> np.ndarray:
+    sizes = np.diff(chat.catalog.holders.indptr)
+    return best(np.where(chat.catalog.askable, sizes, -np.inf), count)
+
+
+REPORTS: dict[str | None, Callable[[Conversation], str]] = {
+    "top": tell_top,
+    "answers": tell_answers,
+    "taste": tell_taste,
+    "repeat": tell_turn,
+    "help": tell_help,
+}

@@ -1,0 +1,154 @@
+"""Acting on what a person means, and telling them what was understood."""
+
+from crschat.dialogue import explaining, reports
+from crschat.dialogue.conversation import Conversation
+from crschat.dialogue.language.clauses import UnclearError
+from crschat.dialogue.language.understanding import Context, understand
+from crschat.dialogue.meaning import Meaning
+from crschat.dialogue.text import listed, shortened
+from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Turn
+from crschat.recommender.policy import Reply
+
+_RATED = {"like": "You like {}.", "known": "You already know {}.", "dislike": "Not for you: {}.",
+          None: "No rating for {}."}  # fmt: skip
+_REPLIED = {"yes": "Yes to {}.", "no": "No to {}.", "skip": "Skipped {}."}
+
+
+def respond(chat: Conversation, text: str) -> str:
+    try:
+        return perform(chat, interpret(chat, text, chat.next()), said=text)
+    except UnclearError as doubt:
+        return clarify(chat, doubt)
+
+
+def interpret(chat: Conversation, text: str, turn: Turn | None) -> Meaning:
+    """What `text` means as a reply to `turn`. Changes nothing."""
+    answered = [answer.attribute for answer in chat.state.evidence.answers]
+    return understand(text, Context(chat.words, chat.find, turn, reports.shown(chat), answered))
+
+
+def clarify(chat: Conversation, doubt: UnclearError) -> str:
+    examples = {"question": "yes, no or skip", "recommendation": "“like 3”, “others” or “done”"}
+    turn = chat.next()
+    return f"{doubt} Nothing changed." + (f" Try {examples[turn.kind]}, or “help”." if turn else "")
+
+
+def perform(chat: Conversation, meaning: Meaning, said: str | None = None) -> str:
+    """Do all of it as one action, or none of it; returns what was understood."""
+    match meaning.command:
+        case "undo" | "restart":
+            count = chat.depth if meaning.command == "restart" else meaning.count
+            return _undo(chat, min(count, chat.depth))
+        case "why":
+            return explaining.explain(chat, meaning.item, meaning.attribute)
+    notes: list[str] = []
+    with chat.together(said):
+        if meaning.command in ("flip", "meant"):
+            return _amend(chat, meaning)
+        listing = isinstance(chat.next(), RecommendationTurn)
+        if not listing and meaning.reply:
+            notes.append(_answer(chat, meaning.reply))
+        notes += _rate(chat, meaning)
+        if listing:
+            notes += _reply_to_list(chat, meaning)
+        notes += _wish(chat, meaning)
+        notes += _move(chat, meaning, listing)
+    if meaning.command in reports.REPORTS:
+        notes.append(reports.REPORTS[meaning.command](chat))
+    if meaning.passed_over:
+        notes.append(f"(I did not follow “{shortened(meaning.passed_over)}”.)")
+    return " ".join(notes) or "Carrying on."
+
+
+def _answer(chat: Conversation, reply: Reply) -> str:
+    turn = chat.next()
+    chat.answer(reply)
+    assert isinstance(turn, QuestionTurn)
+    return _REPLIED[reply].format(reports.topic(chat, chat.find.attribute(turn.attribute)))
+
+
+def _rate(chat: Conversation, meaning: Meaning) -> list[str]:
+    for item, rating in meaning.ratings.items():
+        chat.rate(chat.catalog.ids[item], rating)
+    return [
+        wording.format(listed(names))
+        for rating, wording in _RATED.items()
+        if (names := [chat.catalog.names[i] for i, r in meaning.ratings.items() if r == rating])
+    ]
+
+
+def _wish(chat: Conversation, meaning: Meaning) -> list[str]:
+    notes = []
+    for attribute, reply in meaning.wishes.items():
+        chat.prefer(chat.catalog.attributes[attribute], reply)
+        note = "leaning towards {}" if reply == "yes" else "steering clear of {}"
+        note = note.format(chat.words.phrase(attribute))
+        usage = meaning.usages.get(attribute)
+        notes.append(f"For {usage}, {note}." if usage else f"{note[0].upper()}{note[1:]}.")
+    return notes
+
+
+def _reply_to_list(chat: Conversation, meaning: Meaning) -> list[str]:
+    if meaning.command == "accept" and meaning.item is not None:
+        chat.accept(chat.catalog.ids[meaning.item])
+        return [f"You chose {chat.catalog.names[meaning.item]}."]
+    # "No, something jazzier" corrects the list; only a bare no turns down all that is on it.
+    bare = not (meaning.wishes or meaning.ratings)
+    if meaning.command in ("others", "onward") or (meaning.reply == "no" and bare):
+        chat.reject()
+        return ["Setting those aside."]
+    if meaning.reply == "yes" and bare and not meaning.command:
+        chat.accept()
+        return ["Glad you like the list."]
+    return []
+
+
+def _move(chat: Conversation, meaning: Meaning, listing: bool) -> list[str]:
+    """Settle what comes next: a question, a list, the end, or whichever the policy prefers."""
+    command, news = meaning.command, meaning.wishes or meaning.ratings
+    if chat.next() is None:
+        return []
+    if command == "finish":
+        chat.finish()
+        return ["Finished."]
+    if command == "ask" or (listing and meaning.reply == "skip" and not news and not command):
+        chat.ask()
+        return ["Let me ask a little more."]
+    if not listing and command in ("others", "onward") and not (news or meaning.reply):
+        return [_answer(chat, "no" if command == "others" else "skip")]
+    from_elsewhere = meaning.ratings.keys() - {*reports.shown(chat)}
+    corrected = meaning.wishes or from_elsewhere or (meaning.ratings and meaning.reply == "no")
+    if command in ("show", "more") or (listing and (command == "others" or corrected)):
+        chat.recommend()
+        return ["Here is my list." if command == "show" else "Here is a new list."]
+    if meaning.ratings and not listing:
+        chat.rethink()
+    return []
+
+
+def _amend(chat: Conversation, meaning: Meaning) -> str:
+    answers = chat.state.evidence.answers
+    if not answers:
+        raise UnclearError("There is no answer to change yet.")
+    attribute = answers[-1].attribute if meaning.attribute is None else meaning.attribute
+    name = chat.catalog.attributes[attribute]
+    if name not in chat.answers:
+        raise UnclearError(f"You have not answered about {chat.words.phrase(attribute)}.")
+    if meaning.reply:
+        chat.prefer(name, meaning.reply)
+    else:
+        chat.flip(name)
+    return f"Changed {chat.words.phrase(attribute)} to {chat.answers[name]}."
+
+
+def _undo(chat: Conversation, count: int) -> str:
+    if not count:
+        return "There is nothing to undo."
+    before = chat.state.evidence
+    chat.undo(count)
+    after = chat.state.evidence
+    undone = [chat.words.phrase(a.attribute) for a in before.answers if a not in after.answers]
+    rated = ({*before.likes, *before.dislikes, *before.hidden}
+             - {*after.likes, *after.dislikes, *after.hidden})  # fmt: skip
+    undone += [chat.catalog.names[item] for item in sorted(rated)]
+    return f"Took back what you said of {listed(undone)}." if undone else "Took that back."

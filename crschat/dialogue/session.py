@@ -1,0 +1,140 @@
+"""A sitting at the terminal: a conversation, its profile and its files. Both chats drive this."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from crschat.dialogue import reports, summary
+from crschat.dialogue.conversation import Conversation
+from crschat.dialogue.language.clauses import UnclearError
+from crschat.dialogue.meaning import Meaning
+from crschat.dialogue.profiles import Profile, Visit, remembered
+from crschat.dialogue.responding import clarify, interpret, perform
+from crschat.dialogue.state import RATINGS
+from crschat.dialogue.text import counted, listed
+from crschat.dialogue.turns import RecommendationTurn
+from crschat.errors import CrschatError
+
+_SAVE = re.compile(
+    r"(?:save|export)(?: (?:it|this|that|(?:the|my) list))?(?: (?:as|to))?(?: (\w+|.+\.\w+))?", re.I
+)
+
+
+class Session:
+    def __init__(
+        self,
+        start: Callable[..., Conversation],
+        domain: str,
+        likes: Sequence[str] = (),
+        profile: Profile | None = None,
+    ) -> None:
+        """`start` is a domain's, with the options bound."""
+        self._start, self.domain, self.profile = start, domain, profile
+        self.chat = start()
+        find, ids = self.chat.find, self.chat.catalog.ids
+        # Someone who types "311" means the band, not the item with that id.
+        found = [(find.named(name), name) for name in likes]
+        self._likes = [ids[find.item(name) if item is None else item] for item, name in found]
+        self._begin(resume=True)
+
+    def say(self, text: str) -> str:
+        if saving := _SAVE.fullmatch(text.strip()):
+            return self.save(saving[1] or "md")
+        try:
+            return self.do(interpret(self.chat, text, self.chat.next()), text)
+        except UnclearError as doubt:
+            return clarify(self.chat, doubt)
+
+    def is_farewell(self, text: str) -> bool:
+        try:
+            meaning = interpret(self.chat, text, self.chat.next())
+        except UnclearError:
+            return False
+        return meaning.command == "finish" or meaning == Meaning(reply="no")
+
+    def do(self, meaning: Meaning, said: str | None = None) -> str:
+        if meaning.command == "help":
+            return reports.tell_help(self.chat, self.phrases())
+        try:
+            if meaning.command == "restart":
+                self._remember(finished=True)
+                self._begin(resume=False)
+                return "Starting afresh."
+            told = perform(self.chat, meaning, said)
+            self._remember()
+        except UnclearError:
+            raise
+        except CrschatError as error:
+            return str(error)
+        return told
+
+    def save(self, target: str) -> str:
+        try:
+            return f"Saved to {summary.save(summary.summarise(self.chat), target)}"
+        except CrschatError as error:
+            return str(error)
+
+    def phrases(self) -> list[tuple[str, str]]:
+        saving = ("save, save csv, save my.json", "write the list as Markdown, CSV or JSON")
+        return [*reports.phrases(self.chat), saving]
+
+    def close(self) -> None:
+        if self.profile:
+            self.profile.release()
+
+    def _begin(self, resume: bool) -> None:
+        visit, earlier = Visit(self.domain), list[Visit]()
+        if self.profile:
+            visit, earlier = self.profile.begin(self.domain, resume)
+        memory = {key[0]: r for key, r in remembered(earlier).items() if self._exists(*key)}
+        likes, known, dislikes = ([i for i, r in memory.items() if r == kind] for kind in RATINGS)
+        visit.likes = [item for item in visit.likes if self._exists(item, visit.names[item])]
+        visit.likes = [*dict.fromkeys(visit.likes + self._likes)]
+        self.chat = self._start(likes=likes + visit.likes, dislikes=dislikes, known=known)
+        try:
+            if not all(self._exists(*pair) for pair in visit.names.items()):
+                raise CrschatError("The domain has changed since.")
+            self.chat.replay(visit.events)
+        except CrschatError:
+            # Its ratings still count, as those of an earlier visit.
+            self._begin(resume=False)
+            return
+        self._visit = visit
+        self.greeting = self._greet(bool(earlier), len(likes), len(dislikes))
+        if visit.likes:
+            self._remember()
+
+    def _greet(self, returning: bool, likes: int, dislikes: int) -> str:
+        if self.chat.depth:
+            recap = reports.tell_answers(self.chat)
+            return f"Picking up where you left off; “start over” begins afresh. {recap}"
+        notes = []
+        if returning:
+            memory = f"{counted(likes, 'like')} and {counted(dislikes, 'dislike')}"
+            items = self.chat.catalog.wording.items
+            notes.append(f"Welcome back. I remember {memory}, and will offer only new {items}.")
+        if self._likes:
+            notes.append(f"Starting from {listed(map(self._name, self._likes))}.")
+        return " ".join(notes)
+
+    def _remember(self, finished: bool = False) -> None:
+        chat, visit = self.chat, self._visit
+        if not self.profile or not (chat.events or visit.likes):
+            return
+        turn, ids = chat.next(), chat.catalog.ids
+        on_screen = turn.items if isinstance(turn, RecommendationTurn) else []
+        offered = [item.id for item in (on_screen if turn else summary.summarise(chat).items)]
+        now, before = chat.state.evidence, chat.opening
+        changed = {*now.likes} ^ {*before.likes} | {*now.dislikes} ^ {*before.dislikes}
+        changed |= {*now.hidden} - {*before.hidden}
+        visit.ratings = dict.fromkeys(visit.likes, "like")
+        visit.ratings |= {ids[item]: chat.state.rating(item) for item in sorted(changed)}
+        visit.offered = [*dict.fromkeys(visit.offered + offered)]
+        visit.names = {item: self._name(item) for item in (*visit.ratings, *visit.offered)}
+        visit.events, visit.finished = chat.events, finished or turn is None
+        self.profile.save(visit)
+
+    def _name(self, item: str) -> str:
+        return self.chat.catalog.names[self.chat.catalog.item_index[item]]
+
+    def _exists(self, item: str, name: str) -> bool:
+        return item in self.chat.catalog.item_index and self._name(item) == name

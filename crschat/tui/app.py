@@ -1,0 +1,111 @@
+"""The Textual app. It draws its first screen before anything slow is imported."""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from textual import work
+from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+
+from crschat.dialogue.text import printable
+from crschat.errors import CrschatError
+from crschat.tui import themes
+from crschat.tui.screens.help import HelpScreen
+from crschat.tui.screens.start import StartScreen
+
+if TYPE_CHECKING:
+    from crschat.dialogue.opening import Opening
+    from crschat.dialogue.session import Session
+
+
+class ChatApp(App[CrschatError]):
+    """Exits with the error, if one stopped it."""
+
+    TITLE = "crschat"
+    CSS_PATH = "crschat.tcss"
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (112, "-wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]  # noqa: RUF012
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("f1", "help", "Help"),
+        Binding("ctrl+t", "toggle_dark", show=False),
+        Binding("ctrl+q", "quit", "Quit", priority=True),
+        Binding("ctrl+c", "quit", show=False, priority=True),
+        Binding("ctrl+d", "quit", show=False, priority=True),
+    ]
+
+    def __init__(self, open_session: Callable[[], "Session"], introduced: bool = False) -> None:
+        """Someone `introduced` on the command line is not asked for favourites."""
+        super().__init__()
+        self.session: Session | None = None
+        self._open_session, self._introduced = open_session, introduced
+        self._start = StartScreen()
+        self.register_theme(themes.DARK)
+        self.register_theme(themes.LIGHT)
+        wanted = os.environ.get("TEXTUAL_THEME", "")
+        self.theme = wanted if wanted in self.available_themes else themes.DARK.name
+
+    def get_theme_variable_defaults(self) -> dict[str, str]:
+        return themes.DEFAULTS
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        yield from getattr(screen, "commands", tuple)()
+        yield SystemCommand("Help", "The keys, and what you can type", self.action_help)
+        yield SystemCommand("Light or dark", "", self.action_toggle_dark)
+        yield SystemCommand("Theme", "Choose from all themes", self.action_change_theme)
+        yield SystemCommand("Quit", "", self.action_quit)
+
+    async def on_mount(self) -> None:
+        await self.push_screen(self._start, self._chat)
+        self.call_after_refresh(self._load)
+
+    def action_toggle_dark(self) -> None:
+        self.theme = (themes.LIGHT if self.current_theme.dark else themes.DARK).name
+
+    def action_help(self) -> None:
+        if self.session:
+            self.push_screen(HelpScreen(self.session.phrases()))
+
+    @work(thread=True)
+    def _load(self) -> None:
+        import crschat.tui.screens.chat  # noqa: F401
+        from crschat.dialogue.opening import Opening
+
+        try:
+            opening = Opening(self._open_session())
+        except CrschatError as error:
+            self.call_from_thread(self.exit, error)
+        else:
+            if self.is_running:
+                self.call_from_thread(self.call_later, self._loaded, opening)
+
+    def _loaded(self, opening: "Opening") -> None:
+        self.session, self._opening = opening.session, opening
+        self._resumed = self.session.chat.depth > 0
+        if self._introduced or self._resumed:
+            self._start.dismiss()
+        else:
+            self._start.open(opening)
+
+    def _chat(self, _: None) -> None:
+        from crschat.tui.screens.chat import ChatScreen
+
+        assert self.session
+        picks = [] if self._resumed else self._opening.picks
+        notes = [self.session.greeting, "  ".join(picks)]
+        self.push_screen(ChatScreen(self.session, [note for note in notes if note]))
+
+
+def play_in_terminal(open_session: Callable[[], "Session"], introduced: bool) -> None:
+    app = ChatApp(open_session, introduced)
+    if error := app.run():
+        raise error
+    if app.session:
+        from crschat.dialogue.summary import as_text, summarise
+
+        app.session.close()
+        # The screen is gone, so leave the list where it can be scrolled back to.
+        if app.session.chat.next() is None:
+            print(*map(printable, as_text(summarise(app.session.chat)).split("\n")), sep="\n")
+    raise SystemExit(app.return_code)

@@ -1,0 +1,190 @@
+"""The conversation."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from textual import on
+from textual.app import ComposeResult, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.screen import Screen
+from textual.widgets import Footer
+
+from crschat.dialogue.meaning import Command, Meaning
+from crschat.dialogue.session import Session
+from crschat.dialogue.state import Rating
+from crschat.dialogue.text import shortened
+from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Turn
+from crschat.recommender.policy import Reply
+from crschat.tui.screens.answers import AnswersScreen
+from crschat.tui.screens.summary import SummaryScreen
+from crschat.tui.widgets.banner import Banner
+from crschat.tui.widgets.cards import ListCard, QuestionCard
+from crschat.tui.widgets.entry import Entry
+from crschat.tui.widgets.panels import Panels
+from crschat.tui.widgets.rows import Rows
+from crschat.tui.widgets.transcript import Transcript
+
+_LABELS: dict[Command, str] = {
+    "show": "Show me",
+    "ask": "Ask me more",
+    "others": "Show others",
+    "undo": "Undo",
+    "finish": "Finish",
+    "restart": "Start over",
+}
+_QUESTION_KEYS = {"left": "reply('no')", "down": "reply('skip')", "right": "reply('yes')"}
+_LIST_KEYS = {
+    "left": "rate('dislike')",
+    "right": "rate('like')",
+    "ctrl+k": "rate('known')",
+    "enter": "about('accept')",
+    "up": "move(-1)",
+    "down": "move(1)",
+}
+
+
+class ChatScreen(Screen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+z", "command('undo')", "Undo"),
+        Binding("ctrl+y", "why", "Why?"),
+        Binding("ctrl+o", "answers", "Answers"),
+        Binding("ctrl+f", "command('finish')", "Finish", priority=True),
+        Binding("ctrl+r", "switch", show=False),
+        Binding("ctrl+l", "about('more')", show=False),
+        Binding("ctrl+g", "command('others')", show=False),
+    ]
+
+    def __init__(self, session: Session, opening: list[str]) -> None:
+        super().__init__()
+        self.session, self._opening = session, opening
+        self._turn: Turn | None = None
+        self._transcript, self._entry, self._panels = Transcript(), Entry(), Panels()
+        self._question, self._list = QuestionCard(), ListCard()
+
+    def compose(self) -> ComposeResult:
+        yield Banner(self.session)
+        with Horizontal():
+            with Vertical(id="talk"):
+                yield from (self._transcript, self._question, self._list, self._entry)
+            yield self._panels
+        yield Footer()
+
+    def on_mount(self) -> None:
+        items = self.session.chat.catalog.wording.items
+        welcome = f"Let's find you some {items}. Answer with the arrow keys or in your own words."
+        self._transcript.add(("asked", welcome), ("told", " ".join(self._opening)))
+        self._show()
+
+    def commands(self) -> Iterator[SystemCommand]:
+        for command, label in _LABELS.items():
+            if self._applies(command):
+                yield SystemCommand(label, "", lambda c=command: self.action_command(c))
+        yield SystemCommand("Why?", "Explain the question, or the item", self.action_why)
+        yield SystemCommand("Change an answer", "", self.action_answers)
+
+    @on(Entry.Said)
+    def _said(self, message: Entry.Said) -> None:
+        if self._turn:
+            self._exchange(shortened(message.text, 200), self.session.say(message.text))
+
+    @on(Entry.Pressed)
+    async def _pressed(self, message: Entry.Pressed) -> None:
+        keys = _LIST_KEYS if self._listing else _QUESTION_KEYS
+        if message.key == "pageup":
+            self._transcript.scroll_page_up(animate=False)
+        elif message.key == "pagedown":
+            self._transcript.scroll_page_down(animate=False)
+        elif message.key in keys and (self._listing or not self._entry.value.strip()):
+            await self.run_action(keys[message.key])
+
+    @on(Rows.Clicked)
+    def _clicked(self, message: Rows.Clicked) -> None:
+        if message.rows.id == "offer":
+            message.rows.move_cursor(message.index - (message.rows.cursor or 0))
+        elif message.rows.id == "top":
+            self._why(self._panels.ranked[message.index])
+        elif message.rows.id == "answers":
+            self._flip(self._panels.answered[message.index])
+
+    def action_reply(self, reply: Reply) -> None:
+        if isinstance(self._turn, QuestionTurn):
+            self.session.do(Meaning(reply=reply))
+            self._exchange(reply.capitalize(), "")
+
+    def action_command(self, command: Command) -> None:
+        if self._applies(command):
+            self._exchange(_LABELS[command], self.session.do(Meaning(command=command)))
+
+    def action_switch(self) -> None:
+        self.action_command("ask" if self._listing else "show")
+
+    def action_move(self, steps: int) -> None:
+        self._list.rows.move_cursor(steps)
+
+    def action_rate(self, rating: Rating) -> None:
+        """Rate the item under the cursor, or take the same rating back."""
+        if self._listing:
+            item = self._list.item
+            again = self.session.chat.state.rating(item) == rating
+            self.session.do(Meaning(ratings={item: None if again else rating}))
+            self._show()
+
+    def action_about(self, command: Command) -> None:
+        if self._listing:
+            item = self._list.item
+            meaning = Meaning(command=command, item=item, ratings={item: "like"})
+            label = "More like" if command == "more" else "I'll take"
+            self._exchange(f"{label} {self._name(item)}", self.session.do(meaning))
+
+    def action_why(self) -> None:
+        self._why(self._list.item if self._listing else None)
+
+    def action_answers(self) -> None:
+        self.app.push_screen(AnswersScreen(self.session.chat, self._panels.answered), self._flip)
+
+    @property
+    def _listing(self) -> bool:
+        return isinstance(self._turn, RecommendationTurn)
+
+    def _applies(self, command: Command) -> bool:
+        needs_list = {"show": False, "ask": True, "others": True}.get(command, self._listing)
+        return needs_list == self._listing
+
+    def _name(self, item: int) -> str:
+        return self.session.chat.catalog.names[item]
+
+    def _why(self, item: int | None) -> None:
+        asked = "Why this question?" if item is None else f"Why {self._name(item)}?"
+        self._exchange(asked, self.session.do(Meaning(command="why", item=item)))
+
+    def _flip(self, attribute: int | None) -> None:
+        if attribute is not None:
+            told = self.session.do(Meaning(command="flip", attribute=attribute))
+            self._exchange("Flip an answer", told)
+
+    def _exchange(self, said: str, told: str) -> None:
+        turn, asked = self._turn, ""
+        if turn is not None and turn != self.session.chat.next():
+            names = "" if isinstance(turn, QuestionTurn) else ", ".join(i.name for i in turn.items)
+            asked = turn.text if isinstance(turn, QuestionTurn) else shortened(names, 90)
+        self._transcript.add(("asked", asked), ("you", said), ("told", told))
+        self._show()
+
+    def _show(self) -> None:
+        chat = self.session.chat
+        turn = self._turn = chat.next()
+        if turn is None:
+            self.app.push_screen(SummaryScreen(self.session), self._reopen)
+            return
+        self.set_class(self._listing, "-listing")
+        self._panels.show(chat)
+        if isinstance(turn, QuestionTurn):
+            self._question.show(chat, turn)
+            self._entry.placeholder = "Or type anything: “not really, more like…”"
+        else:
+            self._list.show(chat)
+            self._entry.placeholder = "Or type anything: “like 2 and 5”, “why 3”…"
+
+    def _reopen(self, command: Command | None) -> None:
+        self.action_command(command or "undo")

@@ -1,0 +1,119 @@
+"""The first screen. It shows at once, and takes typing while the domain loads."""
+
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalGroup
+from textual.content import Content
+from textual.screen import Screen
+from textual.widgets import Footer, Input, Static
+
+from crschat.tui.content import cell, plain
+from crschat.tui.widgets.entry import Entry
+from crschat.tui.widgets.rows import Rows
+
+if TYPE_CHECKING:
+    from crschat.dialogue.opening import Opening, Suggestion
+
+LOGO = """\
+┏━╸┏━┓┏━┓┏━╸╻ ╻┏━┓╺┳╸
+┃  ┣┳┛┗━┓┃  ┣━┫┣━┫ ┃
+┗━╸╹┗╸┗━┛┗━╸╹ ╹╹ ╹ ╹"""
+
+
+class StartScreen(Screen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+z", "undo", "Undo")]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._opening: Opening | None = None
+        self._early: list[str] = []
+        """Lines entered before the domain had loaded."""
+        self._typed = ""
+        self._suggestions: list[Suggestion] = []
+        self._rows = Rows("suggestions")
+
+    def compose(self) -> ComposeResult:
+        with VerticalGroup(id="welcome"):
+            yield Static(LOGO, id="logo")
+            yield Static("Name a few favourites, or say what you are after.", id="invitation")
+            yield Entry()
+            yield self._rows
+            yield Static(id="picked")
+            yield Static("Loading…", id="hint")
+        yield Footer()
+
+    def open(self, opening: "Opening") -> None:
+        self._opening = opening
+        self.query_one("#invitation", Static).update(plain(opening.invitation))
+        self.query_one(Entry).placeholder = plain(opening.example).plain
+        self._tell(opening.session.greeting)
+        for line in self._early:
+            self._enter(line)
+        self._suggest(self.query_one(Entry).value)
+
+    @on(Input.Changed)
+    def _changed(self, message: Input.Changed) -> None:
+        # When typing runs ahead, only the latest text is worth a search.
+        if message.value == message.input.value:
+            self._suggest(message.value)
+
+    @on(Entry.Said)
+    def _said(self, message: Entry.Said) -> None:
+        self._enter(message.text)
+
+    @on(Entry.Pressed)
+    def _pressed(self, message: Entry.Pressed) -> None:
+        if message.key == "enter":
+            self._enter("")
+        elif message.key == "tab":
+            self._pick(self._rows.cursor or 0)
+        elif message.key in ("up", "down"):
+            self._rows.move_cursor(1 if message.key == "down" else -1)
+
+    @on(Rows.Clicked)
+    def _clicked(self, message: Rows.Clicked) -> None:
+        self._pick(message.index)
+
+    def action_undo(self) -> None:
+        if self._opening:
+            self._opening.undo()
+            self._tell("")
+
+    def _pick(self, index: int) -> None:
+        if self._opening and self._suggestions:
+            self._tell(self._opening.take(self._suggestions[index]))
+            self.query_one(Entry).clear()
+
+    def _enter(self, text: str) -> None:
+        if self._opening is None:
+            self._early.append(text)
+        elif self.is_active:
+            self._suggest(text)
+            if self._suggestions:
+                self._tell(self._opening.take(self._suggestions[self._rows.cursor or 0]))
+            elif text:
+                self._tell(self._opening.doubt(text))
+            if not text or self._opening.impatient:
+                self.dismiss()
+
+    def _suggest(self, text: str) -> None:
+        if self._opening and text != self._typed:
+            self._typed, self._suggestions = text, self._opening.suggest(text)
+            self._rows.show([partial(_row, s.label, s.detail) for s in self._suggestions], 0)
+
+    def _tell(self, note: str) -> None:
+        assert self._opening
+        picks = self._opening.picks
+        chips = (plain(f" {pick} ".replace(" ", "\xa0"), "$primary on $panel") for pick in picks)
+        self.query_one("#picked", Static).update(Content(" ").join(chips))
+        hint = "Add more, or press Enter to begin." if picks else "Or just press Enter to begin."
+        self.query_one("#hint", Static).update(plain(f"{note}\n{hint}".strip()))
+
+
+def _row(label: str, detail: str, width: int) -> Content:
+    name = plain(f" {label}  ", "bold").truncate(width, ellipsis=True)
+    return (name + cell(detail, width, "$quiet")).truncate(width)

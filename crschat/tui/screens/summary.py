@@ -1,0 +1,98 @@
+"""The end: what was found, where to look it up, and saving it."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import ClassVar
+from urllib.parse import urlsplit
+
+from textual.app import ComposeResult, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.containers import HorizontalGroup, Vertical
+from textual.content import Content
+from textual.screen import Screen
+from textual.style import Style
+from textual.widgets import Footer, OptionList, Static
+from textual.widgets.option_list import Option
+
+from crschat.dialogue.meaning import Command
+from crschat.dialogue.session import Session
+from crschat.dialogue.summary import Entry, summarise
+from crschat.dialogue.text import listed, printable
+from crschat.tui.content import cell, plain
+from crschat.tui.widgets.banner import Banner
+from crschat.tui.widgets.rows import Chip
+
+_FORMATS = {"md": "Markdown", "csv": "CSV", "json": "JSON"}
+_MARKS = {"chosen": ("★ ", "$accent"), "liked": ("♥ ", "$success"), "suggested": ("· ", "$quiet")}
+
+
+class SummaryScreen(Screen[Command]):
+    """Dismissed with the command that takes the conversation up again."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+z,escape", "dismiss('undo')", "Back"),
+        Binding("ctrl+n", "dismiss('restart')", "New chat"),
+        *(Binding(str(n), f"save('{kind}')", show=False) for n, kind in enumerate(_FORMATS, 1)),
+    ]
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._summary = session, summarise(session.chat)
+        self._links: list[str | None] = []
+
+    def compose(self) -> ComposeResult:
+        yield Banner(self._session)
+        with Vertical(id="sheet"):
+            options = OptionList(*self._options())
+            options.border_title = plain(self._summary.title)
+            options.border_subtitle = "⏎ or a click opens the link" if any(self._links) else ""
+            yield options
+            yield Static(plain(self._recap()), id="recap")
+            with HorizontalGroup():
+                for number, (kind, label) in enumerate(_FORMATS.items(), 1):
+                    yield Chip(str(number), f"Save {label}", f"save('{kind}')")
+                yield Static(classes="gap")
+                yield Chip("^q", "Quit", "quit", "main")
+        yield Footer()
+
+    def on_mount(self) -> None:
+        self.query_one(OptionList).action_first()
+
+    def commands(self) -> Iterator[SystemCommand]:
+        for kind, label in _FORMATS.items():
+            yield SystemCommand(f"Save as {label}", "", partial(self.action_save, kind))
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        if link := self._links[event.option_index]:
+            self.app.open_url(link)
+
+    def action_save(self, kind: str) -> None:
+        self.query_one("#recap", Static).update(plain(self._session.save(kind), "$accent"))
+
+    def action_quit(self) -> None:
+        self.app.exit()
+
+    def _options(self) -> Iterator[Option]:
+        widest = max((plain(e.name).cell_length for e in self._summary.items), default=0)
+        for heading, entries in self._summary.sections().items():
+            self._links.append(None)
+            yield Option(Content.styled(heading, "bold $primary"), disabled=True)
+            for entry in entries:
+                self._links.append(entry.link)
+                yield Option(_row(entry, min(widest, 40)))
+
+    def _recap(self) -> str:
+        answers = self._summary.answers
+        said = {r: listed(name for name in answers if answers[name] == r) for r in ("yes", "no")}
+        return " ".join(f"{r.capitalize()} to {names}." for r, names in said.items() if names)
+
+
+def _row(entry: Entry, width: int) -> Content:
+    link = Content()
+    if entry.link:
+        site = (urlsplit(entry.link).hostname or "link").removeprefix("www.")
+        link = plain(f"{site} ↗", "$secondary").stylize(Style(link=printable(entry.link))) + "  "
+    about = plain(", ".join(entry.attributes), "$quiet")
+    return Content.assemble(
+        _MARKS[entry.status], cell(entry.name, width, "bold"), "  ", link, about
+    )

@@ -1,0 +1,82 @@
+"""Beside the chat: the live ranking, the taste and the answers."""
+
+from functools import partial
+
+import numpy as np
+from textual.app import ComposeResult
+from textual.containers import Vertical, VerticalScroll
+from textual.content import Content
+
+from crschat.dialogue import reports
+from crschat.dialogue.conversation import Conversation
+from crschat.recommender.policy import LIST_SIZE, Evidence, Reply
+from crschat.tui.content import cell
+from crschat.tui.widgets.rows import Rows
+
+MARKS: dict[Reply, tuple[str, str]] = {
+    "yes": ("✓ ", "bold $success"),
+    "no": ("✗ ", "bold $error"),
+    "skip": ("– ", "$quiet"),
+}
+TASTES = 8
+
+
+class Panels(Vertical):
+    def __init__(self) -> None:
+        super().__init__()
+        self.ranked: list[int] = []
+        self.answered: list[int] = []
+        """Attributes, the latest first."""
+        self._evidence: Evidence | None = None
+
+    def compose(self) -> ComposeResult:
+        for name, empty in (("top", "Nothing is left."), ("taste", "No picture yet.")):
+            rows = Rows(name, empty)
+            rows.border_title = f"Top {LIST_SIZE}" if name == "top" else "Your taste"
+            yield rows.add_class("panel")
+        with VerticalScroll(classes="panel", can_focus=False) as scroll:
+            scroll.border_title, scroll.border_subtitle = "Answers", "click to flip"
+            yield Rows("answers", "None yet.")
+
+    def show(self, chat: Conversation) -> None:
+        if chat.state.evidence == self._evidence:
+            return
+        before, self.ranked = self.ranked, chat.outlook.top().tolist()
+        self._evidence = chat.state.evidence
+        self.query_one("#top", Rows).show(
+            [
+                partial(_ranked, place, chat.catalog.names[item], _change(place, item, before))
+                for place, item in enumerate(self.ranked)
+            ]
+        )
+        taste = reports.taste(chat, TASTES)
+        self.query_one("#taste", Rows).show([partial(_bar, *pair) for pair in taste])
+        answers = [a for a in reversed(self._evidence.answers) if chat.catalog.askable[a.attribute]]
+        self.answered = [answer.attribute for answer in answers]
+        self.query_one("#answers", Rows).show(
+            [partial(answer_row, a.reply, reports.topic(chat, a.attribute)) for a in answers]
+        )
+
+
+def answer_row(reply: Reply, topic: str, width: int) -> Content:
+    return Content.assemble(MARKS[reply], cell(topic, width - 2))
+
+
+def _change(place: int, item: int, before: list[int]) -> tuple[str, str]:
+    if item not in before:
+        return (" new", "$accent") if before else ("    ", "")
+    rise = before.index(item) - place
+    if not rise:
+        return "    ", ""
+    return (f"  ▲{rise}", "$success") if rise > 0 else (f"  ▼{-rise}", "$error")
+
+
+def _ranked(place: int, name: str, change: tuple[str, str], width: int) -> Content:
+    return Content.assemble((f"{place + 1:>2} ", "$quiet"), cell(name, width - 7), change)
+
+
+def _bar(name: str, cosine: float, width: int) -> Content:
+    room = width * 2 // 5
+    filled = int(np.clip(round(cosine * room), 1, room))
+    bar = ("━" * filled, "$primary"), ("─" * (room - filled), "$frame")
+    return Content.assemble(cell(name, width - room - 1), " ", *bar)

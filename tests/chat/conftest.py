@@ -1,0 +1,135 @@
+"""A made-up catalogue with a small, exact policy, so that most tests need no trained weights."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+
+import crschat
+import crschat.locations
+from crschat.catalog.catalog import Catalog, Wording
+from crschat.dialogue.conversation import Conversation
+from crschat.dialogue.phrasebook import Phrasebook
+from crschat.dialogue.profiles import Profile
+from crschat.dialogue.session import Session
+from crschat.questions.bank import Question
+from crschat.recommender.policy import Candidate, Outlook
+
+BANDS = {
+    "Glass Harbour": "rock indie",
+    "Iron Orchard": "metal rock heavy",
+    "Mila Sørensen": "jazz piano calm",
+    "Neon Tram": "electronic dance",
+    "The Paper Kites Club": "indie folk calm",
+    "[unknown]": "rock secret",
+    "Velvet Abacus": "jazz dance",
+    "Yellow Noise": "electronic calm secret",
+    "東京夜曲楽団": "jazz piano",
+    "להקת הירח": "folk calm",
+    "[/b] 🎸 \x1b[31mRed": "rock heavy",
+    "=SUM(1)": "electronic indie",
+    "No Worries": "rock dance",
+    "3": "metal heavy",
+}
+KINDS = ["jazz piano", "jazz calm", "metal heavy", "rock indie", "electronic dance", "folk calm"]
+for number, first in enumerate(["Amber", "Brass", "Cedar", "Dusty", "Ember", "Frost"]):
+    for place, second in enumerate(["Foxes", "Lanterns", "Quartet", "Signal", "Tide"]):
+        BANDS[f"{first} {second}"] = KINDS[(number + place) % len(KINDS)]
+QUESTIONS = [
+    Question(text, "some music", usage, attribute, named, support)
+    for text, usage, attribute, named, support in [
+        ("Do you want music for studying?", "studying", "calm", False, 9),
+        ("Are you after some jazz for a dinner party?", "a dinner party", "jazz", True, 7),
+        ("Are you after some piano for a dinner party?", "a dinner party", "piano", True, 5),
+        ("Are you after some metal for working out?", "working out", "metal", True, 4),
+        ("Are you after something secret for spying?", "spying", "secret", True, 3),
+        ("Are you after some polka for a wedding?", "a wedding", "polka", True, 2),
+    ]
+]
+
+
+class Tally(Outlook):
+    """Counts agreeing attributes, and asks about the one that splits the best items most evenly."""
+
+    def __init__(self, catalog, evidence):
+        self._catalog, self._evidence = catalog, evidence
+        self._has = catalog.has.toarray().astype(float)
+        self.embedding = self._has[[*evidence.likes, *evidence.history]].sum(0)
+        self.embedding -= self._has[list(evidence.dislikes)].sum(0)
+        for answer in evidence.answers:
+            self.embedding[answer.attribute] += {"yes": 2, "no": -2, "skip": 0}[answer.reply]
+        self.scores = self._has @ self.embedding - np.arange(len(self._has)) / 128
+        self.scores[evidence.ruled_out] = -np.inf
+
+    def questions(self):
+        shares = self._has[self.top(20)].mean(0).tolist()
+        answered = {answer.attribute for answer in self._evidence.answers}
+        found = [Candidate(a, round(p * (1 - p), 6), p) for a, p in enumerate(shares)]
+        return sorted((c for c in found if c.attribute not in answered), key=lambda c: -c.gain)
+
+    def prefers_asking(self, pace):
+        return len(self._evidence.turns) % 4 < {"quick": 0, "balanced": 3, "thorough": 4}[pace]
+
+
+class TallyPolicy:
+    def __init__(self, catalog):
+        self.catalog, self.weights, self.calls = catalog, {}, 0
+        self.attribute_vectors = np.eye(len(catalog.attributes))
+
+    def consider(self, evidence):
+        self.calls += 1
+        return Tally(self.catalog, evidence)
+
+
+@pytest.fixture(scope="session")
+def words():
+    attributes = sorted({tag for tags in BANDS.values() for tag in tags.split()})
+    has = [[tag in tags.split() for tag in attributes] for tags in BANDS.values()]
+    wording = Wording(
+        "band",
+        "bands",
+        "some music",
+        "Are you in the mood for {}?",
+        "https://example.org/listen/{}",
+        {"calm": "something calm", "heavy": "something heavy"},
+    )
+    catalog = Catalog(
+        [str(number) for number in range(1, len(BANDS) + 1)],
+        list(BANDS),
+        attributes,
+        csr_array(np.array(has, dtype=np.float32)),
+        frozenset({"secret"}),
+        {"electronica": "electronic"},
+        wording,
+    )
+    return Phrasebook(catalog, QUESTIONS)
+
+
+@pytest.fixture
+def start(words):
+    return partial(Conversation, TallyPolicy(words.catalog), words)
+
+
+@pytest.fixture
+def chat(start):
+    return start()
+
+
+@pytest.fixture
+def sit(start):
+    """Opens sessions, and closes them after the test."""
+    sessions = []
+
+    def open_session(profile=None, likes=(), start=start):
+        sessions.append(Session(start, "bands", likes, profile and Profile(profile)))
+        return sessions[-1]
+
+    yield open_session
+    for session in sessions:
+        session.close()
+
+
+@pytest.fixture(scope="session")
+def lastfm():
+    return crschat.load_domain(crschat.locations.MODELS / "lastfm")
