@@ -1,3 +1,195 @@
+"""`crschat study`: live user studies."""
+
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
 import typer
 
-app = typer.Typer()
+from crschat.errors import CrschatError
+
+if TYPE_CHECKING:
+    from crschat.study.activities.base import Activity
+    from crschat.study.analysis.data import Data
+
+app = typer.Typer(help="Run a user study, from consent to the results.", no_args_is_help=True)
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The study's folder.")]
+Preview = Annotated[bool, typer.Option("--preview", help="Try the study; keep nothing.")]
+Pilot = Annotated[bool, typer.Option("--pilot", help="Use the simulated participants.")]
+
+
+@app.command()
+def init(
+    folder: Folder,
+    kind: Annotated[
+        Literal["conversation", "rating", "collection"],
+        typer.Option(help="Converse, rate questions, or write training data."),
+    ] = "conversation",
+    domain: Annotated[str, typer.Option(help="What the conversations are about.")] = "lastfm",
+) -> None:
+    """Write a commented study.toml that runs as it is."""
+    from crschat.study.starter import create
+
+    _wrote(create(folder, kind, domain))
+    _log(f"Next: `crschat study pilot {folder}`, or `crschat study serve {folder} --preview`.")
+
+
+@app.command()
+def pilot(
+    folder: Folder,
+    participants: Annotated[int, typer.Option(min=1, max=10_000, help="How many consent.")] = 60,
+    effect: Annotated[
+        float,
+        typer.Option(
+            min=-10, max=10, help="Scale points to add for the first condition or system."
+        ),
+    ] = 0,
+    seed: int = 0,
+) -> None:
+    """Simulate participants, apart from the real data, and show their report."""
+    from crschat.cli.progress import show_progress
+    from crschat.study.flow import load_activity
+    from crschat.study.folder import database
+    from crschat.study.pilot import save, simulate
+    from crschat.study.settings import read_config
+
+    config = read_config(folder)
+    activity = load_activity(config, folder)
+    _warn(activity)
+    with show_progress() as progress:
+        store = simulate(config, activity, participants, effect, seed, progress)
+    save(store, database(folder, pilot=True))
+    report(folder, pilot=True)
+
+
+@app.command()
+def run(
+    folder: Folder,
+    participant: Annotated[
+        str | None, typer.Option(metavar="ID", help="Begin, or resume, as this participant.")
+    ] = None,
+    preview: Preview = False,
+) -> None:
+    """Run the study in this terminal, in a lab."""
+    from crschat.study.folder import open_study
+    from crschat.study.reception import Reception, Visitor, new_key
+    from crschat.study.terminal import Lab
+
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise CrschatError("`study run` needs a terminal; `study serve` runs it in a browser.")
+    study = open_study(folder, preview)
+    _warn(study.activity)
+    with closing(study.store):
+        reception = Reception(study, capped=False)
+        visitor = reception.hand_over(participant) if participant else Visitor(new_key())
+        lab = Lab(reception, visitor, "" if preview else study.config.participants.exit_code)
+        lab.run()
+        if not preview and (unfinished := reception.unfinished(lab.visitor)):
+            _log(f"To resume: crschat study run {folder} --participant {unfinished}")
+    raise typer.Exit(lab.return_code or 0)
+
+
+@app.command()
+def serve(
+    folder: Folder,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    preview: Preview = False,
+) -> None:
+    """Serve the study to browsers, at one link for everyone."""
+    from crschat.study import web
+    from crschat.study.folder import open_study
+    from crschat.study.reception import Reception
+
+    def announce(address: str) -> None:
+        print(address, flush=True)
+        query = "&".join(f"{name}={{{{%{name}%}}}}" for name in web.LINK_FIELDS)
+        _log(f"Serving {study.title!r}. Ctrl+C stops it.")
+        _log(f"For Prolific, end the public link with ?{query}")
+
+    study = open_study(folder, preview)
+    _warn(study.activity)
+    with closing(study.store):
+        web.serve(Reception(study), host, port, announce)
+
+
+@app.command()
+def report(
+    folder: Folder,
+    out: Annotated[
+        Path | None, typer.Option(help="The HTML file; by default in DIR/results.")
+    ] = None,
+    pilot: Pilot = False,
+) -> None:
+    """Print a summary, and write the full report as one HTML page."""
+    from crschat.files import write_text
+    from crschat.study.analysis.drawing import REPORT, print_summary, to_html
+    from crschat.study.analysis.report import build_report
+    from crschat.study.folder import results
+
+    path = out or results(folder, pilot) / REPORT
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise CrschatError(f"The report is a web page: end --out {path} with .html.")
+    built = build_report(_data(folder, pilot))
+    write_text(path, to_html(built))
+    print_summary(built)
+    _wrote([path])
+
+
+@app.command()
+def export(
+    folder: Folder,
+    form: Annotated[Literal["csv", "jsonl", "dialoguekit"], typer.Option("--format")] = "csv",
+    out: Annotated[
+        Path | None,
+        typer.Option(help="A folder (by default DIR/results), or a file for the main table alone."),
+    ] = None,
+    identified: Annotated[
+        bool, typer.Option("--identified", help="Add participants' own IDs, e.g. to pay them.")
+    ] = False,
+    pilot: Pilot = False,
+) -> None:
+    """Write the data under pseudonyms."""
+    from crschat.study.analysis.export import export as write
+    from crschat.study.folder import results
+
+    _wrote(write(_data(folder, pilot), form, out or results(folder, pilot), identified))
+
+
+@app.command()
+def forget(
+    folder: Folder,
+    participant: Annotated[str, typer.Argument(metavar="ID", help="Their ID or pseudonym.")],
+) -> None:
+    """Erase a participant for good, with the reports and exports in DIR/results."""
+    from crschat.study.analysis.drawing import REPORT
+    from crschat.study.analysis.export import FILES
+    from crschat.study.folder import forget as erase
+
+    for path in erase(folder, participant, [REPORT, *FILES]):
+        print(f"Removed {path}")
+    print("Erased. Backups, and reports or exports that you wrote elsewhere, are yours to erase.")
+
+
+def _data(folder: Path, pilot: bool) -> "Data":
+    from crschat.study.analysis.data import read_data
+    from crschat.study.folder import open_store
+
+    with closing(open_store(folder, pilot)) as store:
+        return read_data(store)
+
+
+def _warn(activity: "Activity") -> None:
+    for warning in activity.warnings:
+        _log(f"Warning: {warning}")
+
+
+def _wrote(paths: list[Path]) -> None:
+    for path in paths:
+        print(f"Wrote {path}")
+
+
+def _log(line: str) -> None:
+    print(line, file=sys.stderr)

@@ -1,0 +1,1 @@
+"""What participants do: converse, rate questions, write them, fill in questionnaires."""

@@ -1,0 +1,32 @@
+"""The files of questions to rate and of sentences to write questions for."""
+
+from pathlib import Path
+
+from crschat.catalog.cells import text_of
+from crschat.catalog.columns import Columns
+from crschat.catalog.tables import open_table
+from crschat.errors import CrschatError
+from crschat.study.pages import MAX_TEXT
+from crschat.study.settings import CONFIG
+
+MAX_ROWS = 50_000
+
+
+def read_rows(folder: Path, name: str, key: str, columns: Columns) -> list[dict[str, str]]:
+    """Distinct rows as text. A broken line is refused: it would silently leave the study."""
+    path = folder / Path(name).expanduser()
+    rows: dict[tuple[str, ...], dict[str, str]] = {}
+    try:
+        with open_table(path, columns) as table:
+            for line, record in table:
+                row = {role: text_of(cell) for role, cell in record.items()}
+                rows[tuple(row.values())] = row
+                if any(len(text) > MAX_TEXT for text in row.values()):
+                    table.broken.add(line, f"a cell has over {MAX_TEXT} characters")
+                if len(rows) > MAX_ROWS:
+                    raise CrschatError(f"{path} has over {MAX_ROWS:,} rows: use a sample.")
+            if table.broken.count:
+                raise CrschatError(f"Mend or remove these lines of {path}: {table.broken}.")
+    except CrschatError as error:
+        raise CrschatError(f"{folder / CONFIG}: {key}: {error}") from error
+    return list(rows.values())

@@ -1,0 +1,108 @@
+"""Rating generated questions, alone or in pairs, as in Kostric, Balog and Radlinski (2024)."""
+
+from collections import defaultdict
+from itertools import combinations
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from crschat.catalog.tables import Column
+from crschat.errors import CrschatError
+from crschat.study import fingerprint
+from crschat.study.activities.base import Activity, counted
+from crschat.study.activities.materials import read_rows
+from crschat.study.config import Rating
+from crschat.study.pages import Field, Page, Quote, numbered
+from crschat.study.records import Load, Step
+from crschat.study.settings import CONFIG
+from crschat.study.store import Store
+
+COLUMNS = {
+    "question": Column(("question", "text"), required=True),
+    "system": Column(("system", "model", "generator")),
+    "source": Column(("source", "sentence", "id", "usage")),
+    "status": Column(("status",)),
+}
+ASPECTS = {
+    "grammar": (
+        "Does the question read as fluent, correct language?",
+        "Which question reads as more fluent, correct language?",
+    ),
+    "usefulness": (
+        "If you were recommending something to a friend, would their answer help you?",
+        "If you were recommending something to a friend, which answer would help you more?",
+    ),
+    "answerability": (
+        "Could someone who wants a recommendation answer it easily?",
+        "Which question could someone who wants a recommendation answer more easily?",
+    ),
+}
+"""What is asked about one question, and about a pair."""
+CERTAINTY = ["Definitely not", "Probably not", "Unsure", "Probably", "Definitely"]
+PREFERENCE = ["Clearly A", "Slightly A", "No preference", "Slightly B", "Clearly B"]
+
+
+class Ratings(Activity):
+    def __init__(self, rules: Rating, folder: Path) -> None:
+        self._rules = rules
+        questions = [
+            {"question": row["question"], "source": row["source"]}
+            | {"system": row["system"] or Path(name).stem}
+            for name in rules.files
+            for row in read_rows(folder, name, "rating.files", COLUMNS)
+            if row["question"].casefold() not in ("", "n/a") and row["status"] != "banned"
+        ]
+        pairwise = rules.method == "pairwise"
+        units = _pairs(questions) if pairwise else [[question] for question in questions]
+        if not units:
+            need = "two systems' questions for the same source" if pairwise else "any question"
+            raise CrschatError(f"{folder / CONFIG}: rating.files: they do not hold {need}.")
+        self._units = {str(number): unit for number, unit in enumerate(units, 1)}
+        self.materials = self._units
+        self.fingerprints = {"the questions to rate": fingerprint.of_values(units)}
+
+    def plan(self, store: Store, load: Load, random: Random) -> list[Step]:
+        """The least rated units, but never two from one source, as they would be compared."""
+        wanted = [name for name in self._units if load.live(name) < self._rules.raters]
+        random.shuffle(wanted)
+        by_source: dict[str, str] = {}
+        for name in sorted(wanted, key=load.live):
+            if len(by_source) < self._rules.per_participant:
+                by_source.setdefault(self._units[name][0]["source"] or f"\n{name}", name)
+        steps = []
+        for name in random.sample(list(by_source.values()), len(by_source)):
+            # Sides alternate from one rater to the next, so a liking for the first cancels out.
+            swapped = (load.live(name) + int(name)) % 2
+            shown = self._units[name][::-1] if swapped else self._units[name]
+            steps.append(Step(kind="rate", unit=name, data={"shown": shown}))
+        return counted(steps)
+
+    def open(self, step: Step) -> Page:
+        shown = [entry["question"] for entry in step.data["shown"]]
+        pair = len(shown) == 2
+        labels = ("Question A", "Question B") if pair else ("Question",)
+        options = numbered(PREFERENCE if pair else CERTAINTY)
+        return Page(
+            kind="compare" if pair else "rate",
+            title=f"{'Pair' if pair else 'Question'} {step.data['place']}",
+            text="Imagine that an assistant asks this in order to recommend something.",
+            quotes=tuple(Quote(label=a, text=b) for a, b in zip(labels, shown, strict=True)),
+            fields=tuple(
+                Field(name=aspect, label=asked[pair], options=options, scale=True)
+                for aspect, asked in ASPECTS.items()
+            ),
+            submit="Continue",
+        )
+
+
+def _pairs(questions: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
+    """For each source, every two systems' first questions, in the order of the systems' names."""
+    by_source: dict[str, dict[str, Any]] = defaultdict(dict)
+    for question in questions:
+        if question["source"]:
+            by_source[question["source"]].setdefault(question["system"], question)
+    return [
+        [systems[first], systems[second]]
+        for systems in by_source.values()
+        for first, second in combinations(sorted(systems), 2)
+    ]

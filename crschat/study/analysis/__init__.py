@@ -1,0 +1,1 @@
+"""From stored events to a report and to exports."""

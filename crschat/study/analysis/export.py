@@ -1,0 +1,76 @@
+"""A study's data as CSV, JSON Lines or DialogueKit's JSON."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from crschat.errors import CrschatError
+from crschat.files import write_text
+from crschat.study.analysis import dialoguekit, tables
+from crschat.study.analysis.data import Data
+from crschat.study.analysis.tables import Row
+
+OWN_TABLES = {
+    "conversation": [tables.conversations],
+    "rating": [tables.ratings],
+    "collection": [tables.training, tables.written],
+}
+"""A kind of study's main table comes first."""
+TABLES = ("conversations", "ratings", "training", "written", "questionnaires")
+FILES = [f"{name}.csv" for name in (*TABLES, "events", "participants")]
+FILES += ["events.jsonl", "participants.jsonl", "dialogues.json"]
+FORMULA_STARTS = tuple("=+-@\t\r")
+
+
+def export(data: Data, form: str, out: Path, identified: bool = False) -> list[Path]:
+    """Write into the folder `out`, or only the main file if `out` has that file's extension."""
+    files = _contents(data, form, identified)
+    main = next(iter(files))
+    if out.suffix.lower() == Path(main).suffix and not out.is_dir():
+        if identified:
+            raise CrschatError("IDs go into a file of their own: give --out a folder.")
+        files, out = {out.name: files[main]}, out.parent
+    for name, text in files.items():
+        write_text(out / name, text)
+    return [out / name for name in files]
+
+
+def _contents(data: Data, form: str, identified: bool) -> dict[str, str]:
+    people = tables.participants(data, identified)
+    if form == "csv":
+        chosen = (*OWN_TABLES[data.config.kind], tables.questionnaires, tables.events)
+        files = {f"{table.__name__}.csv": _csv(table(data)) for table in chosen}
+        return files | {"participants.csv": _csv(people)}
+    if form == "jsonl":
+        events = (
+            who | event.model_dump() | {"time": tables.timestamp(event.at)}
+            for who, event in tables.each_event(data)
+        )
+        return {"events.jsonl": _jsonl(events), "participants.jsonl": _jsonl(people)}
+    if data.config.kind != "conversation":
+        raise CrschatError(f"A {data.config.kind} study has no dialogues: use csv or jsonl.")
+    text = json.dumps(list(dialoguekit.dialogues(data)), ensure_ascii=False, indent=1)
+    return {"dialogues.json": text + "\n"} | (
+        {"participants.jsonl": _jsonl(people)} if identified else {}
+    )
+
+
+def _jsonl(rows: Iterable[Row]) -> str:
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+def _csv(rows: Iterable[Row]) -> str:
+    listed, text = list(rows), io.StringIO()
+    if listed:
+        csv.writer(text).writerow(listed[0])
+    # Quoted, so that a spreadsheet that splits at semicolons finds no formula after one.
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerows([_inert(cell) for cell in row.values()] for row in listed)
+    return text.getvalue()
+
+
+def _inert(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell

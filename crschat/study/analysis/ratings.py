@@ -1,0 +1,102 @@
+"""The results of a rating study. The unit of analysis is the question, or the pair."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from crschat.study.activities.rating import ASPECTS
+from crschat.study.analysis import statistics, tables
+from crschat.study.analysis.data import Data
+from crschat.study.analysis.sections import (
+    Contrast,
+    Finding,
+    Measure,
+    Section,
+    contrasts,
+    corrected,
+    counts_section,
+    estimates_section,
+    means,
+    number,
+    tests_section,
+)
+from crschat.study.analysis.tables import Row
+
+ByAspect = dict[str, list[Row]]
+
+
+def analyse(data: Data) -> tuple[list[Section], list[Finding]]:
+    assert data.config.rating
+    rows = tables.counted(tables.ratings(data))
+    by_aspect = {aspect: [row for row in rows if row["aspect"] == aspect] for aspect in ASPECTS}
+    pairwise = data.config.rating.method == "pairwise"
+    sections, family = _pairwise(by_aspect) if pairwise else _pointwise(data, by_aspect)
+    findings = corrected(family)
+    raters = Counter(row["unit"] for row in by_aspect["grammar"])
+    coverage = Counter(f"{n} rating(s)" for n in sorted(raters[unit] for unit in data.materials))
+    aim = f"Each is to get {data.config.rating.raters}."
+    progress = counts_section(
+        "Coverage", aim, "Pairs with" if pairwise else "Questions with", coverage
+    )
+    return [*sections, tests_section(findings), _agreement(by_aspect), progress], findings
+
+
+def _pointwise(data: Data, by_aspect: ByAspect) -> tuple[list[Section], list[Contrast]]:
+    sources: dict[str, set[str]] = defaultdict(set)
+    for (question,) in data.materials.values():
+        sources[question["system"]].add(question["source"])
+    # Pairing systems that answered different sources would throw the other ratings away.
+    first = next(iter(sources.values()))
+    paired = "" not in first and all(own == first for own in sources.values())
+    unit = "source" if paired else "unit"
+    measures = [
+        Measure(
+            aspect.capitalize(),
+            means(list(sources), ((row["system"], row[unit], row["value"]) for row in rows)),
+            "ordinal",
+            (1, 5),
+        )
+        for aspect, rows in by_aspect.items()
+    ]
+    text = "Each question scores the mean of its ratings, from 1 to 5. " + (
+        "The systems share their sources, so tests are paired by source."
+        if paired
+        else "The systems do not share all their sources, so tests are not paired."
+    )
+    return [estimates_section("Ratings", text, measures, "System")], contrasts(measures, paired)
+
+
+def _pairwise(by_aspect: ByAspect) -> tuple[list[Section], list[Contrast]]:
+    measures, family = [], []
+    wins: list[tuple[object, ...]] = []
+    for aspect, rows in by_aspect.items():
+        pairs = {_pair(row): (row["system"], row["other_system"]) for row in rows}
+        samples = means(sorted(pairs), ((_pair(row), row["unit"], row["value"]) for row in rows))
+        measure = Measure(aspect.capitalize(), samples, "ordinal", (-2, 2))
+        measures.append(measure)
+        for pair, sample in samples.items():
+            leans = np.array([row["value"] for row in rows if _pair(row) == pair])
+            shares = [f"{np.mean(x > 0):.0%} ({np.mean(x > 1):.0%})" for x in (leans, -leans)]
+            wins.append((measure.name, pair, shares[0], f"{np.mean(leans == 0):.0%}", shares[1]))
+            if len(sample) >= statistics.MIN_SIZE:
+                test = statistics.against_zero(np.array([*sample.values()]), "ordinal")
+                family.append(Contrast(measure, *pairs[pair], test))
+    scale = "Each pair scores the mean of its ratings, from −2 to 2 in favour of the first system."
+    header = ("Measure", "Systems", "First wins", "Tie", "Second wins")
+    won = Section("Wins", "Shares of all ratings; clear preferences in brackets.", header, wins)
+    return [estimates_section("Preferences", scale, measures, "Systems"), won], family
+
+
+def _pair(row: Row) -> str:
+    return f"{row['system']} vs {row['other_system']}"
+
+
+def _agreement(by_aspect: ByAspect) -> Section:
+    table: list[tuple[object, ...]] = []
+    for aspect, rows in by_aspect.items():
+        units = defaultdict(list)
+        for row in rows:
+            units[row["unit"]].append(row["value"])
+        alpha = statistics.krippendorff_alpha(list(units.values()))
+        table.append((aspect.capitalize(), number(alpha)))
+    return Section("Agreement between raters", "", ("Measure", "Krippendorff's α"), table)

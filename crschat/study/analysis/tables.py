@@ -1,0 +1,155 @@
+"""Tidy rows from the events. The report and the CSV export both start from these."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from statistics import median
+from typing import Any
+
+from crschat.study.activities import ledger
+from crschat.study.activities.questionnaire import fields_of
+from crschat.study.analysis.data import Data
+from crschat.study.records import Event, Participant
+
+Row = dict[str, Any]
+
+
+def participants(data: Data, identified: bool = False) -> Iterator[Row]:
+    for person in data.participants:
+        chats = [step for step in person.plan if step.kind == "chat"]
+        yield {
+            **_who(data, person),
+            **(person.recruit.model_dump() if identified else {}),
+            "consented": timestamp(person.consented_at),
+            "minutes": round((person.answered_at - person.consented_at) / 60, 2),
+            "conditions": " > ".join(dict.fromkeys(step.condition for step in chats)),
+            "tasks": " > ".join(step.task for step in chats),
+            "failed_checks": person.failed_checks,
+            "last_page": person.page.kind,
+        }
+
+
+def events(data: Data) -> Iterator[Row]:
+    for who, event in each_event(data):
+        page = event.page
+        yield {
+            **who,
+            "turn": event.turn,
+            "time": timestamp(event.at),
+            "seconds": event.seconds,
+            "page": page.kind,
+            "shown": page.prompt or " | ".join(quote.text for quote in page.quotes) or page.title,
+            "items": " | ".join(listed(event)),
+            "attribute": event.facts.get("attribute"),
+            "style": event.facts.get("style"),
+            "action": event.reply.action,
+            "answer": page.said(event.reply),
+            "understood": event.facts.get("understood"),
+        }
+
+
+def conversations(data: Data) -> Iterator[Row]:
+    """One row for each conversation that was brought to an end."""
+    asked: dict[tuple[str, int], list[Event]] = defaultdict(list)
+    for who, event in each_event(data):
+        questions = asked[event.participant, event.step.period]
+        if event.page.kind == "question" and event.facts["acts"]:
+            questions.append(event)
+        if outcome := event.facts.get("outcome"):
+            seconds = [question.seconds for question in questions]
+            yield {
+                **who,
+                "success": int(outcome["success"]),
+                "turns": outcome["turns"],
+                "questions": len(questions),
+                "usage_questions": sum(each.facts["style"] == "usage" for each in questions),
+                "skips": sum("skip" in each.facts["acts"] for each in questions),
+                "seconds_per_answer": round(median(seconds), 3) if seconds else None,
+                "chosen": outcome["chosen"],
+            }
+
+
+def questionnaires(data: Data) -> Iterator[Row]:
+    """One row for each item. `value` is the number of the option, flipped if it is reversed."""
+    for who, event in each_event(data, "questionnaire"):
+        asked = data.config.questionnaire(event.step.data["name"])
+        labels = event.page.labels(event.reply)
+        for name, item in fields_of(asked).items():
+            value = int(event.reply.values[name]) if item.scored_as and name in labels else None
+            yield {
+                **who,
+                "questionnaire": asked.name,
+                "item": item.name,
+                "answer": labels.get(name),
+                "score": item.scored_as,
+                "value": len(item.options) + 1 - value if value and item.reverse else value,
+            }
+
+
+def ratings(data: Data) -> Iterator[Row]:
+    """`value` is 1 to 5, or for a pair -2 to 2 in favour of `system` over `other_system`."""
+    for who, event in each_event(data, "rate"):
+        first, *others = unit = data.materials[event.step.unit]
+        row = {key: who[key] for key in who if key not in ("condition", "task", "period")}
+        row |= {"unit": event.step.unit, **first, "seconds": event.seconds}
+        swapped = event.step.data["shown"] != unit
+        for other in others:
+            row |= {"other_system": other["system"], "other_question": other["question"]}
+            row["shown_as"] = "B" if swapped else "A"
+        for aspect, text in event.reply.values.items():
+            lean = (int(text) - 3) * (1 if swapped else -1)
+            yield {**row, "aspect": aspect, "value": lean if others else int(text)}
+
+
+def training(data: Data) -> Iterator[Row]:
+    """The layout of the authors' files. Empty questions mean N/A, so open rows are left out."""
+    for sentence in data.sentences():
+        if sentence.stage in ("complete", "paraphrasing", "not applicable"):
+            row = {"category": sentence.category, "sentence": sentence.text}
+            asked = [each.text for each in sentence.approved]
+            for name, count, texts in (
+                ("question", ledger.QUESTIONS, asked),
+                ("paraphrase", ledger.PARAPHRASES, sentence.paraphrases),
+            ):
+                kept = [] if sentence.stage == "not applicable" else texts
+                row |= {f"{name}{n + 1}": [*kept, *[""] * count][n] for n in range(count)}
+            yield row
+
+
+def written(data: Data) -> Iterator[Row]:
+    """Every question that was written, with how many validators faulted each aspect."""
+    for sentence in data.sentences():
+        for each in sentence.written:
+            faults = {f"faults_{check}": each.faults[check] for check in ledger.CHECKS}
+            about = {"category": sentence.category, "sentence": sentence.text}
+            yield {**about, "question": each.text, "verdict": each.verdict, **faults}
+
+
+def counted(rows: Iterable[Row]) -> list[Row]:
+    return [row for row in rows if row["status"] == "complete"]
+
+
+def each_event(data: Data, kind: str | None = None) -> Iterator[tuple[Row, Event]]:
+    """Events, each with the columns that say whose it is and where in the design it lies."""
+    for person in data.participants:
+        who = _who(data, person)
+        for event in data.events[person.id]:
+            if kind in (None, event.step.kind):
+                step = event.step
+                where = {"condition": step.condition, "task": step.task}
+                yield {**who, **where, "period": step.period or None}, event
+
+
+def listed(event: Event) -> list[str]:
+    """The names on a list of recommendations."""
+    shown = event.page.fields[0].options if event.page.kind == "recommendation" else ()
+    return [option.label for option in shown]
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
+
+
+def _who(data: Data, person: Participant) -> Row:
+    who = {"participant": person.id, "status": data.standing(person)}
+    return who | ({"simulated": True} if data.simulated else {})

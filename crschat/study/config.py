@@ -1,0 +1,181 @@
+"""What `study.toml` may say."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+
+from crschat.recommender.policy import MAX_TURNS, Pace
+from crschat.recommender.registry import DEFAULT_POLICY
+
+FORMAT = 1
+AGREEMENT = ["Strongly disagree", "Disagree", "Neither", "Agree", "Strongly agree"]
+
+Kind = Literal["conversation", "rating", "collection"]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=50_000)]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60)]
+
+
+class KeyProblem(ValueError):
+    """A fault that only shows between keys. `key` is relative to the table being checked."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class Consent(Table):
+    text: Text
+
+
+class Completion(Table):
+    code: Name
+    text: Text = "Thank you for taking part."
+    url: Annotated[str, StringConstraints(pattern=r"^https?://\S+$")] | None = None
+
+
+class Participants(Table):
+    ask_id: bool = True
+    max_at_once: int = Field(50, ge=1, le=10_000)
+    idle_minutes: float = Field(10, gt=0)
+    dropout_minutes: float = Field(45, gt=0)
+    exit_code: str = ""
+
+
+class Attention(Table):
+    allowed_failures: int = Field(0, ge=0)
+
+
+class Conversations(Table):
+    design: Literal["within", "between"] = "within"
+    max_turns: int = Field(MAX_TURNS, ge=2, le=100)
+    ask_likes: bool = True
+    typing: bool = True
+
+
+class Condition(Table):
+    name: Name
+    domain: Text = "lastfm"
+    policy: Name = DEFAULT_POLICY
+    wording: Literal["usage", "plain"] = "usage"
+    pace: Pace = "balanced"
+
+
+class Task(Table):
+    name: Name
+    text: Text
+
+
+class Rating(Table):
+    files: list[Text] = Field(min_length=1)
+    method: Literal["pointwise", "pairwise"] = "pointwise"
+    raters: int = Field(3, ge=1)
+    per_participant: int = Field(10, ge=1, le=500)
+
+
+class Collection(Table):
+    file: Text
+    per_participant: int = Field(10, ge=1, le=500)
+    borderline: Literal["reject", "approve"] = "reject"
+
+
+class Item(Table):
+    name: Name
+    text: Text
+    type: Literal["scale", "choice", "text"] = "scale"
+    options: list[Text] = Field(AGREEMENT, min_length=2, max_length=30)
+    score: Name | None = None
+    reverse: bool = False
+    expect: Text | None = None
+    optional: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _check_distinct("options", self.options)
+        if self.type == "choice" and "options" not in self.model_fields_set:
+            raise KeyProblem("options", "a choice needs a list of options")
+        if self.type != "scale" and (self.score or self.reverse):
+            key = "score" if self.score else "reverse"
+            raise KeyProblem(key, 'only an item of type "scale" is scored')
+        if self.expect and self.type != "text" and self.expect not in self.options:
+            raise KeyProblem("expect", f"must be one of the options: {', '.join(self.options)}")
+        if self.expect and self.score:
+            raise KeyProblem("score", "an attention check cannot count towards a score")
+        return self
+
+    @property
+    def scored_as(self) -> str | None:
+        """A scale item that joins no score is a score of its own."""
+        return (self.score or self.name) if self.type == "scale" and not self.expect else None
+
+
+class Questionnaire(Table):
+    name: Name
+    title: Text = "A few questions"
+    text: str = ""
+    when: Literal["before", "after-each", "end"] = "end"
+    validated: bool = False
+    items: list[Item] = Field(min_length=1, max_length=200)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _check_distinct("items.name", (item.name for item in self.items))
+        for score, items in self.scores.items():
+            if len({len(item.options) for item in items}) > 1:
+                raise KeyProblem("items.options", f"the items of {score!r} need equally many")
+        return self
+
+    @property
+    def scores(self) -> dict[str, list[Item]]:
+        scores: dict[str, list[Item]] = {}
+        for item in self.items:
+            if item.scored_as:
+                scores.setdefault(item.scored_as, []).append(item)
+        return scores
+
+
+class Config(Table):
+    format: Literal[1] = 1
+    kind: Kind = "conversation"
+    title: Text
+    consent: Consent
+    completion: Completion
+    participants: Participants = Participants()
+    attention: Attention = Attention()
+    conversation: Conversations = Conversations()
+    conditions: list[Condition] = Field([], max_length=12)
+    tasks: list[Task] = Field([], max_length=24)
+    rating: Rating | None = None
+    collection: Collection | None = None
+    questionnaires: list[Questionnaire] = []
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        owners = {"conditions": "conversation", "tasks": "conversation"}
+        for key, kind in (owners | {"rating": "rating", "collection": "collection"}).items():
+            if kind == self.kind and not getattr(self, key):
+                raise KeyProblem(key, f"is missing; a {kind} study needs it")
+            if kind != self.kind and getattr(self, key):
+                raise KeyProblem(key, f'belongs to kind = "{kind}", and this is "{self.kind}"')
+        for key in ("conditions", "tasks", "questionnaires"):
+            _check_distinct(f"{key}.name", (entry.name for entry in getattr(self, key)))
+        if self.kind != "conversation" and self.asked("after-each"):
+            raise KeyProblem("questionnaires.when", '"after-each" is for conversation studies')
+        return self
+
+    def asked(self, when: str) -> list[Questionnaire]:
+        return [entry for entry in self.questionnaires if entry.when == when]
+
+    def questionnaire(self, name: str) -> Questionnaire:
+        return next(entry for entry in self.questionnaires if entry.name == name)
+
+
+def _check_distinct(key: str, names: Iterable[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise KeyProblem(key, f"{name!r} is used twice")

@@ -1,0 +1,160 @@
+"""Who a visitor is, whether they may come in, and what they see. Both front ends call this."""
+
+import hashlib
+import re
+import secrets
+from typing import NamedTuple
+
+from crschat.study import notices
+from crschat.study.flow import Study
+from crschat.study.pages import InvalidReply, Page, Reply
+from crschat.study.records import Participant, Recruit
+
+ID_PATTERN = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@+-]{0,63}")
+ID_RULE = "An ID has up to 64 letters, digits and . _ @ + -, and starts with a letter or digit."
+SECRET_SESSION_LENGTH = 16
+MAX_WRONG_LINKS = 5
+MAX_ENROLMENTS_A_MINUTE = 600
+
+
+class Visitor(NamedTuple):
+    key: str
+    """The secret that a browser or a lab terminal holds. Only its hash is stored."""
+    link: Recruit = Recruit()
+
+
+class Screen(NamedTuple):
+    page: Page
+    turn: int = 0
+    """Sent back with the reply, so that a repeated or stale one is not taken for a new one."""
+
+
+class Refusal(Exception):
+    def __init__(self, page: Page) -> None:
+        self.page = page
+
+
+def new_key() -> str:
+    return secrets.token_urlsafe(32)
+
+
+class Reception:
+    def __init__(self, study: Study, capped: bool = True) -> None:
+        self.study, self._store, self._capped = study, study.store, capped
+        self._rules = study.config.participants
+
+    def show(self, visitor: Visitor) -> Screen:
+        with self._store.transaction():
+            try:
+                person = self._identify(visitor)
+            except Refusal as refusal:
+                return Screen(refusal.page)
+            if person is None:
+                return Screen(self._consent(visitor) if self._has_room() else notices.WAITING)
+            if person.status != "active":
+                return Screen(notices.completion(self.study.config), person.turn)
+            if not self._is_seated(person):
+                if not self._has_room():
+                    return Screen(notices.WAITING)
+                person.seated_at = person.shown_at = self.study.clock()
+                self._store.update(person)
+            return Screen(person.page, person.turn)
+
+    def reply(self, visitor: Visitor, turn: int, reply: Reply) -> Page | None:
+        """Commit a reply, then call `show`; or return a notice, having stored no answer.
+
+        Raises InvalidReply where the participant should correct something.
+        """
+        with self._store.transaction():
+            try:
+                person = self._identify(visitor)
+            except Refusal as refusal:
+                return refusal.page
+            if person is None:
+                return self._enrol(visitor, reply) if turn == 0 else None
+            if person.status == "active" and turn == person.turn:
+                if self._is_seated(person):
+                    person.seated_at = self.study.clock()
+                self.study.advance(person, reply)
+            return None
+
+    def hand_over(self, name: str) -> Visitor:
+        """For the researcher, who needs no proof: begin or resume as the person with this ID."""
+        with self._store.transaction():
+            if person := self._store.by_any_id(name):
+                visitor = Visitor(new_key())
+                self._store.rekey(person, _hash(visitor.key))
+                return visitor
+        return Visitor(new_key(), Recruit(external_id=_valid_id(name)))
+
+    def unfinished(self, visitor: Visitor) -> str | None:
+        """The pseudonym of a visitor who has begun and not finished."""
+        with self._store.transaction(write=False):
+            person = self._store.by_key(_hash(visitor.key))
+        return person.id if person and person.status == "active" else None
+
+    def _identify(self, visitor: Visitor) -> Participant | None:
+        link = visitor.link
+        if not all(ID_PATTERN.fullmatch(value) for value in link.model_dump().values() if value):
+            raise Refusal(notices.BAD_LINK)
+        if person := self._store.by_key(_hash(visitor.key)):
+            if link.external_id.casefold() not in ("", person.recruit.external_id.casefold()):
+                raise Refusal(notices.OTHER_PERSON)
+            return person
+        person = self._store.by_external_id(link.external_id)
+        if person is None:
+            return None
+        if not self._link_proves(person, link.session_id):
+            raise Refusal(notices.TAKEN)
+        self._store.rekey(person, _hash(visitor.key))
+        return person
+
+    def _link_proves(self, person: Participant, session_id: str) -> bool:
+        """Others may know someone's ID; a long session ID of their own only they can know."""
+        own = person.recruit.session_id
+        if len(own) < SECRET_SESSION_LENGTH or own == person.recruit.external_id:
+            return False
+        if self._store.wrong_links(person) >= MAX_WRONG_LINKS:
+            return False
+        if not secrets.compare_digest(own, session_id):
+            self._store.count_wrong_link(person)
+            return False
+        return self._store.sharing_session(own) == 1
+
+    def _enrol(self, visitor: Visitor, reply: Reply) -> Page | None:
+        page = self._consent(visitor)
+        reply = page.accept(reply)
+        if reply.action == notices.DECLINE.value:
+            return notices.DECLINED
+        recruit = visitor.link
+        if typed := reply.values.get(notices.ID_FIELD.name):
+            if self._store.by_external_id(_valid_id(typed)):
+                raise InvalidReply(f"{notices.TAKEN.title}. {notices.TAKEN.text}")
+            recruit = recruit.model_copy(update={"external_id": typed})
+        if self._store.enrolled(self.study.clock() - 60) >= MAX_ENROLMENTS_A_MINUTE:
+            raise InvalidReply("Too many people are joining. Please try again in a minute.")
+        person = self.study.enrol(recruit, _hash(visitor.key), page, reply)
+        return None if person else notices.NO_WORK
+
+    def _consent(self, visitor: Visitor) -> Page:
+        ask_id = self._rules.ask_id and not visitor.link.external_id
+        return notices.consent(self.study.config, ask_id)
+
+    def _idle_since(self) -> float:
+        return self.study.clock() - 60 * self._rules.idle_minutes
+
+    def _is_seated(self, person: Participant) -> bool:
+        return person.seated_at > self._idle_since()
+
+    def _has_room(self) -> bool:
+        return not self._capped or self._store.seated(self._idle_since()) < self._rules.max_at_once
+
+
+def _hash(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()
+
+
+def _valid_id(name: str) -> str:
+    if not ID_PATTERN.fullmatch(name):
+        raise InvalidReply(ID_RULE)
+    return name

@@ -1,0 +1,217 @@
+"""A study's SQLite file. Several processes may use it at once."""
+
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from crschat.errors import CrschatError
+from crschat.study.records import Event, Load, Participant
+
+FORMAT = 1
+APPLICATION_ID = int.from_bytes(b"crsc")
+BUSY_SECONDS = 10
+ERASED = "(erased)"
+
+SCHEMA = (
+    "CREATE TABLE setup (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    """CREATE TABLE participants (
+        id TEXT PRIMARY KEY,
+        external_id TEXT UNIQUE,
+        key_hash TEXT UNIQUE,
+        wrong_links INTEGER NOT NULL DEFAULT 0,
+        status TEXT NOT NULL,
+        consented_at REAL NOT NULL,
+        answered_at REAL NOT NULL,
+        seated_at REAL NOT NULL,
+        record TEXT NOT NULL)""",
+    "CREATE INDEX seats ON participants (status, seated_at)",
+    "CREATE INDEX arrivals ON participants (consented_at)",
+    """CREATE TABLE claims (
+        participant TEXT NOT NULL REFERENCES participants ON DELETE CASCADE,
+        unit TEXT NOT NULL,
+        PRIMARY KEY (participant, unit)) WITHOUT ROWID""",
+    """CREATE TABLE events (
+        participant TEXT NOT NULL REFERENCES participants ON DELETE CASCADE,
+        turn INTEGER NOT NULL,
+        record TEXT NOT NULL,
+        PRIMARY KEY (participant, turn))""",
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT}",
+)
+
+
+class StorageError(CrschatError):
+    pass
+
+
+class Store:
+    def __init__(self, path: Path | None) -> None:
+        """Open or create the file; with no path, keep everything in memory."""
+        self.path = path
+        with self._explaining(), ExitStack() as on_failure:
+            if path and not path.exists():
+                path.touch(mode=0o600)
+            self._db = sqlite3.connect(path or ":memory:", BUSY_SECONDS, isolation_level=None)
+            on_failure.callback(self.close)
+            for pragma in ("foreign_keys = ON", "secure_delete = ON", "synchronous = FULL"):
+                self._db.execute(f"PRAGMA {pragma}")
+            with self.transaction():
+                self._check_format()
+            self._db.execute("PRAGMA journal_mode = WAL")
+            on_failure.pop_all()
+
+    def close(self) -> None:
+        self._db.close()
+
+    @contextmanager
+    def transaction(self, write: bool = True) -> Iterator[None]:
+        """All or nothing, and on disk when the block ends. Every other method needs one."""
+        with self._explaining():
+            self._db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            with self._db:
+                yield
+
+    def setup(self) -> dict[str, Any]:
+        return {key: json.loads(value) for key, value in self._db.execute("SELECT * FROM setup")}
+
+    def record_setup(self, **values: Any) -> None:
+        rows = [(key, json.dumps(value)) for key, value in values.items()]
+        self._db.executemany("REPLACE INTO setup VALUES (?, ?)", rows)
+
+    def add(self, person: Participant, key_hash: str) -> None:
+        external_id = person.recruit.external_id.casefold() or None
+        self._db.execute(
+            "INSERT INTO participants VALUES (?, ?, ?, 0, '', ?, 0, 0, '')",
+            (person.id, external_id, key_hash, person.consented_at),
+        )
+        units = {step.unit for step in person.plan if step.unit}
+        self._db.executemany("INSERT INTO claims VALUES (?, ?)", [(person.id, u) for u in units])
+        self.update(person)
+
+    def update(self, person: Participant) -> None:
+        self._db.execute(
+            "UPDATE participants SET status = ?, answered_at = ?, seated_at = ?, record = ?"
+            " WHERE id = ?",
+            (person.status, person.answered_at, person.seated_at, _json(person), person.id),
+        )
+
+    def log(self, event: Event) -> None:
+        row = (event.participant, event.turn, _json(event))
+        self._db.execute("INSERT INTO events VALUES (?, ?, ?)", row)
+
+    def by_key(self, key_hash: str) -> Participant | None:
+        return next(self._participants("WHERE key_hash = ?", key_hash), None)
+
+    def by_external_id(self, external_id: str) -> Participant | None:
+        return next(self._participants("WHERE external_id = ?", external_id.casefold()), None)
+
+    def by_any_id(self, name: str) -> Participant | None:
+        name = name.strip().casefold()
+        return self.by_external_id(name) or next(self._participants("WHERE id = ?", name), None)
+
+    def participants(self) -> list[Participant]:
+        return list(self._participants("ORDER BY consented_at, id"))
+
+    def completers(self) -> list[str]:
+        query = "SELECT id FROM participants WHERE status = 'complete' ORDER BY answered_at, id"
+        return [pseudonym for (pseudonym,) in self._db.execute(query)]
+
+    def events(self, pseudonym: str) -> list[Event]:
+        query = "SELECT record FROM events WHERE participant = ? ORDER BY turn"
+        return [Event.model_validate_json(row) for (row,) in self._db.execute(query, (pseudonym,))]
+
+    def rekey(self, person: Participant, key_hash: str) -> None:
+        self._db.execute("UPDATE participants SET key_hash = ? WHERE id = ?", (key_hash, person.id))
+
+    def wrong_links(self, person: Participant) -> int:
+        return self._number("SELECT wrong_links FROM participants WHERE id = ?", person.id)
+
+    def count_wrong_link(self, person: Participant) -> None:
+        self._db.execute(
+            "UPDATE participants SET wrong_links = wrong_links + 1 WHERE id = ?", (person.id,)
+        )
+
+    def sharing_session(self, session_id: str) -> int:
+        where = "json_extract(record, '$.recruit.session_id') = ?"
+        return self._number(f"SELECT count(*) FROM participants WHERE {where}", session_id)
+
+    def seated(self, since: float) -> int:
+        where = "status = 'active' AND seated_at > ?"
+        return self._number(f"SELECT count(*) FROM participants WHERE {where}", since)
+
+    def enrolled(self, since: float = -1) -> int:
+        return self._number("SELECT count(*) FROM participants WHERE consented_at > ?", since)
+
+    def load(self, dropped_before: float) -> Load:
+        load = Load(Counter(), Counter(), Counter())
+        rows = self._db.execute(
+            "SELECT unit, sum(status = 'complete'), sum(status = 'active' AND answered_at >= ?),"
+            " count(*) FROM claims JOIN participants ON id = participant GROUP BY unit",
+            (dropped_before,),
+        )
+        for unit, *counts in rows:
+            for counter, count in zip(load, counts, strict=True):
+                counter[unit] = count
+        return load
+
+    def erase(self, person: Participant) -> None:
+        """Delete a participant, and what they wrote wherever others were shown it."""
+        written = [event for event in self.events(person.id) if event.step.kind == "write"]
+        self._db.execute("DELETE FROM participants WHERE id = ?", (person.id,))
+        for event in written:
+            for text in event.reply.values.values():
+                old, new = (json.dumps(each, ensure_ascii=False) for each in (text, ERASED))
+                for table in ("participants", "events"):
+                    self._db.execute(
+                        f"UPDATE {table} SET record = replace(record, ?, ?) WHERE instr(record, ?)",
+                        (old, new, event.step.data["ref"]),
+                    )
+
+    def scrub(self) -> None:
+        """Leave no deleted byte in the file or its log. Call it outside a transaction."""
+        with self._explaining():
+            self._db.execute("VACUUM")
+            if self._number("PRAGMA wal_checkpoint(TRUNCATE)"):
+                raise StorageError(
+                    f"Another program is reading {self.path}, so its log may still hold erased "
+                    "data. Close that program and run this again."
+                )
+
+    def copy_to(self, path: Path) -> None:
+        with self._explaining():
+            self._db.execute("VACUUM INTO ?", (str(path),))
+
+    def _participants(self, clause: str, *values: object) -> Iterator[Participant]:
+        rows = self._db.execute(f"SELECT record FROM participants {clause}", values).fetchall()
+        return (Participant.model_validate_json(record) for (record,) in rows)
+
+    def _number(self, query: str, *values: object) -> int:
+        return int(self._db.execute(query, values).fetchone()[0])
+
+    def _check_format(self) -> None:
+        if not self._number("SELECT count(*) FROM sqlite_master"):
+            for statement in SCHEMA:
+                self._db.execute(statement)
+        if self._number("PRAGMA application_id") != APPLICATION_ID:
+            raise StorageError(f"{self.path} is not a crschat study; move it out of the way.")
+        if self._number("PRAGMA user_version") > FORMAT:
+            raise StorageError(f"{self.path} was written by a newer crschat; upgrade to read it.")
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.OperationalError, OSError) as error:
+            raise StorageError(f"Cannot use {self.path}: {error}.") from error
+        except (sqlite3.DatabaseError, ValidationError, json.JSONDecodeError) as error:
+            raise StorageError(f"{self.path} is damaged; restore it from a backup.") from error
+
+
+def _json(record: Participant | Event) -> str:
+    return record.model_dump_json(exclude_defaults=True)

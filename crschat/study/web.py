@@ -1,0 +1,169 @@
+"""A study in the browser: plain forms at one address, with no script and nothing else to load.
+
+Requests are handled one at a time on the event loop. A turn takes milliseconds, and so nothing
+needs a lock and the model is in memory once.
+"""
+
+import asyncio
+import logging
+import os
+import re
+import signal
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from urllib.parse import parse_qsl, urlencode
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+
+from crschat.errors import CrschatError
+from crschat.study import notices
+from crschat.study.markup import render
+from crschat.study.pages import InvalidReply, Reply
+from crschat.study.reception import Reception, Screen, Visitor, new_key
+from crschat.study.records import Recruit
+
+LINK_FIELDS = {"PROLIFIC_PID": "external_id", "STUDY_ID": "study_id", "SESSION_ID": "session_id"}
+MAX_BODY = 1 << 20
+MAX_FIELDS = 500
+COOKIE_DAYS = 30
+RETRY_SECONDS = 5
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
+    "form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "X-Robots-Tag": "noindex",
+}
+STATUS = {"refused": 403, "trouble": 503}
+_KEY = re.compile(r"[\w-]{43}", re.ASCII)
+
+log = logging.getLogger(__name__)
+
+
+class Site:
+    def __init__(self, reception: Reception) -> None:
+        self._reception = reception
+        # Browsers share cookies between ports, so each study names its own.
+        self._cookie = f"crschat-{reception.study.id}"
+
+    def application(self) -> web.Application:
+        app = web.Application(client_max_size=MAX_BODY)
+        app.add_routes([web.get("/", self._get, allow_head=False), web.post("/", self._post)])
+        return app
+
+    async def _get(self, request: web.Request) -> web.Response:
+        key = self._key(request) or new_key()
+        try:
+            response = self._draw(self._reception.show(Visitor(key, _link(request))))
+        except CrschatError as error:
+            return self._trouble(error)
+        # Lax keeps the cookie off forms that another site sends here.
+        response.set_cookie(
+            self._cookie,
+            key,
+            max_age=COOKIE_DAYS * 86_400,
+            httponly=True,
+            samesite="Lax",
+            secure=request.headers.get("X-Forwarded-Proto") == "https",
+        )
+        return response
+
+    async def _post(self, request: web.Request) -> web.Response:
+        try:
+            form = dict(parse_qsl((await request.read()).decode(), max_num_fields=MAX_FIELDS))
+            turn = int(form.pop("_turn"))
+            reply = Reply(action=form.pop("_action"), values=form)
+        except (KeyError, ValueError):
+            raise web.HTTPBadRequest(text="That is not one of this study's forms.") from None
+        key = self._key(request)
+        if key is None:
+            return self._draw(Screen(notices.NO_COOKIES))
+        visitor = Visitor(key, _link(request))
+        try:
+            try:
+                notice = self._reception.reply(visitor, turn, reply)
+            except InvalidReply as error:
+                return self._draw(self._reception.show(visitor), str(error), form)
+        except CrschatError as error:
+            return self._trouble(error)
+        if notice:
+            return self._draw(Screen(notice))
+        # The answer is on disk. A relative address also works under a proxy's prefix.
+        query = urlencode({name: v for name in LINK_FIELDS if (v := _parameter(request, name))})
+        return web.Response(status=303, headers={**HEADERS, "Location": f"./?{query}".rstrip("?")})
+
+    def _key(self, request: web.Request) -> str | None:
+        key = request.cookies.get(self._cookie, "")
+        return key if _KEY.fullmatch(key) else None
+
+    def _trouble(self, error: CrschatError) -> web.Response:
+        log.error("crschat: %s", error)
+        return self._draw(Screen(notices.TROUBLE))
+
+    def _draw(
+        self, screen: Screen, problem: str = "", values: Mapping[str, str] | None = None
+    ) -> web.Response:
+        study = self._reception.study
+        retries = screen.page in (notices.WAITING, notices.TROUBLE)
+        text = render(
+            "page.html",
+            study=study.title,
+            page=screen.page,
+            turn=screen.turn,
+            problem=problem,
+            values=values or {},
+        )
+        headers = HEADERS | ({"Refresh": str(RETRY_SECONDS)} if retries else {})
+        status = 422 if problem else STATUS.get(screen.page.kind, 200)
+        return web.Response(text=text, status=status, content_type="text/html", headers=headers)
+
+
+def serve(reception: Reception, host: str, port: int, announce: Callable[[str], None]) -> None:
+    """Serve until interrupted. `announce` gets the address once it is listening."""
+
+    async def run() -> None:
+        # An access log would hold the addresses and IDs of people who have not consented.
+        runner = web.AppRunner(Site(reception).application(), access_log=None, shutdown_timeout=2)
+        await runner.setup()
+        stopped = asyncio.Event()
+        with suppress(NotImplementedError):  # on Windows
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopped.set)
+        try:
+            await _listen(runner, host, port)
+            announce(f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}/")
+            await stopped.wait()
+        finally:
+            await runner.cleanup()
+
+    # Nor should malformed requests be logged, for the same reason.
+    logging.getLogger("aiohttp.server").addFilter(_without_addresses)
+    with suppress(KeyboardInterrupt):
+        asyncio.run(run())
+
+
+async def _listen(runner: web.AppRunner, host: str, port: int) -> None:
+    if not host.strip():
+        raise CrschatError("--host is empty: give an address, such as 127.0.0.1.")
+    try:
+        await web.TCPSite(runner, host, port).start()
+    except OSError as error:
+        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+        raise CrschatError(
+            f"Cannot listen on {host} port {port}: {cause}. Choose another --port or --host."
+        ) from error
+
+
+def _without_addresses(record: logging.LogRecord) -> bool:
+    record.msg, record.args = "A request failed.", ()
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error, HttpProcessingError | ConnectionError)
+
+
+def _parameter(request: web.Request, name: str) -> str:
+    return next((v.strip() for key, v in request.query.items() if key.upper() == name), "")
+
+
+def _link(request: web.Request) -> Recruit:
+    return Recruit(**{field: _parameter(request, name) for name, field in LINK_FIELDS.items()})

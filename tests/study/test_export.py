@@ -1,0 +1,124 @@
+"""Reports, exports and erasure, through the command."""
+
+import csv
+import json
+import runpy
+from importlib.resources import files
+
+import pytest
+
+ID, SESSION = "60fd1e2a9b3c4d5e6f708192", "77aa1e2a9b3c4d5e6f70ffff"
+HOSTILE = '=HYPERLINK("x") <script>alert(1)</script> [/b] \x1b[31m Björk'
+
+
+@pytest.fixture
+def bench(make):
+    bench = make().open()
+    ann = bench.until(bench.join(ID, SESSION), "question")
+    bench.send(ann, text=f"my id is {ID.upper()}")
+    bench.until(ann, q3=HOSTILE)
+    bench.until(bench.join("bob"), q3="bob's remark")
+    bench.until(bench.join("cat"), "question")
+    return bench
+
+
+def rows(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def everything(folder):
+    return "".join(path.read_text("utf-8") for path in folder.iterdir()).lower()
+
+
+def test_exports_hold_no_id_unless_asked(bench, crschat, tmp_path):
+    for form in ("csv", "jsonl", "dialoguekit"):
+        assert crschat("study", "export", bench.folder, "--format", form)[0] == 0
+    crschat("study", "report", bench.folder)
+    text = everything(bench.folder / "results")
+    assert "my id is p-" in text
+    assert ID not in text
+    assert SESSION not in text
+    crschat("study", "export", bench.folder, "--identified", "--out", tmp_path / "pay")
+    first, *_ = rows(tmp_path / "pay" / "participants.csv")
+    assert (first["external_id"], first["session_id"], first["status"]) == (ID, SESSION, "complete")
+
+
+def test_free_text_stays_text(bench, crschat):
+    crschat("study", "export", bench.folder)
+    _, printed, _ = crschat("study", "report", bench.folder)
+    results = bench.folder / "results"
+    answers = [row["answer"] for row in rows(results / "questionnaires.csv")]
+    assert "'" + HOSTILE.replace("\x1b", "") in answers
+    cells = [cell for path in results.glob("*.csv") for row in rows(path) for cell in row.values()]
+    assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
+    page = (results / "report.html").read_text("utf-8")
+    assert "&lt;script&gt;" in page
+    assert "<script" not in page
+    assert "\x1b" not in printed
+
+
+def test_reversed_items_are_flipped(bench, crschat):
+    crschat("study", "export", bench.folder)
+    values = {r["item"]: r["value"] for r in rows(bench.folder / "results" / "questionnaires.csv")}
+    assert (values["easy"], values["puzzled"], values["check"]) == ("2", "4", "")
+
+
+def test_jsonl_has_every_event_with_its_page(bench, crschat, tmp_path):
+    crschat("study", "export", bench.folder, "--format", "jsonl", "--out", tmp_path / "e.jsonl")
+    lines = [json.loads(line) for line in (tmp_path / "e.jsonl").read_text("utf-8").splitlines()]
+    stored = [event for events in bench.data().events.values() for event in events]
+    assert [line["page"]["prompt"] for line in lines] == [event.page.prompt for event in stored]
+
+
+def test_dialoguekit_reads_the_export(bench, crschat):
+    crschat("study", "export", bench.folder, "--format", "dialoguekit")
+    # By path: the package `dialoguekit.utils` imports libraries that it does not declare.
+    reader = runpy.run_path(str(files("dialoguekit") / "utils" / "dialogue_reader.py"))
+    dialogues = reader["json_to_dialogues"](str(bench.folder / "results" / "dialogues.json"))
+    assert len(dialogues) == 5
+    assert {dialogue.agent_id for dialogue in dialogues} == {"usage", "plain"}
+    finished = dialogues[1]
+    *_, offer, choice, end = finished.utterances
+    assert [u.participant.name for u in (offer, choice, end)] == ["AGENT", "USER", "AGENT"]
+    assert [u.get_intents()[0].label for u in (offer, choice)] == ["RECOMMEND", "ACCEPT"]
+    assert choice.text == finished.metadata["chosen"]
+    assert finished.get_utterance_feedback(offer.utterance_id).feedback.name == "POSITIVE"
+
+
+def test_forget_leaves_no_byte_even_while_the_study_is_open(bench, crschat):
+    crschat("study", "export", bench.folder, "--identified")
+    crschat("study", "report", bench.folder)
+    traces = [t.encode() for t in (ID, SESSION, "HYPERLINK", bench.data().participants[0].id)]
+    assert all(trace in bench.bytes_on_disk() for trace in traces)
+    assert crschat("study", "forget", bench.folder, ID.upper())[0] == 0
+    assert not any(trace in bench.bytes_on_disk() for trace in traces)
+    assert b"bob's remark" in bench.bytes_on_disk()
+    assert crschat("study", "forget", bench.folder, ID)[0] == 2
+    bench.until(bench.join("dan"))
+
+
+def test_the_report_uses_the_settings_that_the_study_ran_under(bench, crschat):
+    bench.edit(conversation__design="between")
+    assert "within subjects" in crschat("study", "report", bench.folder)[1]
+
+
+def test_an_output_path_cannot_overwrite_the_study(bench, crschat):
+    for command in ("report", "export"):
+        assert (
+            crschat("study", command, bench.folder, "--out", bench.folder / "study.sqlite")[0] == 2
+        )
+    assert len(bench.data().participants) == 3
+
+
+@pytest.mark.parametrize("kind", ["conversation", "rating", "collection"])
+def test_a_pilot_is_labelled_and_kept_apart(make, crschat, kind):
+    folder = make(kind).folder
+    status, printed, _ = crschat("study", "pilot", folder, "--participants", 8)
+    assert status == 0
+    assert "simulated" in printed
+    assert "simulated" in (folder / "pilot-results" / "report.html").read_text("utf-8")
+    assert "add --pilot" in crschat("study", "report", folder)[2]
+    crschat("study", "export", folder, "--pilot")
+    assert {row["simulated"] for row in rows(folder / "pilot-results" / "events.csv")} == {"True"}
+    assert not (folder / "study.sqlite").exists()
