@@ -163,7 +163,7 @@ def _check_writable(folder: Path) -> None:
     """Find out before the minutes of training, not after."""
     nearest = next(path for path in (folder.resolve(), *folder.resolve().parents) if path.exists())
     try:
-        tempfile.TemporaryFile(dir=nearest).close()  # noqa: SIM115
+        tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
         raise CrschatError(f"Cannot write in {folder}: {error.strerror}.") from error
 

@@ -13,8 +13,8 @@ from crschat.catalog.spelling import merge_spellings, spelling_key
 from crschat.catalog.suitability import why_unsuitable
 from crschat.errors import CrschatError
 
-_FEWEST_ASKED = 10
-"""A crowd's tag on fewer items is a private label more often than a word that people know."""
+_ONE_PERSON_SHARE = 0.7
+"""Where taggers are not known: a tag is one person's if they like this much of what it is on."""
 
 
 def clean(raw: RawData, overrides: Overrides | None = None) -> Dataset:
@@ -49,7 +49,7 @@ def clean(raw: RawData, overrides: Overrides | None = None) -> Dataset:
             report.add("Attributes dropped by an override", [name])
             continue
         attributes.append(name)
-        if reason := judge.attribute(name, len(holders[name])):
+        if reason := judge.attribute(name, holders[name]):
             report.add(f"Attributes used but never asked or shown, as {reason}", [name])
             unspoken.add(name)
     if len(unspoken) == len(attributes):
@@ -86,16 +86,17 @@ def _merged_names(
         targets[spelling_key(names.get(old, old))] = new
         targets.setdefault(spelling_key(names.get(new, new)), new)
     for spelling, name in names.items():
-        for _ in targets:  # follows chains, and ends even on a cycle
-            name = targets.get(spelling_key(name), name)
-        names[spelling] = name
+        chain = [name]
+        while targets and (name := targets.get(spelling_key(name), name)) not in chain:
+            chain.append(name)
+        names[spelling] = min(chain[chain.index(name) :])  # one name, unless the rules go round
     return names
 
 
 class _Judge:
     def __init__(self, raw: RawData, kind: Kind, overrides: Overrides) -> None:
         self._kind = kind
-        self._crowd_tagged = raw.crowd_tagged
+        self._likers = raw.likes.T.tocsr() if raw.crowd_tagged else None
         self._kept = overrides.by_key("keep")
         self._hidden = overrides.by_key("hide")
         self._dropped = overrides.by_key("drop")
@@ -120,12 +121,18 @@ class _Judge:
             return "the name of an item"
         return None
 
-    def attribute(self, name: str, items: int) -> str | None:
+    def attribute(self, name: str, items: set[int]) -> str | None:
         if spelling_key(name) in self._hidden:
             return "an override says so"
         if self.is_kept(name):
             return None
-        if self._crowd_tagged:
-            rare = not self._kind.is_established(name, items, items // _FEWEST_ASKED)
-            return self.crowd_tag(name) or ("few items share them" if rare else None)
-        return why_unsuitable(name)
+        if self._likers is None:
+            return why_unsuitable(name)
+        if reason := self.crowd_tag(name):
+            return reason
+        if not self._kind.is_established(name, len(items), users=len(items)):
+            return "few items share them"
+        most = self._likers[list(items)].sum(axis=0).max(initial=0)
+        if most >= _ONE_PERSON_SHARE * len(items) and not self._kind.knows(name):
+            return "one person's own label"
+        return None

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -25,6 +26,7 @@ COLUMNS = {"user": roles.USER, "item": roles.ITEM, "rating": roles.RATING, "coun
 _SCALES = (1, 5, 10, 100)
 _LIKED_FROM = 0.7
 """The share of the top of the scale at which a rating is a like: 3.5 of 5, 7 of 10."""
+_ENOUGH_TO_SHOW_SCALE = 30
 _SOUNDS_LIKE_RATING = re.compile(r"rating|rated|score|stars", re.IGNORECASE)
 _ABOUT_RATING = re.compile(r"av(era)?g|mean|count|num|date|time|id$|[ _](at|on|by)$", re.IGNORECASE)
 _UNKNOWN = -1
@@ -70,9 +72,16 @@ def read_likes(
     likers, positions = np.unique(liked // width, return_inverse=True)
     report.count("Users dropped, as they like nothing", len(user_ids.keys() - {""}) - len(likers))
     names = list(user_ids)
+    report.add("User ids that differ from another only in case, which stay apart", _twins(names))
     return [names[user] for user in likers.tolist()], ones(
         positions, liked % width, (len(likers), width)
     )
+
+
+def _twins(ids: list[str]) -> list[str]:
+    first: dict[str, str] = {}
+    lettered = (text for text in ids if not text.isdigit())
+    return [t for t in lettered if first.setdefault(normalize("NFKC", t).casefold(), t) != t]
 
 
 def _with_rating(path: Path, columns: Columns, layout: Headerless | None) -> Columns:
@@ -176,10 +185,16 @@ def _threshold(ratings: np.ndarray, path: Path) -> tuple[float, float]:
     """The lowest rating that is a like, and the top of the scale. A few typos move neither."""
     for top in _SCALES:
         above = ratings[ratings > top]
-        # Stray values lie far off the scale (55 for 5); a thin top end of a scale does not.
-        strays = len(above) <= 0.1 * len(ratings) and (above > 2 * top).all() and top > 1
-        if not len(above) or strays or len(above) <= 0.005 * len(ratings):
-            return (top / 2 if top == 1 else _LIKED_FROM * top), top
+        # In a short file one typo is a large share, but it tends to lie far off: 55 for 5.
+        allowed = 0.2 if top > 1 and (above > 2 * top).all() else 0.05
+        if len(above) > allowed * len(ratings):
+            continue
+        if top == 1:
+            return 0.5, top
+        highest = float(ratings[ratings <= top].max())
+        if len(ratings) >= _ENOUGH_TO_SHOW_SCALE and 1 < highest <= _LIKED_FROM * top:
+            return round(_LIKED_FROM * highest, 2), highest  # out of 3, 7 or 20
+        return _LIKED_FROM * top, top
     raise CrschatError(
         f"Ratings in {path} reach {ratings.max():g}: say what counts as a like with --min-rating."
     )

@@ -7,9 +7,10 @@ import unicodedata
 _ANYWHERE = r"""f+u+c+k|\bf[*#@]+c?k|\bfck|\bfuk\b|\bphuck|(?<![aou])shit(?!ake|sugen)|\bsh[*!1]t|
     (?<!s)cunt|bitch|nigg(?:a|er)|faggot|assh[o0]le|arseh[o0]le|porn|orgasm|masturb|dildo|blowjob|
     whore|slut|\bwank|cocksuck|erotic|p[ae]+dophil|suicid|self\W?(?:harm|injur|mutilat)"""
-_WORDS = r"""(?:bad|kick|kicks|dumb|jack)?\W?ass(?:es)?|arse|bastards?|(?:god)?damn(?:it)?|crap(?:py)?|
-    piss\w*|twats?|bollocks|wtf|stfu|fags?|dykes?|retard(?:s|ed)?|trann(?:y|ies)|homos?|douche\w*|
-    (?<!moby\W)(?<!k\.\W)dicks?(?!\W(?:tracy|van|francis))|dickheads?|cocks?|puss(?:y|ies)|tits|titties|
+_WORDS = r"""(?:bad|kick|kicks|dumb|jack)?\W?ass(?:es)?|arse|bastards?|(?:god)?damn(?:it)?|
+    crap(?:py)?|piss\w*|twats?|bollocks|wtf|stfu|fags?|dykes?|retard(?:s|ed)?|trann(?:y|ies)|homos?|
+    douche\w*|(?<!moby\W)(?<!k\.\W)dicks?(?!\W(?:tracy|van|francis))|dickheads?|
+    cocks?|puss(?:y|ies)|tits|titties|
     boobs?|boobies|penis|vagina|anal|cum|jizz|boner|horny|milfs?|hentai|nsfw|xxx|bdsm|fetish\w*|
     sex(?:y|ual|ually|uality|iest|ier|iness|x+y?)?|nudity|nudes|org(?:y|ies)|incest|rap(?:e|ed|ing|ists?)|
     makes?\Wme\Wwet|make\Wlove|making\Wlove|baby\W?making|prostitut\w+|adult\Wentertainment|

@@ -25,6 +25,7 @@ _NOT_A_PLURAL = re.compile(
 def spelling_key(name: str) -> str:
     """The same for names that differ only in case, accents, spacing, hyphens or "&"."""
     text = unicodedata.normalize("NFC", name.translate(_PLAIN_PUNCTUATION)).casefold()
+    text = text.rstrip(".") or text
     if text not in _ACCENT_MATTERS:
         text = _LATIN_ACCENT.sub("", unicodedata.normalize("NFKD", text))
     return _FULL_DECADE.sub(r"\1", _JOINER.sub("", _AND.sub("n", text)))

@@ -168,7 +168,7 @@ def find_header(
 
 
 def _is_blank(cells: list[Any]) -> bool:
-    for cell in cells:  # noqa: SIM110 - three times as fast as all(), and run for every row
+    for cell in cells:  # runs for every row, and mostly ends at the first cell
         if cell is not None and (not isinstance(cell, str) or cell.strip()):
             return False
     return True

@@ -29,6 +29,8 @@ def rows(text: IO[str], separator: str) -> Iterator[tuple[int, list[str] | Broke
 
     while numbered := take():
         number, line = numbered
+        if line.rstrip() == "```":  # copied from a chat or a README
+            continue
         cells: list[str] | Broken
         if '"' in line and len(separator) == 1:
             taken: list[tuple[int, str]] = []

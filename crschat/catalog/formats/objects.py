@@ -13,8 +13,13 @@ from crschat.catalog.formats.text import WRONG_ENCODING, is_garbled, numbered_li
 Objects = Iterator[tuple[int, dict[str, Any] | Broken]]
 
 _CHUNK = 1 << 20
+_REMARKS = re.compile(r"(?:\s*(?:```|//|#).*)*")
 _ARRAY = re.compile(r"\s*\[\s*[{\]]")
-_WRAPPED_ARRAY = re.compile(r'\s*\{\s*"[^"\n]*"\s*:\s*\[\s*\{')
+# As web services answer: {"books": [{...}]}, or {"page": 1, "results": [{...}]}.
+_WRAPPED_ARRAY = re.compile(
+    r"""\s*\{\s*(?:"[^"\n]*"|[^[]{0,2000}"(?:data|items|results|records|rows|reviews|ratings)")"""
+    r"\s*:\s*\[\s*\{"
+)
 _OBJECT_LINE = re.compile(r"""^\s*\{\s*u?["'].*\}[ \t,]*$""", re.MULTILINE)
 _SPREAD_OBJECT = re.compile(r'\s*\{[ \t]*\n\s*"')
 _OBJECT = re.compile(r"""\s*\{\s*u?["']""")
@@ -27,13 +32,14 @@ def objects(text: IO[str]) -> Objects | None:
     """The file's objects, or None if it is not JSON."""
     rewind(text)
     start = text.read(_CHUNK)
+    skip = _REMARKS.match(start).end()  # type: ignore[union-attr]
+    start = start[skip:]
     first_lines = start.lstrip().split("\n", 3)[:3]
-    if _ARRAY.match(start):
-        return _document(text, start.index("[") + 1, in_array=True)
-    if _WRAPPED_ARRAY.match(start) and not _OBJECT_LINE.match("".join(first_lines[1:2])):
-        return _document(text, start.index("[") + 1, in_array=True)
+    wrapped = _WRAPPED_ARRAY.match(start) and not _OBJECT_LINE.match("".join(first_lines[1:2]))
+    if wrapped or _ARRAY.match(start):
+        return _document(text, skip + start.index("[") + 1, in_array=True)
     if _SPREAD_OBJECT.match(start):
-        return _document(text, 0, in_array=False)
+        return _document(text, skip, in_array=False)
     if _OBJECT.match(start) or sum(bool(_OBJECT_LINE.match(line)) for line in first_lines) > 1:
         return _lines(text)
     return None
@@ -56,7 +62,7 @@ def _lines(text: IO[str]) -> Objects:
     for number, line in numbered_lines(text):
         if is_garbled(line):
             yield number, WRONG_ENCODING
-        elif line := line.strip().strip("\ufeff,"):
+        elif (line := line.strip().strip("\ufeff,")) and not line.startswith(("```", "//", "#")):
             value = literal(line)
             yield number, value if isinstance(value, dict) else _NOT_AN_OBJECT
 

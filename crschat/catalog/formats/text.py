@@ -25,9 +25,11 @@ def decode(stream: IO[bytes]) -> io.TextIOWrapper:
 def _telling_sample(stream: IO[bytes]) -> bytes:
     """The first block that is not plain ASCII, ending on a whole character."""
     block = next((b for b in iter(partial(stream.read, _BLOCK), b"") if not b.isascii()), b" ")
-    while block[-1] > 127 and len(block) < 2 * _BLOCK and (more := stream.read(2)):
-        block += more
-    return block
+    sample = bytearray(block)
+    # Two bytes at a time, so that UTF-16 stays whole too.
+    while sample[-1] > 127 and len(sample) < 16 * _BLOCK and (more := stream.read(2)):
+        sample += more
+    return bytes(sample)
 
 
 def is_garbled(text: str) -> bool:

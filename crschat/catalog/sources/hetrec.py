@@ -30,12 +30,13 @@ _INSULT = re.compile(r"shit|crap|overrated|sucks|\bhate|boring|awful|worst|garba
 def read(folder: Folder, options: Options, progress: Progress) -> RawData | None:
     if not folder.one(r"user_artists\.dat"):
         return None
+    options.refuse("HetRec")
     report = Report()
 
     def rows(name: str, *columns: str) -> Iterator[tuple[str, ...]]:
         return _rows(folder.needed(name), columns, report, progress)
 
-    names = dict(rows("artists.dat", "id", "name"))  # type: ignore[arg-type]
+    names = {row[0]: row[1] for row in rows("artists.dat", "id", "name")}
     tags = {tag: text.lower() for tag, text in rows("tags.dat", "tagID", "tagValue")}
     plays = list(rows("user_artists.dat", "userID", "artistID"))
     tagged = list(rows("user_taggedartists.dat", "userID", "artistID", "tagID"))

@@ -10,7 +10,8 @@ from crschat.catalog import items, likes
 from crschat.catalog.columns import Columns
 from crschat.catalog.raw import Items, ones
 from crschat.catalog.report import Report
-from crschat.catalog.tables import Headerless
+from crschat.catalog.tables import Headerless, open_table
+from crschat.errors import CrschatError
 from crschat.progress import Progress
 
 
@@ -24,6 +25,13 @@ class Options:
     attribute_columns: tuple[str, ...] = ()
     attribute_separator: str | None = None
     min_rating: float | None = None
+
+    def refuse(self, source: str) -> None:
+        """For a source whose layout leaves nothing to choose."""
+        if self != Options():
+            raise CrschatError(
+                f"{source} data have fixed columns and no ratings: drop those flags."
+            )
 
     def read_items(
         self,
@@ -44,6 +52,11 @@ class Options:
             "name": usual["name"].named(self.name_column),
             "attributes": usual["attributes"].named(*self.attribute_columns),
         }
+        # Each column that the user names must be there, not just one of them.
+        if len(self.attribute_columns) > 1:
+            each = {name: usual["attributes"].named(name) for name in self.attribute_columns}
+            with open_table(path, each, layout=layout):
+                pass
         return items.read_items(
             path,
             report,

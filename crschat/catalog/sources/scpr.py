@@ -25,6 +25,7 @@ _NAMELESS = "None"
 def read(folder: Folder, options: Options, progress: Progress) -> RawData | None:
     if not (published := as_published(folder)):
         return None
+    options.refuse("SCPR")
     catalog, report, items = published.catalog, Report(), Items()
     kept = []
     for position, name in enumerate(catalog.names):
