@@ -13,9 +13,6 @@ from crschat.catalog.spelling import merge_spellings, spelling_key
 from crschat.catalog.suitability import why_unsuitable
 from crschat.errors import CrschatError
 
-_ONE_PERSON_SHARE = 0.7
-"""Where taggers are not known: a tag is one person's if they like this much of what it is on."""
-
 
 def clean(raw: RawData, overrides: Overrides | None = None) -> Dataset:
     """Merge spellings and set aside what should not be asked, noting it all in `raw.report`."""
@@ -49,7 +46,7 @@ def clean(raw: RawData, overrides: Overrides | None = None) -> Dataset:
             report.add("Attributes dropped by an override", [name])
             continue
         attributes.append(name)
-        if reason := judge.attribute(name, holders[name]):
+        if reason := judge.attribute(name, len(holders[name])):
             report.add(f"Attributes used but never asked or shown, as {reason}", [name])
             unspoken.add(name)
     if len(unspoken) == len(attributes):
@@ -96,7 +93,7 @@ def _merged_names(
 class _Judge:
     def __init__(self, raw: RawData, kind: Kind, overrides: Overrides) -> None:
         self._kind = kind
-        self._likers = raw.likes.T.tocsr() if raw.crowd_tagged else None
+        self._crowd_tagged = raw.crowd_tagged
         self._kept = overrides.by_key("keep")
         self._hidden = overrides.by_key("hide")
         self._dropped = overrides.by_key("drop")
@@ -121,18 +118,13 @@ class _Judge:
             return "the name of an item"
         return None
 
-    def attribute(self, name: str, items: set[int]) -> str | None:
+    def attribute(self, name: str, items: int) -> str | None:
         if spelling_key(name) in self._hidden:
             return "an override says so"
         if self.is_kept(name):
             return None
-        if self._likers is None:
+        if not self._crowd_tagged:
             return why_unsuitable(name)
-        if reason := self.crowd_tag(name):
-            return reason
-        if not self._kind.is_established(name, len(items), users=len(items)):
-            return "few items share them"
-        most = self._likers[list(items)].sum(axis=0).max(initial=0)
-        if most >= _ONE_PERSON_SHARE * len(items) and not self._kind.knows(name):
-            return "one person's own label"
-        return None
+        # Without their taggers, one person's many labels cannot be told from a shared word.
+        familiar = self._kind.knows(name) and self._kind.is_established(name, items, users=items)
+        return self.crowd_tag(name) or (None if familiar else "rare or unfamiliar")
