@@ -74,7 +74,10 @@ class Tokenizer:
         number = NUMBERS.get(word) or (int(word) if word.isdecimal() and len(word) < 3 else None)
         if not role and (number is not None or word in self._nouns):
             role, length = "filler" if number is None else "number", 1
-        shortest = max(length + (not mended and not (self._cued and role in ("yes", "no"))), 1)
+        purpose = start > 0 and self._typed[start - 1] in ("for", "to")
+        shortest = max(
+            length + (not mended and not (self._cued and role in ("yes", "no")) and not purpose), 1
+        )
         for end in range(min(start + LONGEST_NAME, len(self._words)), start + shortest - 1, -1):
             if name := self._name(start, end, pause):
                 return name, end - start
@@ -88,13 +91,15 @@ class Tokenizer:
         text, before = " ".join(words), self._typed[start - 1] if start else ""
         if end <= pause and (found := self._book.attribute_names.exact(text)):
             return Token("wish", text, wish=Wish(found[0]))
+        wish = self._book.purposes.find(words) if end <= pause else None
+        if wish and wish.usage and before in ("for", "to") and end == pause:
+            return Token("wish", text, wish=wish)
         if all(map(self._is_common, words)) and not (len(text) > 2 and text.isdecimal()):
             # "I like the music" is not about the band The Music.
             idle = all(word in self._nouns or ROLES.get((word,)) in _IDLE for word in words)
             named = self._cued and end == pause and not idle and not text.isdecimal()
             item = self._find.named(text) if named else None
             return None if item is None else Token("item", text, item)
-        wish = self._book.purposes.find(words) if end <= pause else None
         item = None if before in ("a", "my") and len(words) == 1 else self._find.named(text)
         if wish and (item is None or before in ("for", "to", "while", "when", "im", "the")):
             return Token("wish", text, wish=wish, guessed=True)

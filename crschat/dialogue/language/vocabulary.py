@@ -68,7 +68,7 @@ def repaired(word: str) -> str:
     if word in WORDS or word in NUMBERS or not word.isalpha():
         return word
     for short in (_STRETCHED.sub(r"\1\1", word), _STRETCHED.sub(r"\1", word)):
-        if short in WORDS:
+        if short in WORDS and len(short) > 1:
             return short
     slips = typos_allowed(word, least=4)
     near = process.extract(word, _REPAIRS, scorer=OSA.distance, score_cutoff=slips, limit=None)

@@ -135,7 +135,7 @@ class ChatScreen(Screen[None]):
             item = self._list.item
             meaning = Meaning(command=command, item=item, ratings={item: "like"})
             label = "More like" if command == "more" else "I'll take"
-            self._exchange(f"{label} {self._name(item)}", self.session.do(meaning))
+            self._exchange(f"{label} {self._item_name(item)}", self.session.do(meaning))
 
     def action_why(self) -> None:
         self._why(self._list.item if self._listing else None)
@@ -151,11 +151,11 @@ class ChatScreen(Screen[None]):
         needs_list = {"show": False, "ask": True, "others": True}.get(command, self._listing)
         return needs_list == self._listing
 
-    def _name(self, item: int) -> str:
+    def _item_name(self, item: int) -> str:
         return self.session.chat.catalog.names[item]
 
     def _why(self, item: int | None) -> None:
-        asked = "Why this question?" if item is None else f"Why {self._name(item)}?"
+        asked = "Why this question?" if item is None else f"Why {self._item_name(item)}?"
         self._exchange(asked, self.session.do(Meaning(command="why", item=item)))
 
     def _flip(self, attribute: int | None) -> None:

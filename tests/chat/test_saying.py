@@ -1,0 +1,153 @@
+"""What typed text does to a conversation, and what is said back."""
+
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from crschat.dialogue.language.vocabulary import ROLES, WORDS
+from crschat.recommender.policy import Answer
+
+
+def test_one_reply_does_several_things_and_is_undone_at_once(chat):
+    turn = chat.next()
+    told = chat.say("Nah, more like neon trma but no METAL")
+    assert told == "No to something calm for studying. You like Neon Tram. Steering clear of metal."
+    assert chat.answers == {turn.attribute: "no", "metal": "no"}
+    assert chat.say("oops") == "Took back what you said of something calm, metal and Neon Tram."
+    assert (chat.next(), chat.answers, chat.likes) == (turn, {}, [])
+
+
+@pytest.mark.parametrize(
+    ("text", "answers"),
+    [
+        ("something for studying", {"calm": "yes"}),
+        ("music to study to", {"calm": "yes"}),
+        ("I'm going to work out", {"metal": "yes"}),
+        ("for dinner", {"jazz": "yes"}),
+        ("something heavier", {"heavy": "yes"}),
+        ("electronica please", {"electronic": "yes"}),
+        ("nothing for a dinner party", {"jazz": "no"}),
+    ],
+)
+def test_wishes_reach_attributes_through_usages_stems_and_aliases(chat, text, answers):
+    chat.say(text)
+    assert chat.answers == answers
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "asdf", "yes no", "no, more like Xyzzy", "something for spying", "secret", "like 11"],
+)
+def test_when_unsure_it_says_so_and_changes_nothing(chat, text):
+    assert "Nothing changed" in chat.say(text)
+    assert chat.events == []
+
+
+def test_a_huge_paste_is_refused(chat):
+    assert "over 500 characters" in chat.say("yes " * 250_000)
+    assert chat.events == []
+
+
+def test_half_a_name_is_offered_but_not_taken(chat):
+    assert "For Velvet Abacus" in chat.say("more like velv")
+    assert chat.likes == []
+
+
+@pytest.mark.parametrize("name", ["[unknown]", "東京夜曲楽団", "להקת הירח", "No Worries"])
+def test_any_name_can_be_typed(chat, name):
+    chat.say(f"more like {name}")
+    assert ([item.name for item in chat.likes], chat.answers) == ([name], {})
+
+
+def test_replies_to_a_list(chat):
+    first = chat.recommend().items
+    chat.say("like 1, not 2, know the third")
+    assert [chat.state.rating(int(item.id) - 1) for item in first[:4]] == [
+        "like",
+        "dislike",
+        "known",
+        None,
+    ]
+    chat.say("yes, I like 4")
+    assert chat.next().items == first
+    chat.say("none of these")
+    assert not {*first} & {*chat.top(100)}
+    second = chat.recommend().items
+    assert chat.say("I'll take 2") == f"You chose {second[1].name}."
+    assert chat.next() is None
+
+
+def test_correcting_a_list_keeps_its_items_in_play(chat):
+    chat.recommend()
+    chat.say("no, something jazzier")
+    assert chat.next().items[0].name == "Mila Sørensen"
+
+
+def test_changing_ones_mind(chat):
+    for text in ("yes", "no", "skip"):
+        chat.say(text)
+    for text, replies in [
+        ("flip 1", "no no skip"),
+        ("oops, I meant yes", "no no yes"),
+        (f"flip {list(chat.answers)[1]}", "no yes yes"),
+        ("undo 4", "yes no"),
+        ("start over", ""),
+    ]:
+        chat.say(text)
+        assert list(chat.answers.values()) == replies.split()
+
+
+def test_why_this_question_gives_the_policys_own_numbers(chat):
+    told, attribute = chat.say("why?"), chat.find.attribute(chat.next().attribute)
+    chance = next(c.yes_chance for c in chat.outlook.questions() if c.attribute == attribute)
+    supposed = chat.policy.consider(chat.state.evidence.after(Answer(attribute, "yes")))
+    changed = len({*supposed.top()} - {*chat.outlook.top()})
+    assert f"{chance:.0%}" in told
+    assert f"A yes would change {changed} of your top 10" in told
+
+
+def test_why_this_item_gives_the_rank_that_it_would_really_have(start):
+    chat, without = start(likes=["Neon Tram"]), start(likes=["Neon Tram"])
+    chat.prefer("jazz")
+    chat.prefer("piano")
+    without.prefer("jazz")
+    item = chat.top()[1]
+    told = chat.say("why 2")
+    assert told.startswith(item.name) and "is number 2." in told
+    rank = re.search(r"(\d+) without your yes to piano", told)[1]
+    assert without.top(100)[int(rank) - 1] == item
+
+
+def phrases(*roles):
+    return sorted(" ".join(words) for words, role in ROLES.items() if role in roles)
+
+
+@pytest.mark.parametrize("negation", ["not", "I don't", "never", "definitely not", "I do nto"])
+def test_negating_any_word_of_approval_is_never_a_yes(start, negation):
+    # These make an idiom of their own, such as "not bad", or already hold a negation.
+    negative = re.compile(r"\b(no|not|nothing|never|\w+nt|cannot)\b")
+    for phrase in phrases("yes", "good", "probably", "okay"):
+        if not negative.search(phrase):
+            chat = start()
+            chat.say(f"{negation} {phrase}")
+            assert "yes" not in chat.answers.values(), phrase
+
+
+def test_no_text_breaks_it(start):
+    word = st.sampled_from([*sorted(WORDS), *["jazz", "Neon Tram", "2", "0", ",", "zzz", "²"] * 40])
+
+    @settings(max_examples=400, derandomize=True, deadline=None, database=None)
+    @given(st.text(max_size=30) | st.lists(word, max_size=7).map(" ".join), st.booleans())
+    def check(text, listing):
+        chat = start()
+        chat.answer("yes")
+        if listing:
+            chat.recommend()
+        before = len(chat.events)
+        told = chat.say(text)
+        assert told
+        assert len(chat.events) == before or "Nothing changed" not in told
+
+    check()
