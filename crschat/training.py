@@ -138,6 +138,8 @@ def train(prepared: Prepared, progress: Progress = silent) -> list[str]:
         if not (folder / OVERRIDES).exists():
             write_text(folder / OVERRIDES, overrides.TEMPLATE)
         lines.append(f"Every change is listed in {REPORT}; overrule them in {OVERRIDES}.")
+    else:
+        (folder / REPORT).unlink(missing_ok=True)
     domain = shlex.quote(str(folder.resolve()) if request.out else request.name)
     return [*lines, f"Saved in {folder}. Play it: crschat play --domain {domain}"]
 

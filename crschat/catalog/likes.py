@@ -86,6 +86,8 @@ def _twins(ids: list[str]) -> list[str]:
 
 def _with_rating(path: Path, columns: Columns, layout: Headerless | None) -> Columns:
     """Also accept names such as "My Rating": a missed rating would make every row a like."""
+    if "rating" not in columns:
+        return columns
     with open_table(path, columns, layout=layout) as table:
         if "rating" in table.mapping:
             return {role: column for role, column in columns.items() if role != "count"}

@@ -47,7 +47,9 @@ def train(
     ] = None,
     user_column: Annotated[str | None, _column("The user, in the interactions.")] = None,
     item_column: Annotated[str | None, _column("The item, in the interactions.")] = None,
-    rating_column: Annotated[str | None, _column("The rating, in the interactions.")] = None,
+    rating_column: Annotated[
+        str | None, _column("The rating, in the interactions, or none.")
+    ] = None,
     id_column: Annotated[str | None, _column("The id, in the items.")] = None,
     name_column: Annotated[str | None, _column("The name, in the items.")] = None,
     attribute_columns: Annotated[

@@ -2,6 +2,8 @@ import errno
 import json
 import os
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -118,6 +120,28 @@ def test_a_failed_save_leaves_the_earlier_domain(
         save_domain(folder, data, with_weights(w=np.ones(1)), "new")
     after = contents(folder)
     assert after == before if isinstance(failure, OSError) else after.items() >= before.items()
+    assert len(load_domain(folder).start(user="u1").top(10)) == 10
+
+
+KILLED_WHILE_SAVING = """
+import os, signal, sys
+from pathlib import Path
+from crschat.catalog.sources import read_folder
+from crschat.domain import save_domain
+
+def kill_at_manifest(event, arguments):
+    if event == "os.rename" and str(arguments[1]).endswith("domain.json"):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+sys.addaudithook(kill_at_manifest)
+save_domain(Path(sys.argv[1]), read_folder(Path(sys.argv[2])), {}, "new")
+"""
+
+
+def test_a_kill_at_the_last_moment_leaves_the_earlier_domain(folder, write):
+    other = write("other/items.csv", "id,tags\n1,a\n").parent
+    killed = subprocess.run([sys.executable, "-c", KILLED_WHILE_SAVING, folder, other])
+    assert killed.returncode == -9
     assert len(load_domain(folder).start(user="u1").top(10)) == 10
 
 

@@ -54,6 +54,11 @@ def test_a_rating_column_is_not_missed(build, name):
     assert result.likes == {("a", "8")}
 
 
+def test_ratings_can_be_ignored(build):
+    result = build(interactions="user,item,grade\na,7,first\n", rating_column="none")
+    assert result.likes == {("a", "7")}
+
+
 def test_a_count_is_not_a_rating(build):
     result = build(interactions="user,item,plays\na,7,1\na,8,900\na,007,0\n")
     assert result.likes == {("a", "7"), ("a", "8")}

@@ -190,6 +190,17 @@ def test_other_layouts(folder, layout):
     assert result.likes == {("u", "01")}
 
 
+def test_recbole_attributes_can_be_named(write, built):
+    write("data/a.inter", "user_id:token\titem_id:token\nu\t1\n")
+    path = write("data/a.item", "item_id:token\tfabric:token_seq\n1\twool silk\n").parent
+    result = built(gather(path, Options(attribute_columns=("fabric",))))
+    assert result.shown == {"1": {"wool", "silk"}}
+
+
+def test_a_table_that_is_passed_over_is_named(folder):
+    assert "sales.csv" in folder({"items.csv": "id,tags\n1,a\n", "sales.csv": "user,item\n"}).report
+
+
 def test_an_unknown_folder_says_what_it_holds(folder):
     with pytest.raises(CrschatError, match=r"it holds notes\.txt.*--items"):
         folder({"notes.txt": "hello"})

@@ -80,6 +80,8 @@ class Options:
             return [], ones([], [], (0, len(catalog.ids)))
         named = {"user": self.user_column, "item": self.item_column, "rating": self.rating_column}
         columns = {role: column.named(named.get(role)) for role, column in likes.COLUMNS.items()}
+        if self.rating_column == "none":
+            del columns["rating"]
         return likes.read_likes(
             paths, catalog, report, progress, columns, min_rating=self.min_rating, layout=layout
         )

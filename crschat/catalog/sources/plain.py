@@ -31,7 +31,11 @@ _KIND_OF_NOUN = {
 def read(folder: Folder, options: Options, progress: Progress) -> RawData | None:
     if not (items := folder.one(_ITEMS)):
         return None
-    return read_files(items, folder.one(_INTERACTIONS), options, progress)
+    interactions = folder.one(_INTERACTIONS)
+    raw = read_files(items, interactions, options, progress)
+    others = (file.name for file in folder.all(f".+{_TABLE}") if file not in (items, interactions))
+    raw.report.add("Files not read (name others with --items and --interactions)", others)
+    return raw
 
 
 def read_files(

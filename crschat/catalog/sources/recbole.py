@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from crschat.catalog import items as item_files
+from crschat.catalog import roles
 from crschat.catalog.raw import RawData
 from crschat.catalog.report import Report
 from crschat.catalog.sources.folder import Folder
@@ -21,15 +21,16 @@ def read(folder: Folder, options: Options, progress: Progress) -> RawData | None
             f"{folder.path} has no .item file, which holds the attributes to ask about."
         )
     report = Report()
-    items = options.read_items(path, report, progress, separator=_separator(path))
+    items = options.read_items(path, report, progress, separator=_separator(path, options))
     users, likes = options.read_likes(interactions, items, report, progress)
     kind = "films" if path.name.lower().startswith("ml-") else guess_kind(path, items)
     return RawData(items, users, likes, f"RecBole {path.name}", kind, report)
 
 
-def _separator(path: Path) -> str | None:
+def _separator(path: Path, options: Options) -> str | None:
     """Sequences are split at spaces, but for the sets that kept their source's commas."""
-    with open_table(path, {"attributes": item_files.COLUMNS["attributes"]}) as table:
+    column = roles.ATTRIBUTES.named(*options.attribute_columns)
+    with open_table(path, {"attributes": column}) as table:
         cells = [cell for _, record in table for cell in record["attributes"]]
     punctuated = sum(any(mark in cell for mark in ",|;") for cell in cells)
     is_sequence = any(name.endswith("_seq") for name in table.mapping["attributes"])
