@@ -41,19 +41,19 @@ class Completion(Table):
 
 class Participants(Table):
     ask_id: bool = True
-    max_at_once: int = Field(50, ge=1, le=10_000)
-    idle_minutes: float = Field(10, gt=0)
-    dropout_minutes: float = Field(45, gt=0)
+    max_at_once: int = Field(default=50, ge=1, le=10_000)
+    idle_minutes: float = Field(default=10, gt=0)
+    dropout_minutes: float = Field(default=45, gt=0)
     exit_code: str = ""
 
 
 class Attention(Table):
-    allowed_failures: int = Field(0, ge=0)
+    allowed_failures: int = Field(default=0, ge=0)
 
 
 class Conversations(Table):
     design: Literal["within", "between"] = "within"
-    max_turns: int = Field(MAX_TURNS, ge=2, le=100)
+    max_turns: int = Field(default=MAX_TURNS, ge=2, le=100)
     ask_likes: bool = True
     typing: bool = True
 
@@ -74,13 +74,13 @@ class Task(Table):
 class Rating(Table):
     files: list[Text] = Field(min_length=1)
     method: Literal["pointwise", "pairwise"] = "pointwise"
-    raters: int = Field(3, ge=1)
-    per_participant: int = Field(10, ge=1, le=500)
+    raters: int = Field(default=3, ge=1)
+    per_participant: int = Field(default=10, ge=1, le=500)
 
 
 class Collection(Table):
     file: Text
-    per_participant: int = Field(10, ge=1, le=500)
+    per_participant: int = Field(default=10, ge=1, le=500)
     borderline: Literal["reject", "approve"] = "reject"
 
 
@@ -88,7 +88,7 @@ class Item(Table):
     name: Name
     text: Text
     type: Literal["scale", "choice", "text"] = "scale"
-    options: list[Text] = Field(AGREEMENT, min_length=2, max_length=30)
+    options: list[Text] = Field(default=AGREEMENT, min_length=2, max_length=30)
     score: Name | None = None
     reverse: bool = False
     expect: Text | None = None
@@ -148,8 +148,8 @@ class Config(Table):
     participants: Participants = Participants()
     attention: Attention = Attention()
     conversation: Conversations = Conversations()
-    conditions: list[Condition] = Field([], max_length=12)
-    tasks: list[Task] = Field([], max_length=24)
+    conditions: list[Condition] = Field(default=[], max_length=12)
+    tasks: list[Task] = Field(default=[], max_length=24)
     rating: Rating | None = None
     collection: Collection | None = None
     questionnaires: list[Questionnaire] = []

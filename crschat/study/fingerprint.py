@@ -26,7 +26,7 @@ def of_config(config: Config) -> dict[str, str]:
 
 def check(store: Store, parts: dict[str, str]) -> None:
     """Before anyone has taken part, anything may change."""
-    earlier = store.setup().get("fingerprints", {})
+    earlier = store.setup("fingerprints") or {}
     changed = [part for part in earlier | parts if earlier.get(part) != parts.get(part)]
     if changed and (count := store.enrolled()):
         raise CrschatError(

@@ -41,8 +41,8 @@ class Study:
         self._random = random or SystemRandom()
         self._fingerprints = fingerprint.of_config(config) | activity.fingerprints
         with store.transaction():
+            self.id: str = store.setup("id") or secrets.token_hex(6)
             self._register()
-            self.id: str = store.setup()["id"]
 
     @property
     def title(self) -> str:
@@ -52,7 +52,8 @@ class Study:
         self, recruit: Recruit, key_hash: str, page: Page, reply: Reply
     ) -> Participant | None:
         """Store someone who has consented on `page`, unless there is no work for them."""
-        self._register()
+        if self.store.setup("fingerprints") != self._fingerprints:
+            self._register()  # a second process has begun with other settings
         now = self.clock()
         load = self.store.load(now - 60 * self.config.participants.dropout_minutes)
         work = self.activity.plan(self.store, load, self._random)
@@ -125,14 +126,10 @@ class Study:
         return self.activity.open(step)
 
     def _register(self) -> None:
-        """Done again at each enrolment, as a second process may have begun with other settings."""
         fingerprint.check(self.store, self._fingerprints)
-        setup = self.store.setup()
-        current = {
-            "id": setup.get("id") or secrets.token_hex(6),
-            "fingerprints": self._fingerprints,
-            "config": self.config.model_dump(exclude_unset=True),
-            "materials": self.activity.materials,
-        }
-        if current != {key: setup.get(key) for key in current}:
-            self.store.record_setup(**current)
+        self.store.record_setup(
+            id=self.id,
+            fingerprints=self._fingerprints,
+            config=self.config.model_dump(exclude_unset=True),
+            materials=self.activity.materials,
+        )

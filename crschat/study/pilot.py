@@ -147,7 +147,7 @@ class Actor:
 
     def _merit(self, question: dict[str, str]) -> float:
         """The same for every rater of one question."""
-        first = self._study.activity.materials["1"][0]["system"]
+        first: str = self._study.activity.materials["1"][0]["system"]
         own = Random(f"{self._seed}{question}").gauss(0, OCCASION_SD)
         return own + self._effect * (question["system"] == first)
 

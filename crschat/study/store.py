@@ -77,8 +77,9 @@ class Store:
             with self._db:
                 yield
 
-    def setup(self) -> dict[str, Any]:
-        return {key: json.loads(value) for key, value in self._db.execute("SELECT * FROM setup")}
+    def setup(self, key: str) -> Any:
+        row = self._db.execute("SELECT value FROM setup WHERE key = ?", (key,)).fetchone()
+        return json.loads(row[0]) if row else None
 
     def record_setup(self, **values: Any) -> None:
         rows = [(key, json.dumps(value)) for key, value in values.items()]

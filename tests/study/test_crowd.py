@@ -64,6 +64,17 @@ def test_banks_are_rated_by_model_without_their_banned_questions(make):
         bench.edit(rating__method="pairwise").load()
 
 
+def test_a_system_is_one_however_it_is_spelt_and_is_never_guessed(make):
+    bench = make("rating")
+    clean, path = bench.load()[1].materials, bench.folder / "questions.csv"
+    text = path.read_text("utf-8")
+    path.write_text(text.replace("tent,template", "tent,TEMPLATE.").replace(",", ";"), "utf-8")
+    assert bench.load()[1].materials == clean
+    path.write_text(text.replace("tent,template", "tent,"), "utf-8")
+    with pytest.raises(CrschatError, match="names no system"):
+        bench.load()
+
+
 def test_a_broken_line_of_materials_is_refused(make):
     bench = make("collection")
     (bench.folder / "sentences.csv").write_text("category,sentence\nTent,Good, for camping\n")

@@ -93,7 +93,7 @@ class Conversations(Activity):
             facts["events"] = chat.events[len(saved.events) :]
             saved.turns += bool(facts["events"])
             saved.tries += 1
-            facts["acts"] = [event.get("reply", event["type"]) for event in parts(facts["events"])]
+            facts["acts"] = [act_of(event) for event in parts(facts["events"])]
             lines += [Line(speaker="agent", text=page.prompt)]
             lines += [Line(speaker="user", text=page.said(reply))]
             if understood:
@@ -175,6 +175,11 @@ def parts(events: list[Event]) -> Iterator[Event]:
     """Single events, with those of a typed reply unpacked."""
     for event in events:
         yield from event.get("events", [event])
+
+
+def act_of(event: Event) -> str:
+    """An answer's reply, or else the event's type."""
+    return str(event["reply" if event["type"] == "answer" else "type"])
 
 
 def _describe(turn: Turn | None) -> dict[str, Any]:

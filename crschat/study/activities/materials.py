@@ -1,5 +1,7 @@
 """The files of questions to rate and of sentences to write questions for."""
 
+import unicodedata
+from collections import Counter
 from pathlib import Path
 
 from crschat.catalog.cells import text_of
@@ -30,3 +32,16 @@ def read_rows(folder: Path, name: str, key: str, columns: Columns) -> list[dict[
     except CrschatError as error:
         raise CrschatError(f"{folder / CONFIG}: {key}: {error}") from error
     return list(rows.values())
+
+
+def unify_spelling(rows: list[dict[str, str]], column: str) -> None:
+    """Give "NSQG", "nsqg" and "nsqg." the commonest of their spellings."""
+
+    def key(text: str) -> str:
+        return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+
+    usual: dict[str, str] = {}
+    for text, _ in Counter(row[column] for row in rows).most_common():
+        usual.setdefault(key(text), text)
+    for row in rows:
+        row[column] = usual[key(row[column])]

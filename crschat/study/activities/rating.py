@@ -10,7 +10,7 @@ from crschat.catalog.tables import Column
 from crschat.errors import CrschatError
 from crschat.study import fingerprint
 from crschat.study.activities.base import Activity, counted
-from crschat.study.activities.materials import read_rows
+from crschat.study.activities.materials import read_rows, unify_spelling
 from crschat.study.config import Rating
 from crschat.study.pages import Field, Page, Quote, numbered
 from crschat.study.records import Load, Step
@@ -45,13 +45,9 @@ PREFERENCE = ["Clearly A", "Slightly A", "No preference", "Slightly B", "Clearly
 class Ratings(Activity):
     def __init__(self, rules: Rating, folder: Path) -> None:
         self._rules = rules
-        questions = [
-            {"question": row["question"], "source": row["source"]}
-            | {"system": row["system"] or Path(name).stem}
-            for name in rules.files
-            for row in read_rows(folder, name, "rating.files", COLUMNS)
-            if row["question"].casefold() not in ("", "n/a") and row["status"] != "banned"
-        ]
+        questions = [question for name in rules.files for question in _read(folder, name)]
+        for column in ("system", "source"):
+            unify_spelling(questions, column)
         pairwise = rules.method == "pairwise"
         units = _pairs(questions) if pairwise else [[question] for question in questions]
         if not units:
@@ -93,6 +89,21 @@ class Ratings(Activity):
             ),
             submit="Continue",
         )
+
+
+def _read(folder: Path, name: str) -> list[dict[str, str]]:
+    rows = read_rows(folder, name, "rating.files", COLUMNS)
+    rows = [row for row in rows if row["question"].casefold() not in ("", "n/a")]
+    unnamed = [row["question"] for row in rows if not row["system"]]
+    if 0 < len(unnamed) < len(rows):
+        place = f"{folder / CONFIG}: rating.files: {name}"
+        raise CrschatError(f"{place} names no system for {unnamed[0]!r:.60}: fill it in.")
+    return [
+        {"question": row["question"], "source": row["source"]}
+        | {"system": row["system"] or Path(name).stem}
+        for row in rows
+        if row["status"] != "banned"
+    ]
 
 
 def _pairs(questions: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:

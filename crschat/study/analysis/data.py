@@ -46,16 +46,14 @@ class Data:
 
 def read_data(store: Store) -> Data:
     with store.transaction(write=False):
-        setup, participants = store.setup(), store.participants()
+        participants = store.participants()
         if not participants:
             raise CrschatError("Nobody has taken part yet; `crschat study pilot` simulates some.")
         events = {person.id: _unnamed(store.events(person.id), person) for person in participants}
-        config = Config.model_validate(setup.get("config"))
-    simulated = setup.get("simulated")
+        config = Config.model_validate(store.setup("config"))
+        materials, prints, simulated = map(store.setup, ("materials", "fingerprints", "simulated"))
     now = simulated["until"] if simulated else time.time()
-    return Data(
-        config, setup["materials"], setup["fingerprints"], simulated, participants, events, now
-    )
+    return Data(config, materials, prints, simulated, participants, events, now)
 
 
 def _unnamed(events: list[Event], person: Participant) -> list[Event]:

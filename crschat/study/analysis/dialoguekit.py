@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from crschat.study.activities.conversation import parts
+from crschat.study.activities.conversation import act_of, parts
 from crschat.study.analysis import tables
 from crschat.study.analysis.data import Data
 from crschat.study.records import Event
@@ -15,7 +15,9 @@ Utterance = dict[str, Any]
 def dialogues(data: Data) -> Iterator[dict[str, Any]]:
     for who, group in groupby(tables.each_event(data, "chat"), key=lambda pair: pair[0]):
         events = [event for _, event in group]
-        outcome = next((e.facts["outcome"] for e in events if "outcome" in e.facts), {})
+        outcome: dict[str, Any] = next(
+            (e.facts["outcome"] for e in events if "outcome" in e.facts), {}
+        )
         name = f"{who['participant']}-{who['period']}"
         said = [utterance for event in events for utterance in _exchange(event)]
         yield {
@@ -41,8 +43,12 @@ def _exchange(event: Event) -> Iterator[Utterance]:
         yield _move(event)
         acts = [
             _act(
-                each.get("reply", each["type"]).upper(),
-                **{slot: [each[slot]] for slot in ("attribute", "item") if each.get(slot)},
+                act_of(each).upper(),
+                **{
+                    slot: [each[slot]]
+                    for slot in ("attribute", "reply", "item", "rating")
+                    if each.get(slot)
+                },
             )
             for each in parts(facts["events"])
         ]

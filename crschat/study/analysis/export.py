@@ -42,8 +42,9 @@ def _contents(data: Data, form: str, identified: bool) -> dict[str, str]:
     people = tables.participants(data, identified)
     if form == "csv":
         chosen = (*OWN_TABLES[data.config.kind], tables.questionnaires, tables.events)
-        files = {f"{table.__name__}.csv": _csv(table(data)) for table in chosen}
-        return files | {"participants.csv": _csv(people)}
+        rows = {table.__name__: table(data) for table in chosen} | {"participants": people}
+        # Excel needs the byte order mark to show accents; the training file is for programs.
+        return {f"{name}.csv": "\ufeff" * (name != "training") + _csv(rows[name]) for name in rows}
     if form == "jsonl":
         events = (
             who | event.model_dump() | {"time": tables.timestamp(event.at)}

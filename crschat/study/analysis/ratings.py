@@ -34,7 +34,7 @@ def analyse(data: Data) -> tuple[list[Section], list[Finding]]:
     findings = corrected(family)
     raters = Counter(row["unit"] for row in by_aspect["grammar"])
     coverage = Counter(f"{n} rating(s)" for n in sorted(raters[unit] for unit in data.materials))
-    aim = f"Each is to get {data.config.rating.raters}."
+    aim = f"How many have how many ratings; each is to get {data.config.rating.raters}."
     progress = counts_section(
         "Coverage", aim, "Pairs with" if pairwise else "Questions with", coverage
     )

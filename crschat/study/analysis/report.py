@@ -92,7 +92,7 @@ def _recruitment(data: Data) -> list[Section]:
 def _collection(data: Data) -> tuple[list[Section], list[Finding]]:
     sentences = data.sentences()
     stages = Counter(sorted(sentence.stage for sentence in sentences))
-    verdicts = Counter(sorted(each.verdict for s in sentences for each in s.written))
+    verdicts = Counter[str](sorted(each.verdict for s in sentences for each in s.written))
     exported = "Those that are complete, paraphrasing or not applicable go into training.csv."
     return [
         counts_section("Sentences", exported, "Stage", stages),

@@ -31,7 +31,7 @@ class Measure:
         }
 
     def shown(self, value: float, sign: str = "") -> str:
-        return number(value, f"{sign}.0%" if self.percent else f"{sign}.2f")
+        return number(value, f"{sign}z.0%" if self.percent else f"{sign}z.2f")
 
     def interval(self, estimate: Estimate, sign: str = "") -> str:
         mean, low, high = (
@@ -74,7 +74,7 @@ class Section:
     """Left out of the terminal's summary."""
 
 
-def number(value: float, form: str = ".2f") -> str:
+def number(value: float, form: str = "z.2f") -> str:
     return "–" if math.isnan(value) else format(value, form)
 
 
@@ -121,7 +121,7 @@ def tests_section(findings: list[Finding]) -> Section:
                 measure.name,
                 f"{first} − {second}",
                 measure.interval(test.difference, "+"),
-                f"{test.effect_name} {number(test.effect, '+.2f')}",
+                f"{test.effect_name} {number(test.effect, '+z.2f')}",
                 test.name,
                 _p(test.p),
                 _p(finding.adjusted_p) + " *" * finding.significant,
