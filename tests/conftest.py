@@ -1,7 +1,11 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
+from scipy.sparse import csr_array
+
+from crschat.catalog.catalog import Catalog, Dataset
 
 
 @pytest.fixture(autouse=True)
@@ -18,3 +22,20 @@ def real_data():
     if not folder:
         pytest.skip("set CRSCHAT_TEST_DATA to run the tests on real data")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def scenes():
+    """A made-up data set: each user likes items of one of six scenes, each with its own tags."""
+    rng = np.random.default_rng(0)
+    scene = np.arange(180) % 6
+    has = np.hstack([scene[:, None] == np.arange(6), rng.random((180, 14)) < 0.25])
+    likes = rng.random((120, 180)) < np.where(np.arange(120)[:, None] % 6 == scene, 0.4, 0.005)
+    catalog = Catalog(
+        [f"i{item}" for item in range(180)],
+        [f"Band {item}" for item in range(180)],
+        [f"scene {number}" for number in range(6)] + [f"trait {number}" for number in range(14)],
+        csr_array(has, dtype=np.float32),
+        unspoken=frozenset({"trait 0"}),
+    )
+    return Dataset(catalog, [f"u{user}" for user in range(120)], csr_array(likes, dtype=np.float32))

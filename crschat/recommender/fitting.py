@@ -1,6 +1,6 @@
 """Creating and optimising the parameters that `networks` runs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +14,11 @@ Tensors = dict[str, torch.Tensor]
 
 def trainable(values: np.ndarray) -> torch.Tensor:
     return torch.tensor(values, dtype=torch.float32, requires_grad=True)
+
+
+def stack(samples: Sequence[tuple[np.ndarray, ...]]) -> list[torch.Tensor]:
+    """One tensor for each part of the samples."""
+    return [torch.from_numpy(np.stack(part)) for part in zip(*samples, strict=True)]
 
 
 def new_matrix(rng: np.random.Generator, inputs: int, outputs: int) -> torch.Tensor:

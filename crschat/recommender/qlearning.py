@@ -147,7 +147,7 @@ def _replay(
     next_states = torch.tensor(np.stack([situation.state for situation in landings]))
     can_ask = torch.tensor([situation.answer is not None for situation in landings])[:, None]
     actions = torch.tensor([action for _, action in memory])
-    steps = min(STEPS_PER_ROUND, 100 + len(memory))
+    steps = min(STEPS_PER_ROUND, 200 + len(memory) // 6)
     counter = iter(range(steps))
     targets = earned.clone()
 

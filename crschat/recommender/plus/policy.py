@@ -30,8 +30,9 @@ DOUBT = 0.04
 USAGE_DOUBT = 0.2
 """The same for a no to a usage question, which may be meant for the usage alone."""
 WANTED_PER_LIKED = 1 / 9
-STRANGER_WANTS = 3
+STRANGER_WANTS = 4
 DISLIKE_REACH = 20
+LIKES_THAT_HALVE_A_SHIFT = 8
 
 
 class UpsRecPlus:
@@ -56,12 +57,18 @@ class UpsRecPlus:
 
 
 def taste_shift(
-    xp: ModuleType, weights: Parameters, start: Array, attributes: Array, signs: Array
+    xp: ModuleType, weights: Parameters, start: Array, liked: Array, attributes: Array, signs: Array
 ) -> Array:
-    """How answers move the embedding. `signs` are 1 for a yes, -1 for a no and 0 for padding."""
-    yes, no = signs.clip(min=0)[..., None], -signs.clip(max=0)[..., None]
-    said = yes * (attributes @ weights["refiner.yes"]) + no * (attributes @ weights["refiner.no"])
-    return refine(xp, weights, start, said, abs(signs))
+    """How answers move an embedding that came from `liked` items: the more items, the less.
+
+    `signs` are 1 for a yes, -1 for a no and 0 for padding. Each answer pulls toward or away from
+    its attribute, and UpsRec's attention network corrects the sum.
+    """
+    pull_of_yes, pull_of_no = xp.exp(weights["refiner.pulls"])
+    pulls = pull_of_yes * signs.clip(min=0) + pull_of_no * signs.clip(max=0)
+    said = pulls[..., None] * attributes
+    correction = refine(xp, weights, start, said, abs(signs))
+    return (said.sum(1) + correction) / (1 + liked[:, None] / LIKES_THAT_HALVE_A_SHIFT)
 
 
 class PlusOutlook(Outlook):
@@ -159,11 +166,13 @@ class PlusOutlook(Outlook):
 
     def _refine(self) -> tuple[np.ndarray, np.ndarray]:
         """The refined embedding, and the belief's chances tilted toward it."""
-        if not self.answers or "refiner.yes" not in self.policy.weights:
+        if not self.answers or "refiner.pulls" not in self.policy.weights:
             return self.start, self.belief.chances
         said = self.policy.attribute_vectors[[answer.attribute for answer in self.answers]]
         signs = np.array([1 if a.reply == "yes" else -1 for a in self.answers], np.float32)
-        shift = taste_shift(np, self.policy.weights, self.start[None], said[None], signs[None])[0]
+        liked = np.array(len(self.evidence.history + self.evidence.likes), np.float32)
+        batch = (part[None] for part in (self.start, liked, said, signs))
+        shift = taste_shift(np, self.policy.weights, *batch)[0]
         chances = self.belief.chances * np.exp(self.policy.signals.items @ shift)
         chances *= self.belief.chances.sum() / max(chances.sum(), 1e-300)
         return self.start + shift, chances

@@ -1,5 +1,7 @@
 """What a person's liked items say about every other item. The prior learns to blend these."""
 
+from itertools import accumulate
+
 import numpy as np
 
 
@@ -15,7 +17,7 @@ class Signals:
     def __init__(self, catalog: Catalog, weights: Weights) -> None:
         self.has, self.holders = catalog.has, catalog.holders
         self.items = weights["items"].astype(np.float32)
-        self.spectrum = weights["spectrum"].astype(np.float32)
+        self.bands = [band.astype(np.float32) for band in np.hsplit(weights["spectrum"], BANDS[:-1])]
         self.neighbours, self.closeness = weights["neighbours"], weights["closeness"]
         self.fans = weights["fans"].astype(np.float32)
         self.holder_counts = np.diff(self.holders.indptr).astype(np.float32)
@@ -30,7 +32,7 @@ class Signals:
             np.log1p(self.attribute_counts),
             self.has @ self.rarity / per_attribute,
             np.log1p(self.has @ (1 / (self.holder_counts + 1))),
-            np.linalg.norm(self.spectrum[:, : BANDS[1]], axis=1),
+            np.linalg.norm(self.bands[0], axis=1),
         ]
         self.own = np.stack(own, dtype=np.float32)
 
@@ -71,14 +73,13 @@ class Signals:
         return [self._spread(liked, view) for view in views]
 
     def _from_spectrum(self, liked: np.ndarray, items: np.ndarray | slice) -> list[np.ndarray]:
-        taste = (1 / np.sqrt(self.fans[liked] + 1)) @ self.spectrum[liked]
-        taste /= np.linalg.norm(taste) + 1e-9
-        within = np.arange(len(taste)) < np.array(BANDS)[:, None]
-        return list(np.arcsinh((4 * taste * within) @ self.spectrum[items].T))
+        tastes = [(1 / np.sqrt(self.fans[liked] + 1)) @ band[liked] for band in self.bands]
+        length = np.linalg.norm(np.concatenate(tastes)) + 1e-9
+        matches = (band[items] @ taste for band, taste in zip(self.bands, tastes, strict=True))
+        return [np.arcsinh(4 / length * match) for match in accumulate(matches)]
 
     def _from_attributes(self, liked: np.ndarray, items: np.ndarray | slice) -> list[np.ndarray]:
-        mine = self.has[liked]
-        seen = np.bincount(mine.indices, minlength=self.has.shape[1]).astype(np.float32)
+        seen = np.bincount(self.has[liked].indices, minlength=self.has.shape[1]).astype(np.float32)
         taste = seen * self.rarity
         expected = self.attribute_fans * (len(liked) / max(self.fans.sum(), 1))
         # The share of an attribute's items that the person likes; of all its fans' likes, too.

@@ -27,7 +27,10 @@ def train(data: Dataset, seed: int, progress: Progress) -> Weights:
     likes = with_enough_users(data.likes, catalog, rng)
     held_out = hold_out_folds(likes, rng)
     fitted = train_factorization(likes - sum(held_out[1:], held_out[0]), catalog.has, rng, progress)
-    weights = {name: fitted[name].astype(np.float16) for name in ("items", "attributes")}
+    # As directions, and an attribute as the mean of its items, so that all three compare by angle.
+    items = _directions(fitted["items"])
+    attributes = _directions(catalog.holders @ (items * np.sqrt(likes.sum(0) + 1)[:, None]))
+    weights = {"items": items, "attributes": attributes}
     folds = [
         Fold(likes - part, part, summarise(likes - part, rng))
         for part in track(held_out, "Mapping the items", progress)
@@ -50,8 +53,13 @@ def train(data: Dataset, seed: int, progress: Progress) -> Weights:
             known.update(more)
 
     learn(train_prior([(policy.signals, case) for policy, case in cases], rng, progress))
-    learn(train_refiner(cases, rng, progress))
+    if catalog.attributes:
+        learn(train_refiner(cases, rng, progress))
     learn(train_pacing(cases, rng, progress))
     if checks:
         learn(validate(checks, progress))
     return weights | summarise(likes, rng)
+
+
+def _directions(vectors: np.ndarray) -> np.ndarray:
+    return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9), np.float16)

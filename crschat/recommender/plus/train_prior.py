@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from crschat.progress import Progress, track
-from crschat.recommender.fitting import minimise, new_feed_forward
+from crschat.recommender.fitting import minimise, new_feed_forward, stack
 from crschat.recommender.networks import feed_forward
 from crschat.recommender.plus.signals import Signals
 from crschat.recommender.policy import Weights
@@ -22,9 +22,7 @@ def train_prior(
 ) -> Weights:
     """Maximise the likelihood of held-out items, by a sampled softmax over the catalogue."""
     samples = [_sample(*pair, rng) for pair in track(cases, "Gathering signals", progress)]
-    signals, corrections, wanted = (
-        torch.tensor(np.stack(part)) for part in zip(*samples, strict=True)
-    )
+    signals, corrections, wanted = stack(samples)
     network = new_feed_forward(rng, "prior", signals[:, TARGETS:].flatten(0, 1).numpy(), *LAYERS)
 
     def loss() -> torch.Tensor:

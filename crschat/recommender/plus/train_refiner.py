@@ -4,17 +4,18 @@ import numpy as np
 import torch
 
 from crschat.progress import Progress, track
-from crschat.recommender.fitting import minimise, new_matrix, new_refiner
+from crschat.recommender.fitting import minimise, new_refiner, stack, trainable
 from crschat.recommender.plus.policy import UpsRecPlus, taste_shift
 from crschat.recommender.policy import Weights
 from crschat.recommender.simulation import Case
 
 ANSWERS = 8
-SNAPSHOTS = 2
+MOST_CASES = 2500
 TARGETS = 4
 OTHERS = 60
 BATCH = 128
-EPOCHS = 6
+STEPS = 200
+PENALTY = 0.02
 
 
 def train_refiner(
@@ -22,30 +23,25 @@ def train_refiner(
 ) -> Weights:
     """Rank targets above items drawn from the belief, so that only its errors are left to learn."""
     policy = cases[0][0]
-    samples = [
-        _sample(*pair, rng)
-        for pair in track(cases, "Simulating answers", progress)
-        for _ in range(SNAPSHOTS)
-    ]
-    starts, said, signs, items = (
-        torch.tensor(np.stack(part)) for part in zip(*samples, strict=True)
-    )
+    chosen = [cases[index] for index in rng.permutation(len(cases))[:MOST_CASES]]
+    samples = [_sample(*pair, rng) for pair in track(chosen, "Simulating answers", progress)]
+    starts, liked, said, signs, items = stack(samples)
     item_vectors = torch.tensor(policy.signals.items)
     attribute_vectors = torch.tensor(policy.attribute_vectors)
-    size = item_vectors.shape[1]
-    network = new_refiner(rng, size)
-    network |= {f"refiner.{reply}": new_matrix(rng, size, size) for reply in ("yes", "no")}
+    network = new_refiner(rng, item_vectors.shape[1])
+    network["refiner.pulls"] = trainable(np.log([0.2, 0.3]))
     network["refiner.update.weight"].data *= 0.1
 
     def loss() -> torch.Tensor:
         batch = torch.from_numpy(rng.integers(len(samples), size=BATCH))
         answers = attribute_vectors[said[batch]]
-        shift = taste_shift(torch, network, starts[batch], answers, signs[batch])
-        logits = (item_vectors[items[batch]] @ shift[..., None])[..., 0]
-        return (logits[:, TARGETS:].logsumexp(1) - logits[:, :TARGETS].mean(1)).mean()  # type: ignore[no-any-return]
+        shift = taste_shift(torch, network, starts[batch], liked[batch], answers, signs[batch])
+        logits: torch.Tensor = (item_vectors[items[batch]] @ shift[..., None])[..., 0]
+        misfit = (logits[:, TARGETS:].logsumexp(1) - logits[:, :TARGETS].mean(1)).mean()
+        # The belief leaves little to learn, so the network would soon learn noise.
+        return misfit + PENALTY * network["refiner.update.weight"].square().sum()
 
-    steps = EPOCHS * len(samples) // BATCH + 20
-    return minimise(loss, network, steps, 0.003, 1.0, "Learning the refiner", progress)
+    return minimise(loss, network, STEPS, 0.01, 0, "Learning the refiner", progress)
 
 
 def _sample(policy: UpsRecPlus, case: Case, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
@@ -61,12 +57,9 @@ def _sample(policy: UpsRecPlus, case: Case, rng: np.random.Generator) -> tuple[n
     for place, answer in enumerate(evidence.answers):
         said[place], signs[place] = answer.attribute, 1 if answer.reply == "yes" else -1
     targets = np.resize(rng.permutation(sorted(case.user.targets)), TARGETS)
-    return (
-        outlook.start,
-        said,
-        signs,
-        np.concatenate([targets, _draw(outlook.chances, OTHERS, rng)]),
-    )
+    items = np.concatenate([targets, _draw(outlook.chances, OTHERS, rng)])
+    liked = np.array(len(evidence.history + evidence.likes), np.float32)
+    return outlook.start, liked, said, signs, items
 
 
 def _draw(odds: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -1,0 +1,56 @@
+"""Set crschat up in .venv, then run it: `python run.py play`, or `python run.py test`."""
+
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENT = ROOT / ".venv"
+PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+CPU_TORCH = "torch==2.13.0+cpu"
+CPU_INDEX = "https://download.pytorch.org/whl/cpu"
+
+
+def pip(*arguments: str, quietly: bool = False) -> bool:
+    output = subprocess.DEVNULL if quietly else sys.stderr
+    command = [PYTHON, "-m", "pip", "install", *arguments]
+    done = subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+    return done.returncode == 0
+
+
+def set_up(target: str) -> None:
+    stamp = ENVIRONMENT / f"installed{target}"
+    wanted = (ROOT / "pyproject.toml").read_bytes()
+    if stamp.is_file() and stamp.read_bytes() == wanted:
+        return
+    print("Setting up .venv; this takes a few minutes, once.", file=sys.stderr)
+    venv.create(ENVIRONMENT, with_pip=True)
+    # On Linux the usual torch brings gigabytes of CUDA. A mirror may have the CPU build too.
+    needs_cpu_build = sys.platform == "linux" and not shutil.which("nvidia-smi")
+    ready = (
+        not needs_cpu_build
+        or pip("--no-deps", CPU_TORCH, quietly=True)
+        or pip("--no-deps", CPU_TORCH, "--index-url", CPU_INDEX)
+    )
+    if not (ready and pip("--editable", target)):
+        sys.exit("Setting up failed; pip gives the cause above.")
+    stamp.write_bytes(wanted)
+
+
+def main(arguments: list[str]) -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("crschat needs Python 3.11 or newer.")
+    testing = arguments[:1] == ["test"]
+    set_up(".[dev]" if testing else ".")
+    module = ["pytest", *arguments[1:]] if testing else ["crschat", *arguments]
+    command = [str(PYTHON), "-m", *module]
+    if os.name == "nt":
+        sys.exit(subprocess.call(command))
+    os.execv(PYTHON, command)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,111 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import crschat
+from crschat.catalog.sources import read_folder
+from crschat.domain import save_domain
+from crschat.evaluation.experiment import summarise
+from crschat.evaluation.protocols import Setting, cases_for, hdcg, play
+from crschat.evaluation.splits import split_off_test
+from crschat.recommender.registry import train_policy
+
+
+def run(*arguments):
+    command = [sys.executable, "-m", "crschat", "evaluate", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+@pytest.fixture
+def folder(scenes, tmp_path):
+    items = map(scenes.catalog.item, range(180))
+    rows = [f"{item.id},{item.name},{'|'.join(item.attributes)}" for item in items]
+    (tmp_path / "items.csv").write_text("\n".join(["item,name,attributes", *rows]))
+    rows = [f"u{user},i{item}" for user, item in zip(*scenes.likes.nonzero(), strict=True)]
+    (tmp_path / "interactions.csv").write_text("\n".join(["user,item", *rows]))
+    return tmp_path
+
+
+def test_the_command_trains_once_and_measures_every_protocol(folder):
+    def metrics(*arguments):
+        done = run("--data", folder, "--json", *arguments)
+        assert done.returncode == 0, done.stderr
+        found = json.loads(done.stdout)["results"][0]["metrics"]
+        assert all(m["low"] <= m["mean"] <= m["high"] for m in found.values())
+        return {name: m["mean"] for name, m in found.items()}, done.stderr
+
+    multi, first_log = metrics()
+    again, second_log = metrics()
+    assert "Learning" in first_log and "Learning" not in second_log
+    assert multi == again
+    assert metrics("--protocol", "single")[0]["SR@15"] > 0.9
+    unasked, noisy, truthful = (
+        metrics("--protocol", "budget", *more)[0]["NDCG@10"]
+        for more in (["--questions", 0], ["--noise", 0.5], [])
+    )
+    assert truthful > max(unasked, noisy) + 0.1
+    assert f"{multi['NDCG@10']:.3f}" in run("--data", folder).stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [(["--split", "official"], "no official split"), (["--policy", "best"], "No policy 'best'")],
+)
+def test_bad_usage_is_one_line(folder, arguments, cause):
+    done = run("--data", folder, *arguments)
+    assert done.returncode == 2
+    assert cause in done.stderr.splitlines()[-1]
+    assert "Traceback" not in done.stderr
+
+
+def test_what_is_measured_is_what_the_api_plays(scenes, tmp_path):
+    training, test = split_off_test(scenes, "random", 0)
+    policy = train_policy("upsrec-plus", training)
+    save_domain(tmp_path / "scenes", training, {"upsrec-plus": policy}, "made up")
+    domain, catalog = crschat.load_domain(tmp_path / "scenes"), scenes.catalog
+    for case in cases_for(training, test, Setting(sample=40), 0):
+        chat = domain.start(user=scenes.users[case.person])
+        chat.prefer(catalog.attributes[case.evidence.answers[0].attribute])
+        played = {"NDCG@10": 0, "AT": 15}
+        for number in range(1, 15):
+            turn = chat.next()
+            if turn.kind == "question":
+                chat.answer(case.user.answer(catalog.attribute_index[turn.attribute]).reply)
+            elif ndcg := case.user.ndcg(np.array([catalog.item_index[i.id] for i in turn.items])):
+                played = {"NDCG@10": ndcg, "AT": number}
+                break
+            else:
+                chat.reject()
+        assert played.items() <= play(policy, case, Setting()).items()
+
+
+def test_hdcg_at_the_first_turn_and_rank_is_one_and_falls_with_both():
+    assert hdcg(1, 1) == pytest.approx(1)
+    assert hdcg(1, 1) > hdcg(1, 10) > hdcg(2, 1) > hdcg(2, 10)
+
+
+def test_repeating_the_same_users_does_not_narrow_the_interval():
+    values = np.random.default_rng(0).random(400)
+    once = [(0, user, {"x": value}) for user, value in enumerate(values)]
+    one, three = (summarise("p", rows).metrics["x"] for rows in (once, once * 3))
+    assert one.high - one.low == pytest.approx(2 * 1.96 * values.std() / 20, rel=0.1)
+    assert three.high - three.low == pytest.approx(one.high - one.low)
+
+
+@pytest.mark.parametrize("split", ["random", "official"])
+def test_no_test_pair_reaches_training(real_data, split):
+    data = read_folder(real_data / "scpr" / "lastfm", as_published=True)
+    training, test = split_off_test(data, split, 0)
+    assert (training.likes * test).nnz == 0
+    assert training.likes.nnz + test.nnz == 76_693
+
+
+def test_the_default_policy_holds_its_quality_on_lastfm(real_data):
+    data = read_folder(real_data / "scpr" / "lastfm", as_published=True)
+    training, test = split_off_test(data, "random", 7)
+    policy, setting = train_policy("upsrec-plus", training, 7), Setting("budget")
+    scores = [play(policy, case, setting) for case in cases_for(training, test, setting, 7)]
+    assert np.mean([score["NDCG@10"] for score in scores]) > 0.37
