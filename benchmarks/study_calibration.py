@@ -38,8 +38,7 @@ def main() -> None:
     parser.add_argument("--design", choices=designs, default="within")
     parser.add_argument("--domain", default="lastfm")
     parser.add_argument("--effect", type=float, default=0, help="in scale points")
-    parser.add_argument("--participants", type=int, default=30)
-    parser.add_argument("--max-turns", type=int, default=15)
+    parser.add_argument("--participants", type=int, default=20)
     parser.add_argument("--studies", type=int, default=200)
     options = parser.parse_args()
 
@@ -48,7 +47,6 @@ def main() -> None:
         'wording = "usage" ': 'wording = "plain" ',
         'design = "within"': f'design = "{options.design}"',
         'method = "pointwise"': f'method = "{options.design}"',
-        "max_turns = 15": f"max_turns = {options.max_turns}",
     }
     with tempfile.TemporaryDirectory() as name:
         settings, *_ = create(Path(name), "rating" if rating else "conversation", options.domain)
@@ -56,6 +54,7 @@ def main() -> None:
             settings.write_text(settings.read_text("utf-8").replace(old, new), "utf-8")
         config = read_config(Path(name))
         activity = load_activity(config, Path(name))
+    assert all(condition.wording == "plain" for condition in config.conditions)
 
     wrong, wrong_uncorrected, found = [], [], []
     with show_progress() as progress:

@@ -16,6 +16,16 @@ from crschat.study.pages import SUBMIT, Field, Option, Page, Reply, printable
 LINES_SHOWN = 4
 
 
+class Choice(RadioButton):
+    """Textual marks the chosen option by colour alone."""
+
+    BUTTON_INNER = " "
+
+    def watch_value(self) -> None:
+        self.BUTTON_INNER = "●" if self.value else " "
+        super().watch_value()
+
+
 class PageView(VerticalScroll, can_focus=False):
     @dataclass
     class Replied(Message):
@@ -60,11 +70,12 @@ class PageView(VerticalScroll, can_focus=False):
         self._send(event.button.name or "")
 
     @on(Input.Submitted)
-    def _entered(self) -> None:
-        if self.page.buttons:
+    def _entered(self, event: Input.Submitted) -> None:
+        fields = list(self.query("Input, RadioSet"))
+        if event.input is fields[-1]:
             self._send(SUBMIT)
         else:
-            self.screen.focus_next()
+            fields[fields.index(event.input) + 1].focus()
 
     def _send(self, action: str) -> None:
         values = {entry.name or "": entry.value for entry in self.query(Input)}
@@ -84,16 +95,16 @@ def _button(option: Option, primary: bool) -> Button:
 
 
 def _field(field: Field) -> Iterator[Widget]:
-    yield _text(f"{field.label}{'' if field.required else ' (optional)'} {field.hint}", "label")
+    yield _text(field.label + " (optional)" * (not field.required), "label")
     if not field.options:
-        yield Input(name=field.name, max_length=field.limit, compact=True)
+        yield Input(placeholder=field.hint, name=field.name, max_length=field.limit, compact=True)
         return
     labels = (
         Content.assemble(printable(option.label), (f"  {printable(option.hint)}".rstrip(), "dim"))
         for option in field.options
     )
     buttons = (
-        RadioButton(label, name=option.value)
+        Choice(label, name=option.value)
         for label, option in zip(labels, field.options, strict=True)
     )
     yield RadioSet(*buttons, name=field.name, compact=True)

@@ -30,6 +30,12 @@ def test_pairs_are_matched_by_participant():
     )
 
 
+def test_the_quick_signed_rank_test_is_scipys():
+    for differences in np.random.default_rng(0).integers(-2, 4, size=(10, 7)).astype(float):
+        p = statistics.against_zero(differences, "ordinal").p
+        assert p == pytest.approx(stats.wilcoxon(differences).pvalue)
+
+
 def test_effect_sizes_and_exact_tests_match_hand_calculations():
     groups = statistics.compare(sample([2, 4, 6]), sample([0, 2, 4]), "interval", paired=False)
     assert groups.effect == pytest.approx(0.8)

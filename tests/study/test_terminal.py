@@ -18,15 +18,17 @@ async def test_a_participant_gets_to_the_code_by_keyboard(make):
     bench = make(conversation__max_turns=2, conversation__design="between")
     bench.edit(tasks=[{"name": "one", "text": "[bold]Find[/b] a band"}], questionnaires=[]).open()
     async with Lab(bench.desk, Visitor(new_key()), "").run_test(size=(80, 24)) as pilot:
-        await press(pilot, "enter", "enter")
+        await press(pilot, "enter")
         assert "Please answer: Your participant ID" in text(pilot.app)
-        await press(pilot, "shift+tab", "a", "n", "n", "enter", "enter")
+        await press(pilot, "a", "n", "n", "enter")
         assert "[bold]Find[/b] a band" in text(pilot.app)
-        assert (await press(pilot, *["enter"] * 4)).kind == "question"
+        assert (await press(pilot, *["enter"] * 3)).kind == "question"
         # Letters typed into the box are not shortcuts.
         assert (await press(pilot, "tab", "tab", "tab", "n", "o")).kind == "question"
         page = await press(pilot, "enter")
-        await press(pilot, "down", "enter", "tab", "enter")
+        await press(pilot, "enter", "down", "enter")
+        assert pilot.app.export_screenshot().count("●") == 1
+        await press(pilot, "tab", "enter")
         assert f"You chose {page.fields[0].options[1].label}." in text(pilot.app)
         page = await press(pilot, "enter")
         assert page.code in text(pilot.app)
@@ -42,11 +44,11 @@ async def test_the_researcher_resumes_someone_and_only_the_researcher_can_leave(
         assert (await press(pilot, "ctrl+p")) == left_at
         assert len(app.screen_stack) == 1
         for key in ("ctrl+c", "ctrl+q"):
-            assert (await press(pilot, key, "7", "enter", "enter")).kind == "lock"
-            assert (await press(pilot, "tab", "enter")) == left_at
+            assert (await press(pilot, key, "7", "enter")).kind == "lock"
+            assert (await press(pilot, "tab", "tab", "enter")) == left_at
         assert (await press(pilot, "n")).transcript[-1].text == "No"
-        await press(pilot, "ctrl+q", "4", "2", "enter", "enter")
+        await press(pilot, "ctrl+q", "4", "2", "enter")
         assert (await press(pilot, "tab", "enter")).kind == "consent"
-        await press(pilot, "ctrl+q", "4", "2", "enter", "enter")
+        await press(pilot, "ctrl+q", "4", "2", "enter")
         await pilot.press("enter")
     assert app.return_code == 0

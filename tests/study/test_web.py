@@ -93,6 +93,24 @@ def test_from_the_link_to_the_code_with_a_reload_a_closed_tab_and_a_crash(make, 
     assert stranger.inner_text("h1") == "This ID has already been used"
 
 
+def test_the_second_half_of_a_double_click_does_not_answer_the_next_question(make, serve, browser):
+    bench = make()
+    page = browser.new_page()
+    page.goto(serve(bench.folder)[0] + LINK)
+    click(page, "I agree to take part")
+    click(page, "Start")
+    # Hold the page at its first instant, so that the test needs no timing.
+    hit = page.get_by_role("button", name="Yes").evaluate(
+        """button => {
+            button.replaceWith(button = button.cloneNode(true));
+            button.getAnimations().forEach(animation => animation.pause());
+            const box = button.getBoundingClientRect();
+            return document.elementFromPoint(box.x + 20, box.y + 20).tagName;
+        }"""
+    )
+    assert hit == "FORM"
+
+
 def test_the_waiting_page_goes_on_by_itself(make, serve, browser):
     bench = make("rating", participants__max_at_once=1, rating__per_participant=1)
     address, _ = serve(bench.folder)

@@ -33,6 +33,7 @@ ANSWERS = tuple(Option(value=reply, label=reply.capitalize()) for reply in REPLI
 REJECT = Option(value="reject", label="None of these")
 WITHHELD = ("help", "why", "top", "taste")
 """Typed commands that would show how a condition works, or show a list without costing a turn."""
+GREETING = "Hello! I will ask a few questions and make suggestions. You may skip a question."
 HELP = "Answer yes, no or skip, say what you are after, or type “undo” or “show me”."
 GIVE_UP = Option(value="give-up", label="Stop looking")
 
@@ -84,6 +85,7 @@ class Conversations(Activity):
             saved.likes = self._likes(step, reply)
             chat = self._resume(step, saved)
             facts["likes"] = [item.name for item in chat.likes]
+            lines.append(Line(speaker="agent", text=GREETING))
         else:
             chat = self._resume(step, saved)
             facts |= saved.pending

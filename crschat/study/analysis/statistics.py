@@ -12,6 +12,7 @@ from scipy import stats
 ALPHA = 0.05
 Z = float(stats.norm.ppf(1 - ALPHA / 2))
 MIN_SIZE = 3
+MAX_EXACT = 13
 
 Level = Literal["binary", "ordinal", "interval"]
 Sample = Mapping[str, float]
@@ -72,7 +73,7 @@ def against_zero(differences: np.ndarray, level: Level) -> Test:
         return Test(spread, "sign test", p, "dz", math.nan)
     effect = spread.mean / spread.sd
     if level == "ordinal":
-        return Test(spread, "Wilcoxon", float(stats.wilcoxon(d).pvalue), "dz", effect)
+        return Test(spread, "Wilcoxon", _wilcoxon(d), "dz", effect)
     return Test(spread, "paired t", float(stats.ttest_1samp(d, 0).pvalue), "dz", effect)
 
 
@@ -100,6 +101,15 @@ def krippendorff_alpha(units: Sequence[Sequence[float]]) -> float:
         return math.nan
     within = sum(len(unit) * unit.var(ddof=1) for unit in rated) / len(everything)
     return float(1 - within / everything.var(ddof=1))
+
+
+def _wilcoxon(d: np.ndarray) -> float:
+    if len(d) > MAX_EXACT:
+        return float(stats.wilcoxon(d).pvalue)
+    # SciPy would rank again for each of the 2^n signs, which takes a hundred times as long.
+    ranks = np.sign(d) * (stats.rankdata(abs(d)) - (d == 0).sum())
+    test = stats.permutation_test((ranks,), np.sum, permutation_type="samples", vectorized=True)
+    return float(test.pvalue)
 
 
 def _independent(a: np.ndarray, b: np.ndarray, level: Level) -> Test:
