@@ -58,6 +58,9 @@ def clean(raw: RawData, overrides: Overrides | None = None) -> Dataset:
     kept = set(attributes)
     aliases = {old: new for old, new in names.items() if old != new and new in kept}
     report.add("Spellings merged", (f"{old} → {new}" for old, new in sorted(aliases.items())))
+    typed = {word: name for word, name in kind.everyday.items() if name in kept - unspoken}
+    taken = set(map(spelling_key, [*attributes, *aliases]))
+    aliases |= {word: name for word, name in typed.items() if spelling_key(word) not in taken}
     has = ones_by_row([list(holders[name]) for name in attributes], len(raw.items.ids)).T.tocsr()
     wording = kind.wording([name for name in attributes if name not in unspoken])
     phrases = {spelling_key(names.get(n, n)): p for n, p in overrides.spelled("phrase").items()}

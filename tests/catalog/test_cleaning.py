@@ -86,6 +86,12 @@ def test_cleaning_hides_and_merges_but_drops_nothing(build):
     assert "hip hop → Hip-Hop" in result.report
 
 
+def test_everyday_words_lead_to_attributes_but_never_shadow_one(build):
+    catalog = build("movieId,genres\n1,Horror\n2,Animation|Cartoon\n").catalog
+    assert catalog.aliases["scary"] == "Horror"
+    assert not {"cartoon", "kids"} & catalog.aliases.keys()
+
+
 def test_overrides_overrule_the_cleaning(build):
     result = build(
         tagged("sexy|cheap|junk", "sf|Polish", "Polish|science fiction", "polish"),

@@ -38,6 +38,9 @@ class Kind:
             for pattern, names in words["phrases"].items()
             for name in _listed(names)
         }
+        self.everyday = {
+            word: name for name, others in words["everyday"].items() for word in _listed(others)
+        }
         self.ignored = set(map(spelling_key, _listed(words["ignored"])))
         self._adjectives = set(map(spelling_key, _listed(words["adjectives"])))
         self._peoples = {name.lower(): name for name in _listed(words["peoples"])}
