@@ -64,7 +64,8 @@ def chat(size: str, options: list[str]) -> Iterator[tuple[Terminal, float]]:
             try:
                 yield terminal, terminal.send("send-keys Enter")
             finally:
-                subprocess.run([*tmux, "kill-server"], check=False)
+                # tmux does not exit until all of its output has been read.
+                process.communicate("kill-server\n")
 
 
 def time_start(size: str, options: list[str]) -> tuple[float, float, float]:

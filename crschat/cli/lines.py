@@ -34,17 +34,21 @@ class JsonChat:
         with closing(self.session):
             self.begin()
             while True:
-                while turn := self.session.chat.next():
-                    self.show(turn)
-                    if (line := self.read()) is None:
-                        break
-                    self.tell(self.session.say(line))
+                while (turn := self.session.chat.next()) and (line := self.ask(turn)) is not None:
+                    self.reply(line)
                 if not self.end():
                     return
 
+    def ask(self, turn: Turn) -> str | None:
+        self.show(turn)
+        return self.read()
+
+    def reply(self, line: str) -> None:
+        self.tell(f"{self.session.say(line)} {self.session.checkpoint()}".strip())
+
     def begin(self) -> None:
-        if self.session.greeting:
-            self.tell(self.session.greeting)
+        if greeting := f"{self.session.greeting} {self.session.checkpoint()}".strip():
+            self.tell(greeting)
 
     def read(self) -> str | None:
         return read_line()
@@ -112,7 +116,7 @@ class PlainChat(JsonChat):
         while (line := self.read()) and line.strip():
             if self.session.is_farewell(line):
                 break
-            self.tell(self.session.say(line))
+            self.reply(line)
             if self.session.chat.next():
                 return True
         return False

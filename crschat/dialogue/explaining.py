@@ -7,7 +7,7 @@ import numpy as np
 from crschat.dialogue import reports
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.state import with_rating, with_reply
-from crschat.dialogue.text import listed
+from crschat.dialogue.text import listed, ordinal
 from crschat.dialogue.turns import QuestionTurn
 from crschat.recommender.policy import Answer, Evidence, Rejection, Reply
 
@@ -57,20 +57,20 @@ def why_item(chat: Conversation, item: int) -> str:
     rank = _rank(chat, standing, item)
     if rank is None:
         return f"{name} is not ranked: I leave out what you have had or ruled out."
-    verb = "is" if item not in evidence.ruled_out else "is off the list now, but would be"
+    verb = "now ranks" if item not in evidence.ruled_out else "is set aside, but would rank"
     about = listed(reports.describe(chat, item, 3))
-    sentences = [f"{name}{f' ({about})' if about else ''} {verb} number {rank}."]
+    sentences = [f"{name}{f' ({about})' if about else ''} {verb} {ordinal(rank)}."]
     tried = [(_rank(chat, without, item) or 0, cause) for cause, without in _causes(chat, item)]
     helped = sorted((pair for pair in tried if pair[0] > rank), reverse=True)[:3]
     if helped:
-        drops = [f"{without:,} without {cause}" for without, cause in helped]
+        drops = [f"{ordinal(without)} without {cause}" for without, cause in helped]
         sentences.append(f"It would fall to {listed(drops)}.")
     hindered = min((pair for pair in tried if 0 < pair[0] < rank / 2), default=None)
     if hindered:
-        sentences.append(f"It would rise to {hindered[0]:,} without {hindered[1]}.")
-    usual = _place(chat.find.renown, item)
+        sentences.append(f"It would rise to {ordinal(hindered[0])} without {hindered[1]}.")
+    usual = _rank(chat, Evidence(), item)
     if usual:
-        sentences.append(f"For someone I know nothing about, it is number {usual:,}.")
+        sentences.append(f"For someone I know nothing about, it ranks {ordinal(usual)}.")
     return " ".join(sentences)
 
 
@@ -104,12 +104,8 @@ def _as_if_unseen(evidence: Evidence, item: int) -> Evidence:
 
 
 def _rank(chat: Conversation, evidence: Evidence, item: int) -> int | None:
-    return _place(chat.policy.consider(evidence).scores, item)
-
-
-def _place(scores: np.ndarray, item: int) -> int | None:
-    ahead = (scores > scores[item]).sum() + (scores[:item] == scores[item]).sum()
-    return int(ahead) + 1 if scores[item] > -np.inf else None
+    (places,) = np.nonzero(chat.policy.consider(evidence).top(len(chat.catalog.ids)) == item)
+    return int(places[0]) + 1 if len(places) else None
 
 
 def _examples(chat: Conversation, attribute: int) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from crschat.dialogue import reports
 from crschat.dialogue.language.clauses import UnclearError
 from crschat.dialogue.meaning import Meaning
-from crschat.dialogue.responding import interpret
+from crschat.dialogue.responding import interpret, introduce
 from crschat.dialogue.session import Session
 from crschat.dialogue.text import shortened
 
@@ -71,7 +71,7 @@ class Opening:
 
     def take(self, suggestion: Suggestion) -> str:
         """Returns a note if part of the text was not followed."""
-        self.session.do(suggestion.meaning)
+        introduce(self._chat, suggestion.meaning)
         self.impatient = suggestion.meaning.command == "show"
         missed = suggestion.meaning.passed_over
         return f"I did not follow “{shortened(missed)}”." if missed else ""

@@ -30,12 +30,13 @@ def topic(chat: Conversation, attribute: int) -> str:
 
 
 def describe(chat: Conversation, item: int, count: int = 4) -> list[str]:
-    """An item's attributes: those that were wished for, and then the commonest."""
-    catalog = chat.catalog
+    """An item's attributes: those wished for, then those that are most like the rest of them."""
+    catalog, own = chat.catalog, chat.catalog.attributes_of(item)
+    spoken = own[catalog.askable[own]]
     wished = {a.attribute for a in chat.state.evidence.answers if a.reply == "yes"}
-    spoken = [a for a in catalog.attributes_of(item) if catalog.askable[a]]
-    spoken.sort(key=lambda a: (a not in wished, -len(catalog.items_with(a))))
-    return [catalog.attributes[attribute] for attribute in spoken[:count]]
+    vectors = chat.policy.attribute_vectors[spoken]
+    typical = spoken[np.argsort(-_cosines(vectors, vectors.sum(0)).round(6), kind="stable")]
+    return [catalog.attributes[a] for a in sorted(typical, key=lambda a: a not in wished)[:count]]
 
 
 def taste(chat: Conversation, count: int) -> list[tuple[str, float]]:
@@ -47,9 +48,7 @@ def taste(chat: Conversation, count: int) -> list[tuple[str, float]]:
     wished = [a.attribute for a in evidence.answers if a.reply == "yes"]
     common = np.union1d(_commonest(chat, TASTE_ATTRIBUTES), np.array(wished, dtype=int))
     common = common[catalog.askable[common]]
-    vectors, embedding = chat.policy.attribute_vectors[common], chat.outlook.embedding
-    lengths = np.linalg.norm(vectors, axis=1) * np.linalg.norm(embedding)
-    cosines = vectors @ embedding / np.maximum(lengths, 1e-9)
+    cosines = _cosines(chat.policy.attribute_vectors[common], chat.outlook.embedding)
     nearest = (place for place in best(cosines, count) if cosines[place] > 0)
     return [(catalog.attributes[common[place]], float(cosines[place])) for place in nearest]
 
@@ -120,6 +119,11 @@ def phrases(chat: Conversation) -> list[tuple[str, str]]:
 
 def tell_help(chat: Conversation, rows: list[tuple[str, str]] | None = None) -> str:
     return "\n".join(["You can type:", *(f"{say}: {does}." for say, does in rows or phrases(chat))])
+
+
+def _cosines(vectors: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(vectors, axis=1) * np.linalg.norm(vector)
+    return np.asarray(vectors @ vector / np.maximum(lengths, 1e-9))
 
 
 def _commonest(chat: Conversation, count: int) -> np.ndarray:

@@ -60,6 +60,16 @@ def perform(chat: Conversation, meaning: Meaning, said: str | None = None) -> st
     return " ".join(notes) or "Carrying on."
 
 
+def introduce(chat: Conversation, meaning: Meaning) -> None:
+    """Take in likes and wishes before any turn has been shown, leaving the move to the policy."""
+    with chat.together():
+        _rate(chat, meaning)
+        _wish(chat, meaning)
+        chat.rethink()
+        if meaning.command == "show":
+            chat.recommend()
+
+
 def _answer(chat: Conversation, reply: Reply) -> str:
     turn = chat.next()
     chat.answer(reply)

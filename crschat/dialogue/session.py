@@ -11,7 +11,7 @@ from crschat.dialogue.profiles import Profile, Visit, remembered
 from crschat.dialogue.responding import clarify, interpret, perform
 from crschat.dialogue.state import RATINGS
 from crschat.dialogue.text import counted, listed
-from crschat.dialogue.turns import RecommendationTurn
+from crschat.dialogue.turns import QuestionTurn, RecommendationTurn
 from crschat.errors import CrschatError
 
 _SAVE = re.compile(
@@ -59,13 +59,19 @@ class Session:
                 self._remember(finished=True)
                 self._begin(resume=False)
                 return "Starting afresh."
-            told = perform(self.chat, meaning, said)
-            self._remember()
+            return perform(self.chat, meaning, said)
         except UnclearError:
             raise
         except CrschatError as error:
             return str(error)
-        return told
+
+    def checkpoint(self) -> str:
+        """Call just before the pending turn is shown. Returns a warning if saving failed."""
+        try:
+            self._remember()
+        except CrschatError as error:
+            return f"{error} Your profile is not up to date."
+        return ""
 
     def save(self, target: str) -> str:
         try:
@@ -100,8 +106,6 @@ class Session:
             return
         self._visit = visit
         self.greeting = self._greet(bool(earlier), len(likes), len(dislikes))
-        if visit.likes:
-            self._remember()
 
     def _greet(self, returning: bool, likes: int, dislikes: int) -> str:
         if self.chat.depth:
@@ -118,9 +122,11 @@ class Session:
 
     def _remember(self, finished: bool = False) -> None:
         chat, visit = self.chat, self._visit
-        if not self.profile or not (chat.events or visit.likes):
-            return
         turn, ids = chat.next(), chat.catalog.ids
+        if not self.profile or (
+            isinstance(turn, QuestionTurn) and not (chat.events or visit.likes)
+        ):
+            return
         on_screen = turn.items if isinstance(turn, RecommendationTurn) else []
         offered = [item.id for item in (on_screen if turn else summary.summarise(chat).items)]
         now, before = chat.state.evidence, chat.opening

@@ -19,6 +19,7 @@ from crschat.recommender.policy import LIST_SIZE, Reply
 
 Status = Literal["chosen", "liked", "suggested"]
 HEADINGS: dict[Status, str] = {"chosen": "Your choice", "liked": "You liked", "suggested": "To try"}
+NOTHING_LEFT = "You have seen all that there is to offer."
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def as_text(summary: Summary) -> str:
     lines = []
     for heading, entries in summary.sections().items():
         lines += [f"{heading}:", *(f"- {e.name} {e.link or ''}".rstrip() for e in entries)]
-    return "\n".join(lines)
+    return "\n".join(lines) or NOTHING_LEFT
 
 
 def as_markdown(summary: Summary) -> str:

@@ -1,5 +1,6 @@
 """The Textual app. It draws its first screen before anything slow is imported."""
 
+import gc
 import os
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -25,14 +26,14 @@ class ChatApp(App[CrschatError]):
 
     TITLE = "crschat"
     CSS_PATH = "crschat.tcss"
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (112, "-wide")]  # noqa: RUF012
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (themes.WIDE, "-wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (themes.TALL, "-tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("f1", "help", "Help"),
         Binding("ctrl+t", "toggle_dark", show=False),
         Binding("ctrl+q", "quit", "Quit", priority=True),
         Binding("ctrl+c", "quit", show=False, priority=True),
-        Binding("ctrl+d", "quit", show=False, priority=True),
+        Binding("ctrl+d", "quit", show=False),
     ]
 
     def __init__(self, open_session: Callable[[], "Session"], introduced: bool = False) -> None:
@@ -51,10 +52,10 @@ class ChatApp(App[CrschatError]):
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         yield from getattr(screen, "commands", tuple)()
-        yield SystemCommand("Help", "The keys, and what you can type", self.action_help)
-        yield SystemCommand("Light or dark", "", self.action_toggle_dark)
+        yield SystemCommand("Help", "The keys, and what you can type (F1)", self.action_help)
+        yield SystemCommand("Light or dark", "Switch the theme (^t)", self.action_toggle_dark)
         yield SystemCommand("Theme", "Choose from all themes", self.action_change_theme)
-        yield SystemCommand("Quit", "", self.action_quit)
+        yield SystemCommand("Quit", "Leave at once (^q)", self.action_quit)
 
     async def on_mount(self) -> None:
         await self.push_screen(self._start, self._chat)
@@ -77,6 +78,8 @@ class ChatApp(App[CrschatError]):
         except CrschatError as error:
             self.call_from_thread(self.exit, error)
         else:
+            # All that is loaded stays, so the collector need not pause a key press to visit it.
+            gc.freeze()
             if self.is_running:
                 self.call_from_thread(self.call_later, self._loaded, opening)
 

@@ -1,6 +1,8 @@
-"""The two themes."""
+"""The two themes, and the sizes at which the layout changes."""
 
 from textual.theme import Theme
+
+WIDE, TALL = 112, 32
 
 DARK = Theme(
     name="crschat-dark",

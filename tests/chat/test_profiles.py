@@ -12,6 +12,7 @@ from crschat.dialogue.profiles import Profile
 def talk(session, *lines):
     for line in lines:
         session.say(line)
+        assert session.checkpoint() == ""
     return session
 
 
@@ -113,5 +114,6 @@ def test_a_profile_in_use_is_not_deleted(sit, home):
 def test_a_profile_that_cannot_be_written_says_so_and_the_chat_goes_on(sit, home):
     session = sit("ana")
     home.write_text("in the way")
-    assert "Cannot write" in session.say("yes")
+    session.say("yes")
+    assert "Cannot write" in session.checkpoint()
     assert list(session.chat.answers.values()) == ["yes"]

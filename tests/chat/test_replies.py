@@ -26,7 +26,10 @@ def read_as(text, context):
     command = f"accept:{name(meaning.item)}" if meaning.command == "accept" else meaning.command
     return {
         *filter(None, (meaning.reply, command)),
-        *(f"{'want' if r == 'yes' else 'avoid'}:{catalog.attributes[a]}" for a, r in meaning.wishes.items()),
+        *(
+            f"{'want' if r == 'yes' else 'avoid'}:{catalog.attributes[a]}"
+            for a, r in meaning.wishes.items()
+        ),
         *(f"{rating}:{name(item)}" for item, rating in meaning.ratings.items()),
     }
 

@@ -115,8 +115,8 @@ def test_why_this_item_gives_the_rank_that_it_would_really_have(start):
     without.prefer("jazz")
     item = chat.top()[1]
     told = chat.say("why 2")
-    assert told.startswith(item.name) and "is number 2." in told
-    rank = re.search(r"(\d+) without your yes to piano", told)[1]
+    assert told.startswith(item.name) and "now ranks 2nd." in told
+    rank = re.search(r"(\d+)\w\w without your yes to piano", told)[1]
     assert without.top(100)[int(rank) - 1] == item
 
 

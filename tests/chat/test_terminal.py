@@ -38,7 +38,7 @@ def test_plain_does_all_that_the_full_screen_does(tmp_path, home):
     lines += ["like 1, not 2, know 3", "more like 4", "done", "undo", "done", "save csv", ""]
     status, out, err = run("play", "--like", "bjork", typed="\n".join(lines), cwd=tmp_path)
     assert (status, err) == (0, "")
-    for told in ["Starting from Björk", "You can type", "Your taste", "is number", "To try:"]:
+    for told in ["Starting from Björk", "You can type", "Your taste", "now ranks", "To try:"]:
         assert told in out
     assert "\x1b" not in out and "https://www.last.fm/" in out
     assert (tmp_path / "crschat-list.csv").exists() and not home.exists()

@@ -3,6 +3,7 @@
 import os
 import threading
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -107,7 +108,7 @@ async def test_the_mouse_answers_explains_flips_and_rates(sit):
         await ui.click("#answers")
         assert ui.chat.answers == {"calm": "no"} and "✗ something calm" in ui.text
         await ui.click("#top", (5, 2))
-        assert f"Why {ui.chat.top()[1].name}?" in ui.text and "is number 2" in ui.text
+        assert f"Why {ui.chat.top()[1].name}?" in ui.text and "ranks 2nd" in ui.text
         await ui.click("#command-show")
         third = ui.chat.next().items[2]
         await ui.click("#offer", (5, 2))
@@ -200,6 +201,7 @@ async def test_the_start_screen_completes_picks_and_undoes(sit):
 async def test_a_resumed_chat_skips_the_start_screen(sit):
     earlier = sit("ana")
     earlier.say("yes")
+    earlier.checkpoint()
     earlier.close()
     async with playing(lambda: sit("ana"), introduced=False) as ui:
         assert "Picking up" in ui.text and "Question 2" in ui.text
@@ -210,3 +212,28 @@ async def test_a_bad_argument_ends_the_app_with_its_error(sit):
         while ui.app.return_value is None:
             await ui.pilot.pause(0.01)
     assert isinstance(ui.app.return_value, CrschatError)
+
+
+async def test_lists_that_were_never_on_screen_do_not_count_as_offered(sit, start):
+    quick = partial(start, pace="quick")
+    async with playing(lambda: sit("ana", start=quick), introduced=False) as ui:
+        await ui.type("jazz\nIron Orchard\nno piano\n\n")
+        shown = ui.chat.next().items
+    (visit,) = ui.app.session.profile.visits().values()
+    assert visit.offered == [item.id for item in shown]
+
+
+async def test_a_profile_that_cannot_be_saved_is_reported_after_a_key(sit, home):
+    async with playing(lambda: sit("ana")) as ui:
+        home.write_text("in the way")
+        await ui.press("right")
+        assert "Cannot write" in ui.text
+
+
+async def test_someone_who_has_seen_everything_is_told_so(sit, start, words):
+    async with playing(
+        lambda: sit(start=partial(start, history=range(len(words.catalog.ids))))
+    ) as ui:
+        await ui.press("down", "enter", "ctrl+z")
+        await ui.settle()
+        assert "You have seen all" in ui.text

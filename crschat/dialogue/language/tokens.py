@@ -63,11 +63,14 @@ class Tokenizer:
     @property
     def _expects_a_name(self) -> bool:
         """In "I have people over", nothing does, so "people" is no slip for M People."""
-        return not self._clause or any(t.role not in ("filler", "degree") for t in self._clause)
+        said = [token.role for token in self._clause if token.role not in ("filler", "degree")]
+        return said[-1] not in ("item", "wish", "number") if said else not self._clause
 
     def _token(self, start: int) -> tuple[Token, int]:
         pause = min(place for place in self._pauses if place > start)
         role, length = phrase_at(self._words[start:pause])
+        if (across := phrase_at(self._words[start:]))[0] == "skip":
+            role, length = across  # "Maybe, maybe not".
         typed = self._typed[start : start + length]
         mended = typed != self._words[start : start + length]
         word = self._words[start]

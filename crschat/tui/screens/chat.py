@@ -1,6 +1,7 @@
 """The conversation."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import ClassVar
 
 from textual import on
@@ -13,11 +14,12 @@ from textual.widgets import Footer
 from crschat.dialogue.meaning import Command, Meaning
 from crschat.dialogue.session import Session
 from crschat.dialogue.state import Rating
-from crschat.dialogue.text import shortened
+from crschat.dialogue.text import printable, shortened
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Turn
 from crschat.recommender.policy import Reply
 from crschat.tui.screens.answers import AnswersScreen
 from crschat.tui.screens.summary import SummaryScreen
+from crschat.tui.themes import WIDE
 from crschat.tui.widgets.banner import Banner
 from crschat.tui.widgets.cards import ListCard, QuestionCard
 from crschat.tui.widgets.entry import Entry
@@ -25,13 +27,13 @@ from crschat.tui.widgets.panels import Panels
 from crschat.tui.widgets.rows import Rows
 from crschat.tui.widgets.transcript import Transcript
 
-_LABELS: dict[Command, str] = {
-    "show": "Show me",
-    "ask": "Ask me more",
-    "others": "Show others",
-    "undo": "Undo",
-    "finish": "Finish",
-    "restart": "Start over",
+_COMMANDS: dict[Command, tuple[str, str]] = {
+    "show": ("Show me", "See the list now (^r)"),
+    "ask": ("Ask me more", "Go back to questions (^r)"),
+    "others": ("Show others", "Set this list aside (^g)"),
+    "undo": ("Undo", "Take back the last thing you did (^z)"),
+    "finish": ("Finish", "See the summary, and save it (^f)"),
+    "restart": ("Start over", "Begin a new conversation"),
 }
 _QUESTION_KEYS = {"left": "reply('no')", "down": "reply('skip')", "right": "reply('yes')"}
 _LIST_KEYS = {
@@ -76,12 +78,15 @@ class ChatScreen(Screen[None]):
         self._transcript.add(("asked", welcome), ("told", " ".join(self._opening)))
         self._show()
 
+    def on_resize(self) -> None:
+        self._make_room()
+
     def commands(self) -> Iterator[SystemCommand]:
-        for command, label in _LABELS.items():
+        for command, (label, about) in _COMMANDS.items():
             if self._applies(command):
-                yield SystemCommand(label, "", lambda c=command: self.action_command(c))
-        yield SystemCommand("Why?", "Explain the question, or the item", self.action_why)
-        yield SystemCommand("Change an answer", "", self.action_answers)
+                yield SystemCommand(label, about, partial(self.action_command, command))
+        yield SystemCommand("Why?", "Explain what is on offer (^y)", self.action_why)
+        yield SystemCommand("Change an answer", "Flip an earlier one (^o)", self.action_answers)
 
     @on(Entry.Said)
     def _said(self, message: Entry.Said) -> None:
@@ -114,7 +119,7 @@ class ChatScreen(Screen[None]):
 
     def action_command(self, command: Command) -> None:
         if self._applies(command):
-            self._exchange(_LABELS[command], self.session.do(Meaning(command=command)))
+            self._exchange(_COMMANDS[command][0], self.session.do(Meaning(command=command)))
 
     def action_switch(self) -> None:
         self.action_command("ask" if self._listing else "show")
@@ -174,10 +179,12 @@ class ChatScreen(Screen[None]):
     def _show(self) -> None:
         chat = self.session.chat
         turn = self._turn = chat.next()
+        if warning := self.session.checkpoint():
+            self.notify(printable(warning), severity="error", markup=False)
         if turn is None:
-            self.app.push_screen(SummaryScreen(self.session), self._reopen)
+            self.app.call_later(self._sum_up)
             return
-        self.set_class(self._listing, "-listing")
+        self._make_room()
         self._panels.show(chat)
         if isinstance(turn, QuestionTurn):
             self._question.show(chat, turn)
@@ -185,6 +192,15 @@ class ChatScreen(Screen[None]):
         else:
             self._list.show(chat)
             self._entry.placeholder = "Or type anything: “like 2 and 5”, “why 3”…"
+
+    def _make_room(self) -> None:
+        # Not a CSS class: changing one restyles the whole screen, which doubles a key's delay.
+        self._list.display, self._question.display = self._listing, not self._listing
+        self._panels.display = not self._listing or self.app.size.width >= WIDE
+
+    def _sum_up(self) -> None:
+        if self.is_active:
+            self.app.push_screen(SummaryScreen(self.session), self._reopen)
 
     def _reopen(self, command: Command | None) -> None:
         self.action_command(command or "undo")

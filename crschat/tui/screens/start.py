@@ -115,5 +115,5 @@ class StartScreen(Screen[None]):
 
 
 def _row(label: str, detail: str, width: int) -> Content:
-    name = plain(f" {label}  ", "bold").truncate(width, ellipsis=True)
-    return (name + cell(detail, width, "$quiet")).truncate(width)
+    room = min(max(plain(label).cell_length + 3, width * 2 // 5), width - 1)
+    return cell(f" {label}", room, "bold") + cell(detail, width - room, "$quiet")

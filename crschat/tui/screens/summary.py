@@ -16,7 +16,7 @@ from textual.widgets.option_list import Option
 
 from crschat.dialogue.meaning import Command
 from crschat.dialogue.session import Session
-from crschat.dialogue.summary import Entry, summarise
+from crschat.dialogue.summary import NOTHING_LEFT, Entry, summarise
 from crschat.dialogue.text import listed, printable
 from crschat.tui.content import cell, plain
 from crschat.tui.widgets.banner import Banner
@@ -43,7 +43,7 @@ class SummaryScreen(Screen[Command]):
     def compose(self) -> ComposeResult:
         yield Banner(self._session)
         with Vertical(id="sheet"):
-            options = OptionList(*self._options())
+            options = OptionList(*[*self._options()] or [Option(NOTHING_LEFT, disabled=True)])
             options.border_title = plain(self._summary.title)
             options.border_subtitle = "⏎ or a click opens the link" if any(self._links) else ""
             yield options
@@ -60,7 +60,9 @@ class SummaryScreen(Screen[Command]):
 
     def commands(self) -> Iterator[SystemCommand]:
         for kind, label in _FORMATS.items():
-            yield SystemCommand(f"Save as {label}", "", partial(self.action_save, kind))
+            yield SystemCommand(
+                f"Save as {label}", "In the working folder", partial(self.action_save, kind)
+            )
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         if link := self._links[event.option_index]:

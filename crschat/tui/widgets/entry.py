@@ -29,6 +29,8 @@ class Entry(Input):
         if event.key == "enter" and self.value.strip():
             self.post_message(self.Said(self.value))
             self.clear()
+        elif event.key == "ctrl+d" and not self.value:
+            self.app.exit()
         elif event.key in _ALWAYS or (event.key in _WHEN_EMPTY and not self.value.strip()):
             self.post_message(self.Pressed(event.key))
         else:
