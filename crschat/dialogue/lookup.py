@@ -35,8 +35,8 @@ class Lookup:
         found = [item for item in found if self._catalog.names[item] == name] or found
         return self.best_known_first(found)[0] if found else None
 
-    def complete(self, start: str, count: int) -> list[int]:
-        tiers = self._words.item_names.complete(start) if start.strip() else []
+    def complete(self, start: str, count: int, typos: bool = True) -> list[int]:
+        tiers = self._words.item_names.complete(start, typos) if start.strip() else []
         return [*dict.fromkeys(i for tier in tiers for i in self.best_known_first(tier))][:count]
 
     def attribute(self, name: str) -> int:

@@ -38,14 +38,14 @@ class NameIndex:
             return []
         return near[0][0] if near else []
 
-    def complete(self, start: str) -> list[list[int]]:
+    def complete(self, start: str, typos: bool = True) -> list[list[int]]:
         """Matches for a name being typed, in tiers: whole, by its start, by a word's, misspelt."""
         typed = f" {fold(start) or start.strip()}"
         inside = [(name, position) for name, position in self._folded if typed in name]
         leading = [p for name, p in inside if name.startswith((typed, f" the{typed}"))]
         tiers = [self.exact(start), leading, [position for _, position in inside]]
         key = typed.replace(" ", "")
-        if not inside and len(key) >= 4:
+        if typos and not inside and len(key) >= 4:
             starts = [name[: len(key)] for name in self._keys]
             slips = max(1, typos_allowed(key))
             near = process.extract(key, starts, scorer=OSA.distance, score_cutoff=slips, limit=50)

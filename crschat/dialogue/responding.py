@@ -3,7 +3,8 @@
 from crschat.dialogue import explaining, reports
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.language.clauses import UnclearError
-from crschat.dialogue.language.understanding import Context, understand
+from crschat.dialogue.language.context import Context
+from crschat.dialogue.language.understanding import understand
 from crschat.dialogue.meaning import Meaning
 from crschat.dialogue.text import listed, shortened
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Turn

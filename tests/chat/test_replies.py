@@ -8,7 +8,8 @@ import csv
 from pathlib import Path
 
 from crschat.dialogue.language.clauses import UnclearError
-from crschat.dialogue.language.understanding import Context, understand
+from crschat.dialogue.language.context import Context
+from crschat.dialogue.language.understanding import understand
 
 OPPOSITES = {"yes": "no", "want": "avoid", "like": "dislike", "accept": "dislike"}
 

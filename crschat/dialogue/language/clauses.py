@@ -70,6 +70,10 @@ def _in_context(row: list[Token], place: int) -> Token:
         return replace(token, role="except")
     if token.text == "over" and (following.role in THINGS or previous.text in ("im", "so")):
         return replace(token, role="except")
+    if token.text == "why not" and following.role in ("item", "number"):
+        return replace(token, role="why")
+    if token.role == "number" and previous.role == "top":
+        return replace(token, role="filler")
     if token.text == "just" and following.role in THINGS:
         return replace(token, role="okay")
     if token.text in ("out", "off", "away", "down") and previous.role in THINGS:

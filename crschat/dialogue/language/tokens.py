@@ -16,6 +16,7 @@ NAME_CUES = ("good", "bad", "similar", "known", "take", "except", "why")
 """After these, even common words may be a name: "more like No Doubt"."""
 
 _PAUSE = re.compile(r"[,;\n…—–]|\.{2,}|[.!?:]+(?:\s|$)|\s-+\s")
+_RANGE = re.compile(r"(?<![\w-])([1-9]) ?(?:-|to|through) ?(10|[1-9])(?![\w-])")
 _PLACE = re.compile(r"\b(?:number|no\.|top) one\b|\bno\. ?(?=\d)")
 
 
@@ -37,6 +38,7 @@ class Tokenizer:
         wording = words.catalog.wording
         self._nouns = set(fold(f"{wording.item} {wording.items} {wording.category}").split())
         text = _PLACE.sub(lambda m: "1" if m[0].endswith("one") else "", text.lower())
+        text = _RANGE.sub(lambda m: " and ".join(map(str, range(int(m[1]), int(m[2]) + 1))), text)
         self._clause: list[Token] = []
         self._typed: list[str] = []
         self._pauses: set[int] = set()
@@ -84,7 +86,7 @@ class Tokenizer:
         for end in range(min(start + LONGEST_NAME, len(self._words)), start + shortest - 1, -1):
             if name := self._name(start, end, pause):
                 return name, end - start
-        if not role:
+        if not role or (mended and role in ("restart", "finish") and len(typed[0]) < 5):
             return Token("unknown", self._typed[start]), 1
         text = " ".join(self._words[start : start + length])
         return Token(role, text, number or 0, guessed=mended), length
@@ -120,12 +122,19 @@ class Tokenizer:
         if (
             item is not None
             and self._expects_a_name
+            and self._is_likely(text, item)
             and self._resembles(words, catalog.names[item])
         ):
             return Token("item", text, item, guessed=True)
         partly = [item for item in self._shown if f" {text} " in f" {fold(catalog.names[item])} "]
         sure = len(partly) == 1 and len(text) > 3
         return Token("item", text, partly[0], guessed=True) if sure else None
+
+    def _is_likely(self, text: str, item: int) -> bool:
+        """Short words are often a slip from some obscure name, as "break" is from Bread."""
+        renown = self._find.renown
+        famous = (renown > renown[item]).sum() < max(len(renown) // 20, 100)
+        return famous or len(text.removeprefix("the ")) >= 8
 
     def _resembles(self, words: list[str], name: str) -> bool:
         """A guess may mend only unknown words: "hate metal" is no slip for "hair metal"."""

@@ -1,32 +1,20 @@
 """From a typed reply to its meaning. What is in doubt is refused, never guessed."""
 
-from dataclasses import dataclass
 from typing import cast
 
 from crschat.dialogue.language import clauses
 from crschat.dialogue.language.clauses import COMMANDS, THINGS, Clause, Stance, UnclearError
+from crschat.dialogue.language.context import Context
 from crschat.dialogue.language.tokens import Token, Tokenizer
-from crschat.dialogue.lookup import Lookup
 from crschat.dialogue.meaning import Command, Meaning
-from crschat.dialogue.phrasebook import Phrasebook
 from crschat.dialogue.state import Rating
-from crschat.dialogue.text import MAX_LENGTH, TOO_LONG, listed, shortened
-from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Turn
+from crschat.dialogue.text import MAX_LENGTH, TOO_LONG
+from crschat.dialogue.turns import QuestionTurn, RecommendationTurn
 from crschat.recommender.policy import Reply
 
+_LIST_WORDS = ("list", "the list", "suggestions", "recommendations")
 _TWO_WAYS = "That could go either way."
 _RATINGS: dict[Stance, Rating] = {"against": "dislike", "known": "known"}
-
-
-@dataclass(frozen=True)
-class Context:
-    words: Phrasebook
-    find: Lookup
-    turn: Turn | None
-    shown: list[int]
-    """The items that numbers refer to."""
-    answered: list[int]
-    """The attributes that numbers refer to after "flip"."""
 
 
 def understand(text: str, context: Context) -> Meaning:
@@ -85,20 +73,17 @@ class _Reader:
         if command == "flip":
             if whole.having("yes", "no"):
                 return None
-            if thing and thing.role == "item":
-                raise UnclearError("Name the answer to flip.")
-            place = self._place(thing.value if thing else -1, self._context.answered, thing)
-            return Meaning(command="flip", attribute=place)
+            return Meaning(command="flip", attribute=self._context.answer(thing))
         if not thing and whole.having("unknown") and tokens[0].text != "why":
-            raise self._not_understood(whole)
+            raise self._context.not_understood(whole)
         if thing and thing.wish:
             return Meaning(command="why", attribute=thing.wish.attribute)
-        return Meaning(command="why", item=self._item(thing) if thing else None)
+        return Meaning(command="why", item=self._context.item(thing) if thing else None)
 
     def _read(self, clause: Clause, carried: Stance | None, rest: list[Clause]) -> Stance | None:
         """Take in one clause; returns the stance that a list of names may go on with."""
         # With a list on offer, "great list" is a verdict and no request for one.
-        spoken_of = ("list", "the list", "suggestions", "recommendations") if self._listing else ()
+        spoken_of = _LIST_WORDS if self._listing and clause.cues else ()
         commands = [t.role for t in clause.having(*COMMANDS) if t.text not in spoken_of]
         if clause.having("unknown") and not clauses.is_clear_anyway(clause):
             self._chatter.append(clause)
@@ -136,15 +121,16 @@ class _Reader:
             self._votes.append("skip")
         elif said == "known" and self._listing:
             self._meaning.ratings |= dict.fromkeys(self._only_if_all(clause), "known")
-        elif (
-            [cue.text for cue in clause.cues if cue.role != "okay"] == ["more"] and self._listing
-        ) or (said == "similar" and self._listing):
+        elif said == "similar" and self._listing:
+            self._only_if_all(clause)
+        elif [cue.text for cue in clause.cues if cue.role != "okay"] == ["more"] and self._listing:
             self._commands.append("others")
         elif said and said != "known" and roles != {"okay"}:
             self._votes.append("yes")
 
     def _only_if_all(self, clause: Clause) -> list[int]:
-        if not any(token.text in ("all", "these", "those", "them") for token in clause.tokens):
+        words = {token.text for token in clause.tokens}
+        if not words & {"all", "these", "those", "them"} or words & {"most", "some", "few"}:
             raise UnclearError("Which one? Give its number or its name.")
         self._commands.append("others")
         return self._context.shown
@@ -167,11 +153,13 @@ class _Reader:
             elif thing.wish.usage:
                 meaning.usages[attribute] = thing.wish.usage
             return
-        if said == "unsure":
+        if said == "unsure":  # "Never heard of 3."
+            if len(self._parts) == 1:
+                meaning.command, meaning.item = "why", self._context.item(thing)
             return
         if thing.role == "number" and said is None and not self._listing:
             raise UnclearError("I could not place that number.")
-        item = self._item(thing)
+        item = self._context.item(thing)
         named = sum(len(clause.having(*THINGS)) for clause in self._parts)
         picks = said == "take" or (said is None and thing.role == "number")
         if picks and named == 1 and self._listing and item in self._context.shown:
@@ -180,17 +168,6 @@ class _Reader:
         meaning.ratings[item] = _RATINGS.get(said or "for", "like")
         if said == "similar" and self._listing:
             meaning.command, meaning.item = "more", item
-
-    def _item(self, thing: Token) -> int:
-        number = thing.role == "number"
-        return self._place(thing.value, self._context.shown, thing) if number else thing.value
-
-    def _place(self, number: int, among: list[int], thing: Token | None) -> int:
-        if thing and thing.wish:
-            return thing.wish.attribute
-        if not among or not (number == -1 or 1 <= number <= len(among)):
-            raise UnclearError(f"There is no number {number}." if among else "There is none yet.")
-        return among[number - (number > 0)]
 
     def _conclude(self, roles: set[str]) -> Meaning:
         meaning, votes = self._meaning, self._votes
@@ -203,15 +180,15 @@ class _Reader:
             meaning.command = cast(Command, max(self._commands, key=_precedence))
         if meaning.command in ("undo", "flip") and not meaning.wishes | meaning.ratings:
             meaning.command = "meant"
-        elif meaning.command in ("undo", "flip", "why") or (
+        elif meaning.command in ("undo", "flip") or (
             meaning.command == "meant" and meaning.wishes | meaning.ratings
         ):
             meaning.command = None
         for clause in self._chatter:
             if meaning == Meaning() or self._names_something(clause):
-                raise self._not_understood(clause)
+                raise self._context.not_understood(clause)
             if clause.negative and meaning.reply != "no":
-                raise self._not_understood(clause)
+                raise self._context.not_understood(clause)
         if self._chatter:
             meaning.passed_over = " ".join(t.text for c in self._chatter for t in c.tokens)
         if meaning == Meaning():
@@ -225,18 +202,6 @@ class _Reader:
         """Whether it ends in unknown words where a name belongs: "more like Xyzzy"."""
         roles = [token.role for token in clause.tokens if token.role not in ("filler", "degree")]
         return roles[0] in ("similar", "except") and roles[1] == "unknown"
-
-    def _not_understood(self, clause: Clause) -> UnclearError:
-        places = [i for i, token in enumerate(clause.tokens) if token.role == "unknown"]
-        strange = " ".join(token.text for token in clause.tokens[places[0] : places[-1] + 1])
-        if len(strange.split()) > 4:
-            return UnclearError("I did not catch that.")
-        names = self._context.words.catalog.names
-        near = [names[item] for item in self._context.find.complete(strange, 3)]
-        hint = (
-            f" For {listed(near, 'or')}, type the full name." if near and len(strange) > 3 else ""
-        )
-        return UnclearError(f"I do not know “{shortened(strange)}”.{hint}")
 
 
 def _precedence(command: str) -> int:
