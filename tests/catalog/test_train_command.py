@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shlex
 from pathlib import Path
@@ -13,7 +14,8 @@ ITEMS = "id,name,tags\n" + "".join(
 )
 
 
-def test_the_tutorial_runs_as_written(write, crschat):
+def test_the_tutorial_runs_as_written(write, crschat, monkeypatch, tmp_path):
+    monkeypatch.setenv("CRSCHAT_CACHE", os.environ.get("CRSCHAT_CACHE") or str(tmp_path / "cache"))
     page = PAGE.read_text(encoding="utf-8")
     for name, content in re.findall(r"`(\w+\.csv)`[^`]*```csv\n(.*?)```", page, re.DOTALL):
         write(name, content)
@@ -32,7 +34,7 @@ def test_the_tutorial_runs_as_written(write, crschat):
 def test_items_alone_are_enough(write, crschat, tmp_path):
     result = crschat("train", "t", "--items", write("i.csv", ITEMS), "--out", "new/shop")
     assert result.returncode == 0, result.stderr
-    chat = load_domain(tmp_path / "new" / "shop").start()
+    chat = load_domain(tmp_path / "new" / "shop").start(seeking="one")
     chat.prefer("a")
     chat.prefer("x")
     assert {item.id for item in chat.top(4)} == {"0", "6", "12", "18"}
