@@ -30,7 +30,8 @@ class Question:
     edited: bool = False
     """A curator wrote `text`, so a rebuild leaves it alone."""
     lift: float | None = None
-    """How much commoner the attribute is in reviews with this usage than in all reviews."""
+    """How much commoner the attribute is in reviews with this usage than in others; None where
+    the link rests on kindred attributes instead."""
     similarity: float | None = None
     """The cosine between the embeddings of the usage and the attribute."""
     wordings: tuple[str, ...] = ()

@@ -1,0 +1,136 @@
+"""Turning a category, as a file spells it, into what a person would say they are looking for."""
+
+import re
+from collections.abc import Sequence
+
+ANYTHING = "something"
+LONGEST = 60
+
+_DETERMINED = re.compile(r"(?:an?|some|the) |some(?:thing|where|one)\b", re.IGNORECASE)
+_UNCOUNTABLE = frozenset(
+    re.findall(
+        r"\S+",
+        """music jazz rock pop rap hop metal blues soul funk folk country reggae punk techno
+        house classical electronica r&b gear equipment furniture software hardware clothing
+        apparel footwear cookware bakeware kitchenware jewelry jewellery luggage bedding
+        lighting food coffee tea wine beer makeup care art decor fiction literature stationery
+        storage insurance candy rice""",
+    )
+)
+_PAIRED = frozenset(
+    re.findall(
+        r"\S+",
+        """headphones earbuds earphones shoes boots sandals sneakers socks gloves pants jeans
+        shorts leggings glasses sunglasses goggles binoculars scissors pliers skis strings
+        electronics supplies groceries clothes accessories goods""",
+    )
+)
+_PEOPLES = re.compile(
+    r"\b(?:thai|french|greek|irish|dutch|cajun|creole|latin|celtic|british|english|spanish|turkish"
+    r"|swedish|polish|finnish|scottish|german|cuban|korean|mexican|(?:chin|japan|vietnam|leban"
+    r"|portugu|taiwan|canton)ese|(?:ital|ind|as|ethiop|brazil|peruv|russ|canad|hawai|austral|pers"
+    r"|norweg|christ)ian|american|african|european|mediterranean|caribbean|moroccan|christmas)\b"
+)
+_PASTIME = re.compile(r"(?:camp|hik|cycl|runn|fish|hunt|climb|ski|boat|gam|cook|bak|garden)ing")
+_NOT_A_KIND = ("one", "pack", "set", "unit", "item", "product", "model", "system", "series", "size")
+_SINGULARS = [
+    (r"mice", "mouse"),
+    (r"(movie|cookie|hoodie|smoothie|brownie|pie|tie|beanie|quiche|shoe|canoe)s", r"\1"),
+    (r"(series|species|lens|canvas|atlas|gas|chassis|\w+ss|\w+us|\w+ics)", r"\1"),
+    (r"(kni|wi)ves", r"\1fe"),
+    (r"(\w*(?:shel|scar|loa))ves", r"\1f"),
+    (r"(\w+)ies", r"\1y"),
+    (r"(\w+(?:ch|sh|x|ss)|lens|bus|tomato|potato)es", r"\1"),
+    (r"(\w+)s", r"\1"),
+]
+_VOWEL_SOUND = re.compile(
+    r"(?i:(?!uni|us[eu]|ut[ei]|uk[eu]|eu|one\b)[aeiou]|hour|honest|8|1[18]\b)|[FHLMNRSX][A-Z&\d]"
+)
+_CONSONANT_LETTER = re.compile(r"U[A-Z]")
+# Shops file things under a department; these say what the department sells.
+_DEPARTMENTS = {
+    "digital music": "music",
+    "cds & vinyl": "music",
+    "movies & tv": "movie",
+    "kindle store": "book",
+    "all beauty": "beauty product",
+    "beauty": "beauty product",
+    "amazon fashion": "clothing",
+    "active life": "place",
+    "nightlife": "place",
+    "shopping": "shop",
+    "home & kitchen": "household item",
+    "sports & outdoors": "sports gear",
+}
+
+
+def noun_phrase(category: str) -> str:
+    """ "Tents" -> "a tent", "Jazz" -> "some jazz". A phrase with its article is left alone."""
+    name = " ".join(re.sub(r"\(.*?\)", "", category.replace("_", " ")).split())
+    if _DETERMINED.match(name):
+        return name[0].lower() + name[1:]
+    name = re.split(r"\s*[>|]\s*", name)[-1]
+    name = _DEPARTMENTS.get(name.lower().replace(" and ", " & "), name)
+    name = _last_of_list(name)
+    if len(name) > LONGEST or not any(char.isalpha() for char in name):
+        return ANYTHING
+    *modifiers, head = spoken(name).split()
+    if head.lower().rpartition("-")[2] in _UNCOUNTABLE | _PAIRED:
+        return " ".join(["some", *modifiers, head])
+    if _PASTIME.fullmatch(head):
+        return " ".join(["some", *modifiers, head, "gear"])
+    return with_article(" ".join([*modifiers, _singular(head)]))
+
+
+def spoken(name: str) -> str:
+    """Lower case, but for initials and the names of peoples."""
+    shouted = name.isupper() and len(name) > 3 and "&" not in name[:3]
+    words = (w if w.rstrip("s").isupper() and not shouted else w.lower() for w in name.split())
+    return _PEOPLES.sub(lambda people: people[0].capitalize(), " ".join(words))
+
+
+def with_article(phrase: str) -> str:
+    vowel = _VOWEL_SOUND.match(phrase) and not _CONSONANT_LETTER.match(phrase)
+    return f"{'an' if vowel else 'a'} {phrase}"
+
+
+def is_plural(phrase: str) -> bool:
+    head = re.split(r" (?:from|with|by|of|that) ", phrase)[0].split()[-1].lower()
+    many = head != _singular(head) and head not in _UNCOUNTABLE and not head[0].isdigit()
+    return many and not phrase.startswith(("a ", "an "))
+
+
+def category_of_labels(labels: Sequence[str]) -> str | None:
+    """What a business's unordered labels say it is: "Thai, Restaurants" is a Thai restaurant."""
+    names = [spoken(re.sub(r" \(.*\)", "", label)) for label in labels]
+    if "restaurants" in names:
+        cuisine = next((name for name in names if _PEOPLES.fullmatch(name.lower())), "")
+        return with_article(f"{cuisine} restaurant".strip())
+    kinds = ("bars", "bakeries", "cafes", "hotels", "parks", "museums", "gyms", "breweries")
+    return next((noun_phrase(name) for name in names if name in kinds), None)
+
+
+def category_of_title(title: str, review: str) -> str | None:
+    """A product's title ends its first part with what it is, if the reviewer calls it that too."""
+    words = re.split(r" (?:for|with|w/|in|-+) |[,(]", title, flags=re.IGNORECASE)[0].split()
+    head = words[-1].lower() if words else ""
+    if len(words) < 3 or not head.isalpha() or head in _NOT_A_KIND:
+        return None
+    called = re.search(
+        rf"\b(?:[Tt]his|[Tt]hese) (?:little )?{head}\b(?! [a-z]+ (?:is|are))", review
+    )
+    return noun_phrase(head) if called else None
+
+
+def _last_of_list(name: str) -> str:
+    """Of "Tents & Shelters" ask about the first; of "Camping & Hiking Tents", the last."""
+    parts = re.split(r", | & | and |/", name)
+    return parts[0] if parts[0].endswith("s") else parts[-1]
+
+
+def _singular(word: str) -> str:
+    for pattern, singular in _SINGULARS:
+        if match := re.fullmatch(rf"(.*[-&])?(?:{pattern})", word):
+            prefix = match[1] or ""
+            return prefix + re.sub(f"^{pattern}$", singular, word[len(prefix) :])
+    return word

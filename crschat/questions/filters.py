@@ -1,0 +1,158 @@
+"""Reasons not to ask a question."""
+
+import re
+from collections.abc import Collection
+from enum import StrEnum
+from functools import cache, lru_cache
+
+from rapidfuzz.distance import DamerauLevenshtein
+from spellchecker import SpellChecker
+
+from crschat.catalog.offensive import is_offensive
+from crschat.questions.candidates import is_negated
+from crschat.questions.categories import spoken
+from crschat.questions.words import content_words, stem, stems, words_of
+
+MOST_WORDS = 8
+
+
+class Reason(StrEnum):
+    LOW_RATING = "low rating"
+    NEGATED = "negated"
+    NOT_APPLICABLE = "N/A"
+    OFFENSIVE = "offensive"
+    GENERIC = "too generic"
+    NARROW = "too narrow"
+    INCOMPLETE = "incomplete"
+    UNFAITHFUL = "not in the source"
+    NAME = "brand or name"
+    MISSPELT = "misspelt"
+    PASSING = "one passing mention"
+    UNLINKED = "no sound link"
+
+
+# Nobody says no to a usage made only of these.
+_GENERIC = stems(
+    """something anything everything nothing thing stuff everyone anyone anybody everybody people
+    person all every most many much more lot lots various different other certain general kind sort
+    type purpose use using used need needs job work done doing getting making having being going
+    trying buying price money value cost buck budget quality product item time day life good great
+    best nice fun enjoying experience variety option choice application situation reason way one
+    basic normal regular everyday sure what whatever want starting start looking keeping putting
+    taking up out around it this them occasion event activity fan fans new true real serious any both ages"""
+) - stems("work workout")
+_PURPOSES = {
+    "music album song playlist": "listening hearing playing music song album sound ear collection "
+    "listener casual moving",
+    "restaurant place bar cafe": "eating food meal dining place restaurant visiting bite taste",
+    "game": "playing game gaming",
+    "book": "reading",
+    "film movie": "watching viewing",
+    "bike": "riding biking",
+    "something": "playing sound tone eating food meal listening music",
+}
+_LIGHT_VERBS = stems("having taking going doing getting use using listening playing feeling")
+_DANGLING = re.compile(
+    r"\b(?:it|them|this|these|those|here|there|they|he|she|him|his|her|their|its|i|we|than)\b"
+    r"|\b(?:a|an|the|your|and|or|of|for|with|to|at|from|as|that|when|while|is|some|very|into)$"
+    r"|\b(?:on|in|by|through|about)$|\b(?:to|for) (?:to|for|on|in|at|with)\b"
+    r"|^(?:and|or|of|for|with|to|at|in|on|as|is|that)\b|[^\w\s',&/-]|\b(\w+) \1\b",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(r"\b(?!(?:19|20)?\d0'?s\b|\d+-string)\w*\d")
+_NEWER_WORDS = (
+    "cafe",
+    "cafes",
+    "café",
+    "vlog",
+    "podcast",
+    "playlist",
+    "wifi",
+    "mic",
+    "mics",
+    "uke",
+)
+_COMMON_CAPITALS = re.compile(
+    r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?|halloween|thanksgiving|easter|valentine'?s?"
+    r"|new|year'?s?|eve|day|mother's|father's|tv|pc|djs?|rv|rving|bbq|usb|pa|midi|cds?|diy|edm|r|b"
+)
+
+
+def reason_to_drop(
+    usage: str, category: str, source: str, vocabulary: Collection[str] = ()
+) -> Reason | None:
+    """`vocabulary` holds words of the trade that a dictionary may lack."""
+    words = content_words(usage)
+    if is_offensive(usage):
+        return Reason.OFFENSIVE
+    if stems(usage) <= _trivial(category):
+        return Reason.GENERIC
+    if len(usage.split()) > MOST_WORDS or _NUMBER.search(usage):
+        return Reason.NARROW
+    if _DANGLING.search(usage) or len(stems(usage)) < len(words):
+        return Reason.INCOMPLETE
+    if re.match(r"(?:some|any|every|no)thing\b", usage):
+        return Reason.GENERIC
+
+    written = words_of(source)
+    origins = {word: _origins(word, written) for word in words}
+    found = [places for word, places in origins.items() if stem(word) not in _LIGHT_VERBS]
+    if not all(found):
+        return Reason.UNFAITHFUL
+    if any(all(is_negated(source, place.start()) for place in places) for places in found[:1]):
+        return Reason.NEGATED
+    if any(_is_name(word, places, source, vocabulary) for word, places in origins.items()):
+        return Reason.NAME
+    if not all(word in vocabulary or _is_spelt_right(word) for word in words):
+        return Reason.MISSPELT
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _trivial(category: str) -> frozenset[str]:
+    """What any thing of this kind is for: a blender for blending, an album for listening."""
+    own = stems(category)
+    verbs = stems(" ".join(re.sub(r"er$", "ing", word) for word in content_words(category)))
+    usual = [stems(purposes) for kinds, purposes in _PURPOSES.items() if stems(kinds) & own]
+    return _GENERIC.union(own, verbs, *usual)
+
+
+def _origins(word: str, written: list[re.Match[str]]) -> list[re.Match[str]]:
+    """Where the source has this word, in any inflection or else with one slip."""
+    same = [place for place in written if stem(place[0]) == stem(word)]
+    if same or len(word) < 5:
+        return same
+    return [place for place in written if DamerauLevenshtein.distance(place[0].lower(), word) <= 1]
+
+
+def _is_name(
+    word: str, places: list[re.Match[str]], source: str, vocabulary: Collection[str]
+) -> bool:
+    """A capital within a sentence marks a name, unless the reviewer writes everything that way."""
+    if word in vocabulary or spoken(word) != word or _COMMON_CAPITALS.fullmatch(word):
+        return False
+    if word.endswith("ing") or not any(len(w) > 2 and w.islower() for w in source.split()):
+        return False
+    return bool(places) and all(not p[0].islower() and p.start() > 0 for p in places)
+
+
+@lru_cache(maxsize=50_000)
+def _is_spelt_right(word: str) -> bool:
+    word = word.removesuffix("'s")
+    american = re.sub(r"our(?=\w{0,4}$)", "or", re.sub(r"re$", "er", word)).replace("isin", "izin")
+    if (
+        word in _dictionary()
+        or american in _dictionary()
+        or word[0].isdigit()
+        or _COMMON_CAPITALS.fullmatch(word)
+    ):
+        return True
+    # The dictionary lacks many regular forms: "gigging", "podcasting", "fingerpicking".
+    root = re.sub(r"(?:([bdglmnprt])\1ing|(?<=[^aeiou]{2})ing|s)$", r"\1", word)
+    halves = ((word[:at], word[at:]) for at in range(4, len(word) - 3))
+    return root in _dictionary() or any(all(h in _dictionary() for h in pair) for pair in halves)
+
+
+@cache
+def _dictionary() -> Collection[str]:
+    return frozenset([*SpellChecker().word_frequency.keys(), *_NEWER_WORDS])

@@ -1,0 +1,31 @@
+"""What every generator offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from crschat.progress import Progress
+from crschat.questions.candidates import Candidate, find_candidates
+
+Pair = tuple[str, str]
+"""A category, as a noun phrase, and a text."""
+
+
+class Generator(ABC):
+    name: str
+    fingerprint = ""
+    """Changes whenever the weights do."""
+
+    def prepare(self, progress: Progress) -> None:  # noqa: B027 - a template has nothing to load
+        """Do the slow loading now."""
+
+    def candidates(self, review: str) -> list[Candidate]:
+        """The parts of a review that this generator should read."""
+        return find_candidates(review)
+
+    @abstractmethod
+    def generate(self, pairs: Sequence[Pair]) -> list[str | None]:
+        """A question, or None for N/A; always the same for the same pair."""
+
+    def sample(self, pairs: Sequence[Pair], seed: int) -> list[str | None]:
+        """Another wording, for generators that have more than one."""
+        return self.generate(pairs)

@@ -1,0 +1,38 @@
+"""The script that `engine` runs to convert a model: SOURCE TARGET [ADAPTER]."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from ctranslate2.converters import TransformersConverter
+from transformers import AutoTokenizer
+
+from crschat.errors import CrschatError
+from crschat.questions.generators.hub import load_merged, load_quietly
+from crschat.questions.generators.shortlist import write_shortlist
+
+
+class _Converter(TransformersConverter):  # type: ignore[misc]
+    def __init__(self, source: Path, adapter: Path | None) -> None:
+        super().__init__(str(source))
+        self._source, self._adapter = source, adapter
+
+    def load_model(self, model_class: Any, model_name_or_path: str, **options: Any) -> Any:
+        if self._adapter:
+            return load_merged(model_class, self._source, self._adapter)
+        return load_quietly(model_class, self._source)
+
+
+def convert(source: Path, target: Path, adapter: Path | None = None) -> None:
+    _Converter(source, adapter).convert(str(target), quantization="int8")
+    tokenizer = AutoTokenizer.from_pretrained(source).backend_tokenizer
+    tokenizer.save(str(target / "tokenizer.json"))
+    if adapter:
+        write_shortlist(tokenizer, target)
+
+
+if __name__ == "__main__":
+    try:
+        convert(*map(Path, sys.argv[1:]))
+    except CrschatError as error:
+        sys.exit(str(error))

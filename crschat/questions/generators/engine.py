@@ -1,0 +1,87 @@
+"""Running models with CTranslate2, which needs them converted once into a cache."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import ctranslate2
+import platformdirs
+from tokenizers import Tokenizer
+
+from crschat.errors import CrschatError
+from crschat.progress import Progress
+from crschat.questions.candidates import digest
+from crschat.questions.generators.hub import find_model
+from crschat.questions.generators.weights import Weights
+
+CACHE_VARIABLE = "CRSCHAT_CACHE"
+LAYOUT = 1
+"""Raised whenever a conversion writes something else, so that old ones are not used."""
+_MOST_WORKERS = 16
+
+
+def converted(base: str, weights: Weights | None, progress: Progress) -> Path:
+    """The folder of a base model in int8, with the adapter, if any, merged into it."""
+    cache = Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("crschat"))
+    identity = digest(f"{LAYOUT} {base} {weights and weights.fingerprint}")
+    folder = cache / f"{Path(base).name}-{identity}"
+    if not folder.is_dir():
+        stage = f"Preparing {Path(base).name} (first use only)"
+        progress(stage, 0, 1)
+        try:
+            _convert(find_model(base), weights, folder)
+        except OSError as error:
+            raise CrschatError(
+                f"Cannot write {cache}: {error.strerror}; set {CACHE_VARIABLE} to another folder."
+            ) from error
+        progress(stage, 1, 1)
+    return folder
+
+
+def open_model(kind: Any, folder: Path, longest: int, **options: Any) -> tuple[Any, Tokenizer]:
+    """A CTranslate2 translator or encoder, on the GPU if there is one, and its tokenizer."""
+    try:
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        model = kind(str(folder), **placement() | options)
+    except Exception as error:  # Both libraries raise plain exceptions.
+        raise CrschatError(f"Cannot load {folder} ({error}): delete it and run again.") from error
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(longest)
+    return model, tokenizer
+
+
+def placement() -> dict[str, Any]:
+    if ctranslate2.get_cuda_device_count():
+        # T5 overflows in fp16, which "auto" would choose.
+        return {"device": "cuda", "compute_type": "int8_float32"}
+    # One-thread workers on separate batches beat threads that share one batch.
+    return {"compute_type": "int8", "inter_threads": _cores(), "intra_threads": 1}
+
+
+def _cores() -> int:
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    if limit.isdigit() and int(limit):
+        return int(limit)
+    usable = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    return min(usable or 1, _MOST_WORKERS)
+
+
+def _convert(source: Path, weights: Weights | None, folder: Path) -> None:
+    """In a process of its own, which takes torch and the fp32 weights away with it."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".converting") as scratch:
+        draft = Path(scratch, "model")
+        paths = [source, draft, *([weights.folder] if weights else [])]
+        command = [sys.executable, "-P", "-m", "crschat.questions.generators.convert", *paths]
+        done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
+        if done.returncode:
+            cause = done.stderr.strip().rpartition("\n")[2] or "it was killed; is memory short?"
+            raise CrschatError(f"Cannot prepare {source}: {cause}")
+        try:
+            draft.rename(folder)
+        except OSError:
+            if not folder.is_dir():  # Otherwise another process got there first.
+                raise

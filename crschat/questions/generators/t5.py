@@ -1,0 +1,70 @@
+"""`nsqg`: a fine-tuned T5 reads a sentence, and writes a question or N/A."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import ctranslate2
+
+from crschat.progress import Progress
+from crschat.questions.generators.base import Generator, Pair
+from crschat.questions.generators.engine import converted, open_model
+from crschat.questions.generators.shortlist import Shortlist
+from crschat.questions.generators.weights import LONGEST_INPUT, NOT_APPLICABLE, Weights, prompt
+
+LONGEST_OUTPUT = 48
+BATCH_TOKENS = 1024
+SAMPLING = {"sampling_topk": 25, "sampling_topp": 0.9}
+
+
+class SentenceGenerator(Generator):
+    name = "nsqg"
+
+    def __init__(self, weights: Weights) -> None:
+        self.fingerprint = weights.fingerprint
+        self._weights = weights
+        self._translator: Any = None
+
+    def prepare(self, progress: Progress) -> None:
+        if self._translator is None:
+            self._folder = converted(self._weights.base, self._weights, progress)
+            self._translator, self._tokenizer = self._open()
+            self._shortlist = Shortlist(self._folder)
+
+    def generate(self, pairs: Sequence[Pair]) -> list[str | None]:
+        return self._write(self._translator, pairs)
+
+    def sample(self, pairs: Sequence[Pair], seed: int) -> list[str | None]:
+        # A worker reads the seed once, when it first samples, so it takes a fresh one; and only
+        # one, as several would share out the batches differently each time.
+        ctranslate2.set_random_seed(seed % 2**32)
+        return self._write(self._open(inter_threads=1)[0], pairs, **SAMPLING)
+
+    def _open(self, **options: Any) -> tuple[Any, Any]:
+        return open_model(ctranslate2.Translator, self._folder, LONGEST_INPUT, **options)
+
+    def _write(self, translator: Any, pairs: Sequence[Pair], **options: Any) -> list[str | None]:
+        distinct = list(dict.fromkeys(pair for pair in pairs if pair[1]))
+        sources = [self._tokenizer.encode(prompt(*pair)[:2000]).tokens for pair in distinct]
+        options |= {"beam_size": 1, "max_decoding_length": LONGEST_OUTPUT, "use_vmap": True}
+        results = translator.translate_batch(
+            sources, max_batch_size=BATCH_TOKENS, batch_type="tokens", **options
+        )
+        outputs = [result.hypotheses[0] for result in results]
+        # A batch pools its shortlists. The rare output that borrowed a token is written again
+        # alone, so that a question never depends on its neighbours.
+        again = [
+            at for at, out in enumerate(outputs) if not self._shortlist.allows(sources[at], out)
+        ]
+        results = translator.translate_batch(
+            [sources[at] for at in again], max_batch_size=1, **options
+        )
+        for at, result in zip(again, results, strict=True):
+            outputs[at] = result.hypotheses[0]
+        texts = map(self._tokenizer.decoder.decode, outputs)
+        written = dict(zip(distinct, map(as_question, texts), strict=True))
+        return [written.get(pair) for pair in pairs]
+
+
+def as_question(output: str) -> str | None:
+    text = " ".join(output.replace("<unk>", "").split())
+    return None if text.startswith(NOT_APPLICABLE) or not text else text

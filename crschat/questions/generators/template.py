@@ -1,0 +1,25 @@
+"""`tqg`: the words after "for", set in the crowd's commonest question."""
+
+import re
+from collections.abc import Sequence
+
+from crschat.questions.categories import is_plural
+from crschat.questions.generators.base import Generator, Pair
+
+_ACTIVITY = re.compile(r"\bfor (\w+ing\b.*)", re.IGNORECASE)
+_PURPOSE = re.compile(r"\bfor (\w.*)", re.IGNORECASE)
+
+
+class TemplateGenerator(Generator):
+    name = "tqg"
+
+    def generate(self, pairs: Sequence[Pair]) -> list[str | None]:
+        return [fill_template(*pair) for pair in pairs]
+
+
+def fill_template(category: str, sentence: str) -> str | None:
+    found = _ACTIVITY.search(sentence) or _PURPOSE.search(sentence)
+    if not found:
+        return None
+    verb = "are" if is_plural(category) else "is"
+    return f"Are you looking for {category} that {verb} great for {found[1].rstrip(' .!?')}?"

@@ -1,0 +1,58 @@
+"""A generator's folder: a LoRA adapter, and a manifest that names its base model."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from crschat import locations
+from crschat.errors import CrschatError
+
+FORMAT = 1
+MANIFEST = "generator.json"
+ADAPTER = "adapter_model.safetensors"
+ADAPTER_CONFIG = "adapter_config.json"
+
+NOT_APPLICABLE = "N/A"
+LONGEST_INPUT = 160
+"""In tokens."""
+
+
+def prompt(category: str, text: str) -> str:
+    return f"{category}: {text}"
+
+
+@dataclass(frozen=True)
+class Weights:
+    folder: Path
+    base: str
+    fingerprint: str
+
+
+def user_folder(model: str) -> Path:
+    return locations.home() / "generators" / model
+
+
+def find_weights(model: str, folder: Path | None = None) -> Weights:
+    """The given weights, or else those that the user trained, or else the shipped ones."""
+    if folder is None:
+        own = user_folder(model)
+        folder = own if (own / MANIFEST).is_file() else locations.MODELS / model
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["format"] != FORMAT:
+            raise CrschatError(f"{folder} has format {manifest['format']}: upgrade crschat.")
+        if manifest["model"] != model:
+            raise CrschatError(f"{folder} holds {manifest['model']} weights: name it with --model.")
+        base, fingerprint = str(manifest["base"]), fingerprint_of(folder)
+        if manifest["fingerprint"] != fingerprint:
+            raise ValueError("the adapter is not the one that the manifest describes")
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise CrschatError(
+            f"{folder} holds no whole generator: write one with `crschat train-questions`."
+        ) from error
+    return Weights(folder, base, fingerprint)
+
+
+def fingerprint_of(folder: Path) -> str:
+    return hashlib.sha256((folder / ADAPTER).read_bytes()).hexdigest()[:16]

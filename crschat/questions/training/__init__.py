@@ -1,0 +1,1 @@
+"""Examples for the generators, their fine-tuning, and their scores."""

@@ -1,0 +1,140 @@
+"""Scoring generators against people's questions."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from crschat.catalog.tables import Column, open_table
+from crschat.errors import CrschatError
+from crschat.progress import Progress, silent
+from crschat.questions.generators import Generator
+from crschat.questions.generators.template import fill_template
+from crschat.questions.training import scores
+from crschat.questions.training.examples import is_held_out, review_rows, sentence_rows
+from crschat.questions.training.rows import Row, read_rows
+from crschat.questions.training.scores import ACCURACY, Score
+
+BASELINES = ("tqg", "tqg-cls")
+SPLITS = ("test", "development", "reviews")
+
+
+@dataclass(frozen=True)
+class Result:
+    model: str
+    rows: int
+    rows_with_references: int
+    scores: dict[str, Score]
+    right: np.ndarray
+    """For each row, whether the model agreed with people on N/A."""
+
+    def p_value(self, baseline: "Result", measure: str) -> float:
+        if measure == ACCURACY:
+            return scores.mcnemar(self.right, baseline.right)
+        return scores.paired_bootstrap(self.scores[measure], baseline.scores[measure])
+
+    def beats(self, baseline: "Result", measure: str) -> bool:
+        better = self.scores[measure].value > baseline.scores[measure].value
+        return better and self.p_value(baseline, measure) < 0.05
+
+
+def read_split(data: Path, split: str, progress: Progress = silent) -> list[Row]:
+    if split == "test":
+        return _test_rows(data / "usage-questions")
+    if split == "reviews":
+        return [row for row in review_rows(data, progress) if is_held_out(row)]
+    if split == "development":
+        held_out = (row for row in sentence_rows(data, progress) if is_held_out(row))
+        # Only the crowd's questions serve as references, not the one that training aims at.
+        return [replace(row, questions=row.questions[1:] or row.questions) for row in held_out]
+    raise CrschatError(f"No split {split!r}: give one of {', '.join(SPLITS)}.")
+
+
+def evaluate(
+    generators: Iterable[Generator],
+    rows: Sequence[Row],
+    progress: Progress = silent,
+    with_meteor: bool = True,
+) -> list[Result]:
+    """Wording is scored on the rows with a full set of references. Where a model says N/A on one
+    of those, the template's question stands in, so that every model is scored on the same rows."""
+    most = max(len(row.questions) for row in rows)
+    if not most:
+        raise CrschatError("Every row is N/A, so there is no question to score against.")
+    full = [at for at, row in enumerate(rows) if len(row.questions) == most]
+    meteor = scores.start_meteor() if with_meteor else None
+    results = []
+    for generator in generators:
+        progress(f"Scoring {generator.name}", 0, 1)
+        written = generator.generate([(row.category, row.text) for row in rows])
+        right = np.array([bool(q) == bool(r.questions) for q, r in zip(written, rows, strict=True)])
+        questions = [written[at] or _stand_in(rows[at]) for at in full]
+        measures = scores.text_measures(questions, [rows[at].questions for at in full], meteor)
+        found = {ACCURACY: scores.bootstrap(scores.mean_of(right), len(rows))}
+        found |= {name: scores.bootstrap(measure, len(full)) for name, measure in measures.items()}
+        results.append(Result(generator.name, len(rows), len(full), found, right))
+        progress(f"Scoring {generator.name}", 1, 1)
+    return results
+
+
+def format_table(results: Sequence[Result]) -> str:
+    baselines = {r.model: r for r in results if r.model in BASELINES}
+    measures = list(results[0].scores)
+
+    def cell(result: Result, measure: str) -> str:
+        score = result.scores[measure]
+        marks = "".join(
+            mark
+            for mark, name in zip("*+", BASELINES, strict=True)
+            if name in baselines and result.beats(baselines[name], measure)
+        )
+        return f"{score.value:.3f} [{score.low:.3f}, {score.high:.3f}]{marks}".ljust(24)
+
+    lines = ["model".ljust(9) + "".join(measure.ljust(24) for measure in measures)]
+    lines += [r.model.ljust(9) + "".join(cell(r, m) for m in measures) for r in results]
+    lines += [
+        "",
+        f"Accuracy on {results[0].rows} rows, wording on {results[0].rows_with_references}; "
+        "95% bootstrap intervals.",
+        "* beats tqg, + beats tqg-cls (p < 0.05; McNemar for accuracy, else paired bootstrap).",
+    ]
+    if scores.METEOR not in measures:
+        lines.append("METEOR is left out: it needs Java.")
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def as_json(results: Sequence[Result]) -> dict[str, Any]:
+    baselines = [r for r in results if r.model in BASELINES]
+    return {
+        result.model: {
+            measure: {
+                "value": score.value,
+                "interval": [score.low, score.high],
+                "p": {b.model: result.p_value(b, measure) for b in baselines if b is not result},
+            }
+            for measure, score in result.scores.items()
+        }
+        for result in results
+    }
+
+
+def _stand_in(row: Row) -> str:
+    return fill_template(row.category, row.text) or f"Are you looking for {row.category}?"
+
+
+def _test_rows(folder: Path) -> list[Row]:
+    """The sentences are not public, but the authors' template output keeps how each one ends."""
+    columns = {name: Column((name,), required=True) for name in ("id", "question")}
+    with open_table(folder / "tqg.csv", columns) as table:
+        endings = {
+            record["id"]: found[1].rstrip(" .?")
+            for _, record in table
+            if (found := re.search(r"that is great for (.+)", record["question"] or ""))
+        }
+    return [
+        replace(row, text=f"It is great for {endings[row.id]}." if row.id in endings else "")
+        for row in read_rows(folder / "test.csv", need_text=False)
+    ]

@@ -1,0 +1,43 @@
+"""Crowd-written questions, in the layout of Kostric, Balog and Radlinski's files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from crschat.catalog.cells import is_missing, text_of
+from crschat.catalog.tables import Column, open_table
+from crschat.errors import CrschatError
+from crschat.questions.categories import noun_phrase
+
+QUESTIONS = ("question1", "question2", "question3", "paraphrase1", "paraphrase2")
+
+
+@dataclass(frozen=True)
+class Row:
+    id: str
+    category: str
+    text: str
+    """A sentence or a review; empty where the file may not carry it."""
+    questions: tuple[str, ...]
+    """None means N/A."""
+
+
+def read_rows(path: Path, need_text: bool = True) -> list[Row]:
+    columns = {
+        "id": Column(("id",)),
+        "category": Column(("category",), required=True),
+        "text": Column(("sentence", "text", "review", "reviewText"), required=need_text),
+    } | {name: Column((name,), required=name == QUESTIONS[0]) for name in QUESTIONS}
+    rows = []
+    with open_table(path, columns) as table:
+        for line, record in table:
+            text = text_of(record["text"])
+            if need_text and not text:
+                table.broken.add(line, "no sentence")
+            # The published scores are of raw strings, stray spaces included.
+            written = (record[name] for name in QUESTIONS)
+            questions = tuple(str(q) for q in written if not is_missing(text_of(q).strip("[]")))
+            category = noun_phrase(text_of(record["category"]))
+            rows.append(Row(text_of(record["id"]) or str(line), category, text, questions))
+        if table.broken.count or not rows:
+            raise CrschatError(f"Cannot use {path}: {table.broken or 'it has no rows'}.")
+    return rows

@@ -1,0 +1,92 @@
+"""Training a generator into a folder of its own."""
+
+import json
+import random
+import tempfile
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from crschat.errors import CrschatError
+from crschat.files import replacing, write_text
+from crschat.progress import Progress, silent
+from crschat.questions.generators import check_name, weights
+from crschat.questions.generators.hub import find_model
+from crschat.questions.training.examples import is_held_out, review_rows, sentence_rows
+from crschat.questions.training.rows import Row, read_rows
+
+BASES = {
+    "nsqg": "google/flan-t5-small",
+    "nrqg": "google/flan-t5-small",
+    "tqg-cls": "FacebookAI/roberta-base",
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    model: str = "nsqg"
+    base: str | None = None
+    epochs: int = 3
+    share: float = 1.0
+    """Of the rows, to see what less data costs."""
+    questions: int = 5
+    """The most to learn from for each row."""
+    seed: int = 0
+
+
+def gather_rows(
+    files: Sequence[Path], data: Path | None, model: str, progress: Progress = silent
+) -> list[Row]:
+    check_trainable(model)
+    if not files and not data:
+        raise CrschatError("Give CSV files of sentences and questions, or --data DIR, or both.")
+    rows = [row for path in files for row in read_rows(path)]
+    if data:
+        built = sentence_rows(data, progress)
+        if model == "nrqg":
+            # A sentence is also a short review, and there are too few whole ones to learn from.
+            built = review_rows(data, progress) + [r for r in built if r.questions][::2]
+        rows += [replace(r, questions=r.questions[:1]) for r in built if not is_held_out(r)]
+    return rows
+
+
+def train_generator(
+    rows: Sequence[Row], recipe: Recipe, folder: Path, progress: Progress = silent
+) -> int:
+    """Returns the number of rows that it learned from."""
+    check_trainable(recipe.model)
+    if folder.exists() and not (folder / weights.MANIFEST).exists() and not _is_empty(folder):
+        raise CrschatError(f"{folder} holds something else: give --out a new or empty folder.")
+    base = recipe.base or BASES[recipe.model]
+    if Path(base).expanduser().is_dir():
+        base = str(Path(base).expanduser().resolve())
+    find_model(base)
+    chosen = list(rows)
+    if recipe.share < 1:
+        chosen = random.Random(recipe.seed).sample(chosen, round(len(rows) * recipe.share))
+    chosen = [replace(row, questions=row.questions[: recipe.questions]) for row in chosen]
+    if not any(row.questions for row in chosen):
+        raise CrschatError("No row has a question, so there is nothing to learn.")
+
+    from crschat.questions.training.finetune import Settings, finetune
+
+    with tempfile.TemporaryDirectory() as scratch:
+        settings = Settings(base, recipe.epochs, recipe.seed)
+        finetune(chosen, recipe.model == "tqg-cls", settings, Path(scratch), progress)
+        for name in (weights.ADAPTER_CONFIG, weights.ADAPTER):
+            with replacing(folder / name) as draft:
+                draft.write_bytes(Path(scratch, name).read_bytes())
+    manifest = {"format": weights.FORMAT, **asdict(recipe), "base": base, "rows": len(chosen)}
+    manifest["fingerprint"] = weights.fingerprint_of(folder)
+    write_text(folder / weights.MANIFEST, json.dumps(manifest, indent=2) + "\n")
+    return len(chosen)
+
+
+def check_trainable(model: str) -> None:
+    check_name(model)
+    if model not in BASES:
+        raise CrschatError(f"{model} is a template, with nothing to train.")
+
+
+def _is_empty(folder: Path) -> bool:
+    return folder.is_dir() and not any(folder.iterdir())

@@ -1,0 +1,112 @@
+"""The file beside a bank that holds its source sentences, and lets a build resume."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from crschat.errors import CrschatError
+from crschat.questions.reviews import Subject
+
+FORMAT = 1
+
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE sources (
+    id INTEGER PRIMARY KEY, path TEXT UNIQUE, signature TEXT, model TEXT, generator TEXT,
+    reviews INTEGER DEFAULT 0, joined INTEGER DEFAULT 0, finished INTEGER DEFAULT 0,
+    broken TEXT DEFAULT '', lowest_rating REAL, highest_rating REAL, good_rating REAL
+);
+CREATE TABLE candidates (
+    id INTEGER PRIMARY KEY, source INTEGER REFERENCES sources ON DELETE CASCADE, line INTEGER,
+    review TEXT, hash TEXT, sentence TEXT, excerpt TEXT, context TEXT, category TEXT,
+    subject TEXT, rating REAL, negated INTEGER
+);
+CREATE INDEX candidates_by_hash ON candidates (hash);
+-- What a generator wrote; a null question is N/A. It outlives a changed source.
+CREATE TABLE written (
+    generator TEXT, category TEXT, excerpt TEXT, question TEXT,
+    PRIMARY KEY (generator, category, excerpt)
+) WITHOUT ROWID;
+-- One row for each simple usage of a candidate; a null reason means that it is in the bank.
+CREATE TABLE outcomes (
+    candidate INTEGER, usage TEXT, opening TEXT, link TEXT, plain INTEGER, merged TEXT, reason TEXT
+);
+CREATE INDEX outcomes_by_usage ON outcomes (usage);
+-- The keys of the questions that the last build put into the bank.
+CREATE TABLE built (key TEXT PRIMARY KEY);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+@dataclass(frozen=True)
+class Source:
+    """A sentence, and where it stands."""
+
+    sentence: str
+    path: str
+    line: int
+
+
+def workspace_of(bank: Path) -> Path:
+    return bank.with_name(f"{bank.name.removesuffix('.jsonl')}.evidence.db")
+
+
+@contextmanager
+def open_workspace(bank: Path, building: bool = False) -> Iterator[sqlite3.Connection]:
+    """Only a build may create or change the file, and it has it to itself."""
+    path = workspace_of(bank)
+    try:
+        if building:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        elif not path.is_file():
+            raise CrschatError(f"{bank} was not built here, so its source sentences are not kept.")
+        with closing(sqlite3.connect(path, timeout=0.5)) as db:
+            db.row_factory = sqlite3.Row
+            if building:
+                db.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT;")
+                db.executescript("PRAGMA foreign_keys = ON; PRAGMA temp_store = FILE;")
+                if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+                    db.executescript(_SCHEMA)
+            if (found := db.execute("PRAGMA user_version").fetchone()[0]) != FORMAT:
+                raise CrschatError(f"{path} has format {found}: upgrade crschat, or delete it.")
+            yield db
+    except sqlite3.Error as error:
+        if "locked" in str(error):
+            raise CrschatError(f"A build of {bank} is running: wait for it to end.") from error
+        damaged = type(error) is sqlite3.DatabaseError
+        cure = "delete it and build again" if damaged else "check the folder and the free space"
+        raise CrschatError(f"Cannot use {path} ({error}): {cure}.") from error
+    except OSError as error:
+        raise CrschatError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def pack_subject(subject: Subject) -> str:
+    return json.dumps([subject.items, subject.attributes])
+
+
+def unpack_subject(packed: str) -> Subject:
+    items, attributes = json.loads(packed)
+    return Subject(None, tuple(items), tuple(attributes))
+
+
+def evidence_for(bank: Path, hashes: tuple[str, ...]) -> list[Source]:
+    if not workspace_of(bank).is_file():
+        return []
+    query = """SELECT sentence, path, line FROM candidates JOIN sources ON source = sources.id
+        WHERE hash = ? LIMIT 1"""
+    with open_workspace(bank) as db:
+        return [Source(*row) for each in hashes for row in db.execute(query, [each])]
+
+
+def dropped(bank: Path) -> Iterator[tuple[str, str, Source]]:
+    """The reason, the usage if one was written, and the sentence, for all that the bank lacks."""
+    query = """SELECT reason, coalesce(usage, ''), sentence, path, line FROM outcomes
+        JOIN candidates ON candidate = candidates.id JOIN sources ON source = sources.id
+        WHERE reason IS NOT NULL ORDER BY reason, candidate"""
+    with open_workspace(bank) as db:
+        for reason, usage, *source in db.execute(query):
+            yield reason, usage, Source(*source)

@@ -1,0 +1,151 @@
+"""Search a bank, read the evidence, and approve, edit or ban questions."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import ClassVar
+
+from rich.text import Text
+from textual import on
+from textual.app import App, ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.widgets import DataTable, Footer, Input, Static
+
+from crschat.catalog.cells import text_of
+from crschat.errors import CrschatError
+from crschat.questions.bank import Status
+from crschat.questions.curation import Curation
+from crschat.tui.bank.details import MARKS, details
+from crschat.tui.bank.editor import Editor
+
+VIEWS: tuple[Status | None, ...] = (None, "new", "approved", "banned")
+MOST_SHOWN = 2000
+
+
+class BankApp(App[None]):
+    CSS_PATH = "bank.tcss"
+    ENABLE_COMMAND_PALETTE = False
+    AUTO_FOCUS = "DataTable"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("slash", "search", "Search"),
+        Binding("a", "decide('approved')", "Approve"),
+        Binding("b", "decide('banned')", "Ban"),
+        Binding("e", "edit", "Edit"),
+        Binding("u", "undo", "Undo"),
+        Binding("s", "next_view", "Show"),
+        Binding("escape", "clear_search", show=False),
+        Binding("q", "quit", "Quit"),
+    ]
+
+    def __init__(self, curation: Curation) -> None:
+        super().__init__()
+        self._curation = curation
+        self._view: Status | None = None
+        self._found: list[int] = []
+        self._search = Input(placeholder="Search questions, usages and attributes")
+        self._table: DataTable[Text] = DataTable(
+            cursor_type="row", cursor_foreground_priority="css"
+        )
+        self._details = Static(id="details")
+        self._counts = Static(id="counts", markup=False)
+
+    def compose(self) -> ComposeResult:
+        yield self._search
+        yield self._counts
+        yield self._table
+        yield VerticalScroll(self._details)
+        yield Footer()
+
+    def on_mount(self) -> None:
+        self._table.add_columns(*((label, label) for label in (" ", "Reviews", "Question")))
+        self._list()
+
+    def action_search(self) -> None:
+        self._search.focus()
+
+    def action_clear_search(self) -> None:
+        self._search.clear()
+        self._table.focus()
+
+    def action_next_view(self) -> None:
+        self._view = VIEWS[(VIEWS.index(self._view) + 1) % len(VIEWS)]
+        self._list()
+
+    def action_decide(self, status: Status) -> None:
+        """Deciding the same again takes the decision back."""
+        if (at := self._chosen) is not None:
+            repeated = self._curation.questions[at].status == status
+            saved = self._save(lambda: self._curation.decide(at, "new" if repeated else status))
+            if saved and not repeated:
+                self._table.move_cursor(row=self._table.cursor_row + 1)
+
+    @on(DataTable.RowSelected)
+    def action_edit(self) -> None:
+        if (at := self._chosen) is not None:
+
+            def finish(text: str | None) -> None:
+                if text is not None:
+                    self._save(lambda: self._curation.reword(at, text))
+
+            self.push_screen(Editor(text_of(self._curation.questions[at].text)), finish)
+
+    def action_undo(self) -> None:
+        def undo() -> None:
+            at = self._curation.undo()
+            if at is None:
+                self.notify("Nothing to undo.")
+            elif at in self._shown:
+                self._table.move_cursor(row=self._shown.index(at))
+
+        self._save(undo)
+
+    @on(Input.Submitted)
+    def _leave_search(self) -> None:
+        self._table.focus()
+
+    @on(Input.Changed)
+    def _list(self) -> None:
+        self._found = self._curation.search(self._search.value, self._view)
+        self._table.clear()
+        for at in self._shown:
+            self._table.add_row(*self._cells(at), key=str(at))
+        self._describe()
+
+    @on(DataTable.RowHighlighted)
+    def _describe(self) -> None:
+        questions, at = self._curation.questions, self._chosen
+        statuses = Counter(question.status for question in questions)
+        limit = f" (first {MOST_SHOWN:,} listed)" if len(self._found) > MOST_SHOWN else ""
+        self._counts.update(
+            f"{len(self._found):,} of {len(questions):,}{limit}, showing {self._view or 'all'}"
+            f" · {statuses['approved']:,} approved · {statuses['banned']:,} banned"
+        )
+        self._details.update(
+            "No question matches." if at is None else details(questions[at], self._curation.target)
+        )
+
+    @property
+    def _shown(self) -> list[int]:
+        return self._found[:MOST_SHOWN]
+
+    @property
+    def _chosen(self) -> int | None:
+        return self._found[self._table.cursor_row] if self._found else None
+
+    def _cells(self, at: int) -> list[Text]:
+        question = self._curation.questions[at]
+        style = "dim strike" if question.status == "banned" else ""
+        support = Text(f"{question.support:,}", justify="right")
+        return [MARKS[question.status], support, Text(text_of(question.text), style)]
+
+    def _save(self, change: Callable[[], None]) -> bool:
+        try:
+            change()
+        except CrschatError as error:
+            self.notify(text_of(str(error)), title="Not saved", severity="error", markup=False)
+            return False
+        if (at := self._chosen) is not None:
+            for column, cell in zip(self._table.columns, self._cells(at), strict=True):
+                self._table.update_cell(str(at), column, cell, update_width=True)
+        self._describe()
+        return True

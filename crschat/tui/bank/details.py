@@ -1,0 +1,44 @@
+"""A question with its link and its source sentences."""
+
+from pathlib import Path
+
+from rich.text import Text
+
+from crschat.catalog.cells import text_of
+from crschat.errors import CrschatError
+from crschat.questions.bank import Question
+from crschat.questions.workspace import evidence_for
+
+MARKS = {"new": Text(" "), "approved": Text("✓", "green"), "banned": Text("✗", "red")}
+
+
+def details(question: Question, bank: Path) -> Text:
+    facts = [
+        question.status + (", edited" if question.edited else ""),
+        f"usage: {question.usage}",
+        f"{question.support:,} review{'' if question.support == 1 else 's'}",
+        question.model,
+    ]
+    lines = [Text(text_of(question.text), "bold"), Text(text_of(" · ".join(facts)), "dim")]
+    if question.attribute:
+        link = [f"A yes counts for {question.attribute}" + ("" if question.named else " (unnamed)")]
+        if question.similarity is not None:
+            link += ["by kinship" if question.lift is None else f"lift {question.lift:.1f}"]
+            link += [f"similarity {question.similarity:.2f}"]
+        lines.append(Text(text_of(" · ".join(link))))
+    return Text("\n").join([*lines, *_evidence(question, bank)])
+
+
+def _evidence(question: Question, bank: Path) -> list[Text]:
+    try:
+        sources = evidence_for(bank, question.evidence)
+    except CrschatError as error:
+        return [Text(text_of(str(error)), "dim")]
+    lines = [
+        Text.assemble(
+            f"“{text_of(source.sentence)}” ",
+            (text_of(f"{Path(source.path).name}:{source.line}"), "dim"),
+        )
+        for source in sources
+    ]
+    return lines or [Text("Its source sentences are not on this computer.", "dim")]

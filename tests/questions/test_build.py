@@ -1,0 +1,151 @@
+"""From review files to a bank, with the real models."""
+
+import json
+
+import pytest
+
+from crschat import CrschatError, load_domain
+from crschat.questions import stages
+from crschat.questions.bank import read_bank
+from crschat.questions.build import Options, build_bank
+from crschat.questions.curation import Curation
+from crschat.questions.embedding import Embedder
+from crschat.questions.generators.template import TemplateGenerator
+from crschat.questions.merging import merge_usages
+from crschat.questions.workspace import dropped, evidence_for, open_workspace
+
+TEMPLATE = Options(model="tqg")
+
+
+def test_the_command_needs_only_the_file(crschat, tent_reviews, tmp_path):
+    done = crschat("build-questions", tent_reviews)
+    assert "Writing questions" in done.stderr
+    assert done.stdout.split()[:4] == ["11", "reviews", "10", "candidates"]
+    bank = {q.usage: q for q in read_bank(tmp_path / "questions.jsonl")}
+    supports = {usage: q.support for usage, q in bank.items()}
+    assert supports == {"winter camping": 3, "music festivals": 3, "backpacking": 1, "kayaking": 1}
+    assert bank["kayaking"].text == "Are you looking for a tent that is great for kayaking?"
+
+    listed = crschat("questions", "questions.jsonl", "--dropped").stdout.splitlines()
+    reasons = {line.split("\t")[1]: line.split("\t")[0] for line in listed}
+    assert reasons == {
+        "reviews.jsonl:8": "negated",
+        "reviews.jsonl:9": "low rating",
+        "reviews.jsonl:10": "N/A",
+    }
+
+
+def test_paraphrases_merge_and_different_usages_do_not():
+    alike = [("working out", "a workout"), ("road trips", "a road trip"), ("kids", "children")]
+    unlike = [("winter camping", "summer camping"), ("lunch", "dinner"), ("guitar", "bass")]
+    merged = merge_usages([usage for pair in alike + unlike for usage in pair], [], Embedder())
+    assert [(a, b) for a, b in alike + unlike if merged[a] == merged[b]] == alike
+
+
+def test_a_repeated_review_counts_once(write_reviews, tmp_path):
+    reviews = write_reviews(["Great for hiking."] * 3 + ["Light. Great for hiking."])
+    [question] = build_bank([reviews], tmp_path / "bank.jsonl", TEMPLATE).bank
+    assert question.support == 2
+    assert question.text == "Are you looking for something that is great for hiking?"
+    [source] = evidence_for(tmp_path / "bank.jsonl", question.evidence)
+    assert source.sentence == "Great for hiking."
+
+
+def test_building_again_changes_nothing(tent_reviews, tmp_path):
+    bank = tmp_path / "bank.jsonl"
+    build_bank([tent_reviews], bank, TEMPLATE)
+    first = bank.read_text()
+    build_bank([tent_reviews, tent_reviews], bank, TEMPLATE)
+    assert bank.read_text() == first
+
+
+def test_decisions_survive_a_rebuild_in_which_a_paraphrase_is_commoner(write_reviews, tmp_path):
+    bank = tmp_path / "bank.jsonl"
+    texts = ["Great for working out.", "Great for sailing.", "Great for knitting."]
+    build_bank([write_reviews(texts)], bank, TEMPLATE)
+    curation = Curation(bank, bank)
+    curation.decide(curation.search("working")[0], "banned")
+    curation.reword(curation.search("sail")[0], "Off to sea?")
+
+    more = ["Great for a workout.", "Perfect for a workout.", "Great for sailing."]
+    build_bank([write_reviews(more)], bank, TEMPLATE)
+    assert [(q.usage, q.status, q.support) for q in read_bank(bank)] == [
+        ("sailing", "new", 1),
+        ("working out", "banned", 2),
+    ]
+    assert read_bank(bank)[0].text == "Off to sea?"
+
+
+@pytest.mark.parametrize("stage", ["Reading", "Writing"])
+def test_an_interrupted_build_resumes_without_redoing_work(
+    write_reviews, tmp_path, monkeypatch, stage
+):
+    usages = ["hiking", "sailing", "knitting", "painting", "cooking", "skiing", "fishing"]
+    reviews = write_reviews(f"Great for {usage}." for usage in usages)
+    monkeypatch.setattr(stages, "REVIEWS_PER_COMMIT", 2)
+    monkeypatch.setattr(stages, "SENTENCES_PER_COMMIT", 2)
+    work = []
+
+    def counted(real):
+        def method(self, given):
+            work.extend([given] if isinstance(given, str) else given)
+            return real(self, given)
+
+        return method
+
+    for name in ("candidates", "generate"):
+        monkeypatch.setattr(TemplateGenerator, name, counted(getattr(TemplateGenerator, name)))
+
+    def interrupt(name, done, total):
+        if name.startswith(stage) and done >= 4:
+            raise KeyboardInterrupt
+
+    bank = tmp_path / "bank.jsonl"
+    with pytest.raises(KeyboardInterrupt):
+        build_bank([reviews], bank, TEMPLATE, interrupt)
+    assert not bank.exists()
+    summary = build_bank([reviews], bank, TEMPLATE)
+    assert (summary.reviews, [q.usage for q in read_bank(bank)]) == (7, sorted(usages))
+    assert len(work) == len(set(work)) == 14
+
+
+def test_the_output_never_replaces_another_kind_of_file(tent_reviews):
+    before = tent_reviews.read_text()
+    with pytest.raises(CrschatError, match="line 1"):
+        build_bank([tent_reviews], tent_reviews, TEMPLATE)
+    assert tent_reviews.read_text() == before
+
+
+def test_two_builds_of_one_bank_do_not_run_at_once(tent_reviews, tmp_path):
+    bank = tmp_path / "bank.jsonl"
+    with open_workspace(bank, building=True), pytest.raises(CrschatError, match="is running"):
+        build_bank([tent_reviews], bank, TEMPLATE)
+
+
+def test_a_damaged_evidence_file_is_named(tent_reviews, tmp_path):
+    (tmp_path / "bank.evidence.db").write_text("not a database " * 20)
+    with pytest.raises(CrschatError, match=r"bank.evidence.db.*delete it"):
+        build_bank([tent_reviews], tmp_path / "bank.jsonl", TEMPLATE)
+
+
+def test_building_for_a_domain_is_all_that_play_needs(crschat, tent_reviews, tmp_path):
+    kinds = ["insulated"] * 2 + ["pop-up"] * 2 + ["insulated", "pop-up", "canvas", "canvas"] * 7
+    items = [f"t{n},Tent {n},{kind}|green" for n, kind in enumerate(kinds, 1)]
+    (tmp_path / "items.csv").write_text("\n".join(["item,name,attributes", *items]))
+    likes = [f"u{u},t{(u + 4 * step) % 32 + 1}" for u in range(40) for step in range(6)]
+    (tmp_path / "likes.csv").write_text("\n".join(["user,item", *likes]))
+    files = ["--interactions", "likes.csv", "--items", "items.csv"]
+    trained = crschat("train", "tents", *files, "--policy", "upsrec-plus")
+    assert trained.returncode == 0, trained.stderr
+
+    built = crschat("build-questions", tent_reviews, "--domain", "tents")
+    assert built.returncode == 0, built.stderr
+    domain = load_domain("tents")
+    links = {(q.attribute, q.usage): q.text for q in domain.questions if q.named}
+    assert set(links) == {("insulated", "winter camping"), ("pop-up", "music festivals")}
+    assert "an insulated tent" in links["insulated", "winter camping"]
+    assert "no sound link" in {reason for reason, *_ in dropped(domain.folder / "questions.jsonl")}
+
+    played = crschat("play", "--domain", "tents", "--json", stdin="ask\nno\nask\nno\nask\n")
+    asked = {json.loads(line).get("text") for line in played.stdout.splitlines()}
+    assert asked & {q.text for q in domain.questions}

@@ -1,0 +1,112 @@
+"""The shipped models, for real."""
+
+import csv
+import json
+
+import numpy as np
+import pytest
+
+from crschat import CrschatError, generate_questions
+from crschat.questions.generators import MODELS
+from crschat.questions.training import scores
+from crschat.questions.training.rows import QUESTIONS, read_rows
+
+CAMPING = ("tent", "It is great for winter camping.")
+THANKS = ("tent", "Thank you for making such a good product.")
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_every_generator_asks_about_a_usage_and_not_about_nothing(model):
+    asked, blank, thanks = generate_questions([CAMPING, ("tent", " "), THANKS], model=model)
+    assert asked.startswith("Are you looking for a tent ")
+    assert asked.endswith("for winter camping?")
+    assert blank is None
+    assert (thanks is None) == (model != "tqg")
+
+
+def test_nrqg_finds_the_usage_late_in_a_long_review():
+    review = "The box came on Monday and the colour is fine. " * 14 + "It is great for kayaking."
+    assert generate_questions([("bag", review)], model="nrqg")[0].endswith("kayaking?")
+
+
+def test_decoding_is_deterministic_whatever_else_is_in_the_batch():
+    others = [("bike", f"It is great for {usage}.") for usage in ("commuting", "long hilly tours")]
+    alone = [generate_questions([pair])[0] for pair in [CAMPING, *others]]
+    assert generate_questions([CAMPING, *others]) == alone
+
+
+def test_sampling_gives_other_wordings_and_repeats_with_its_seed():
+    pairs = [(kind, CAMPING[1]) for kind in ("tent", "stove", "hat", "mat", "boot", "mug", "lamp")]
+    sampled = [generate_questions(pairs, sample_seed=seed) for seed in (0, 1, 2, 3, 4, 0)]
+    assert sampled[0] == sampled[-1]
+    assert any(wordings != generate_questions(pairs) for wordings in sampled)
+
+
+@pytest.mark.parametrize(
+    ("pairs", "model"), [([CAMPING], "gpt"), (["tent"], "tqg"), (CAMPING, "tqg")]
+)
+def test_bad_arguments_are_refused(pairs, model):
+    with pytest.raises(CrschatError):
+        generate_questions(pairs, model=model)
+
+
+def test_without_a_network_one_line_names_the_model_and_the_cure(crschat, tent_reviews, tmp_path):
+    empty = str(tmp_path / "empty")
+    done = crschat(
+        "build-questions", tent_reviews, HF_HUB_OFFLINE="1", HF_HUB_CACHE=empty, CRSCHAT_CACHE=empty
+    )
+    assert done.returncode == 2
+    [line] = done.stderr.splitlines()
+    assert "google/flan-t5-small" in line
+    assert "CRSCHAT_MODELS=DIR" in line
+
+
+@pytest.fixture
+def crowd_file(tmp_path):
+    """A crowd that words its questions unlike the shipped model."""
+    with (tmp_path / "crowd.csv").open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["category", "sentence", *QUESTIONS])
+        for usage in ("hiking", "sailing", "fishing", "cycling", "running", "skiing"):
+            writer.writerow(["Hats", f"Good for {usage}.", *[f"Will you go {usage} in it?"] * 5])
+        writer.writerow(["Hats", "Thanks for waiting.", "n/a", "", "", "", ""])
+    return tmp_path / "crowd.csv"
+
+
+def test_rows_without_questions_are_not_applicable(crowd_file):
+    assert [len(row.questions) for row in read_rows(crowd_file)] == [5] * 6 + [0]
+
+
+def test_a_generator_learns_from_a_file_and_is_scored_on_it(crschat, crowd_file):
+    trained = crschat("train-questions", crowd_file, "--epochs", 40, "--out", "mine")
+    assert "Trained nsqg on 7 rows" in trained.stdout, trained.stderr
+    models = ["--model", "tqg", "--model", "nsqg", "--weights", "mine"]
+    table = json.loads(crschat("evaluate-questions", crowd_file, *models, "--json").stdout)
+    assert table["nsqg"]["ROUGE-L"]["value"] > 0.8 > table["tqg"]["ROUGE-L"]["value"]
+    assert table["nsqg"]["ROUGE-L"]["p"]["tqg"] < 0.05
+
+
+def test_training_does_not_write_among_other_files(crschat, crowd_file, tmp_path):
+    done = crschat("train-questions", crowd_file, "--out", tmp_path)
+    assert (done.returncode, "holds something else" in done.stderr) == (2, True)
+
+
+def test_scores_are_the_published_scorer_s():
+    from pycocoevalcap.bleu.bleu import Bleu
+    from pycocoevalcap.rouge.rouge import Rouge
+
+    questions = ["Do you want a hat for long walks?", "Is it a tent for two people?"]
+    references = [["Do you want a hat for walks?", "A hat?"], ["Is it a tent for you?", "For two?"]]
+    meteor = scores.start_meteor()
+    measures = scores.text_measures(questions, references, meteor)
+    given = dict(enumerate(references)), {at: [q] for at, q in enumerate(questions)}
+    expected = {
+        scores.BLEU: Bleu(4).compute_score(*given, verbose=0)[0][3],
+        scores.ROUGE: Rouge().compute_score(*given)[0],
+    } | ({scores.METEOR: meteor.compute_score(*given)[0]} if meteor else {})
+    assert {name: m(np.arange(2)) for name, m in measures.items()} == pytest.approx(expected)
+
+
+def test_mcnemar_counts_only_disagreements():
+    model, baseline = np.array([True] * 20), np.array([True] * 14 + [False] * 6)
+    assert scores.mcnemar(model, baseline) == pytest.approx(2 * 0.5**6)

@@ -1,0 +1,123 @@
+import csv
+import gzip
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from crschat import CrschatError
+from crschat.catalog.tables import open_table
+from crschat.questions.reviews import lowest_good_rating, read_items, read_reviews, review_columns
+
+ROWS = [
+    {"text": "Great for café runs.", "item": "b1", "category": "Bikes", "rating": 5},
+    {"text": 'Fine, "really".', "item": "b2", "category": "Bikes", "rating": 2},
+]
+
+
+def read(path, items=None):
+    with open_table(path, review_columns()) as table:
+        return list(read_reviews(table, read_items(items)[0] if items else {})), table.broken
+
+
+def save(path):
+    kind = path.name.removesuffix(".gz").rpartition(".")[2]
+    if kind == "parquet":
+        pq.write_table(pa.Table.from_pylist(ROWS), path)
+    elif kind.startswith("json"):
+        path.write_text(json.dumps(ROWS) if kind == "json" else "\n".join(map(json.dumps, ROWS)))
+    else:
+        with path.open("w", newline="", encoding="cp1252" if kind == "csv" else "utf-16") as file:
+            writer = csv.DictWriter(file, list(ROWS[0]), delimiter="," if kind == "csv" else "\t")
+            writer.writeheader()
+            writer.writerows(ROWS)
+    if path.suffix == ".gz":
+        path.write_bytes(gzip.compress(path.read_bytes()))
+
+
+@pytest.mark.parametrize("packed", ["", ".gz"])
+@pytest.mark.parametrize("kind", ["jsonl", "json", "csv", "tsv", "parquet"])
+def test_every_format_gives_the_same_reviews(tmp_path, kind, packed):
+    save(path := tmp_path / f"reviews.{kind}{packed}")
+    reviews, _ = read(path)
+    assert [(r.text, r.rating, r.subject.category, r.subject.items) for r in reviews] == [
+        (row["text"], row["rating"], "a bike", (row["item"],)) for row in ROWS
+    ]
+
+
+@pytest.mark.parametrize(
+    ("review", "item", "category"),
+    [
+        (
+            {"asin": "A1", "reviewText": "Dry.", "overall": 5},
+            {"asin": "A1", "title": "Dome", "categories": [["Sports", "Camping", "Tents"]]},
+            "a tent",
+        ),
+        (
+            {"asin": "A1", "reviewText": "Dry.", "overall": 5},
+            {"asin": "A1", "category": ["Sports", "Stoves", "Made of 100% steel"]},
+            "a stove",
+        ),
+        (
+            {"asin": "V", "parent_asin": "A1", "title": "Wow", "text": "Dry."},
+            {"parent_asin": "A1", "main_category": "Digital Music", "categories": []},
+            "some music",
+        ),
+        (
+            {"business_id": "A1", "text": "Dry.", "stars": 4},
+            {"business_id": "A1", "name": "Ban", "categories": "Thai, Restaurants"},
+            "a Thai restaurant",
+        ),
+        (
+            {"business_id": "A1", "text": "Dry."},
+            {"business_id": "A1", "categories": "Golf, Active Life", "attributes": {"Wifi": "no"}},
+            "a place",
+        ),
+        ({"product_id": "7", "text": "Dry."}, {"id": "7", "app_name": "Moss"}, "a game"),
+    ],
+)
+def test_the_item_file_gives_the_category(tmp_path, write_reviews, review, item, category):
+    (tmp_path / "items.json").write_text(repr(item))
+    [found], _ = read(write_reviews([review]), tmp_path / "items.json")
+    assert found.subject.category == category
+
+
+def test_broken_lines_are_counted_by_number(tmp_path):
+    lines = ['{"text": "a"}', '{"text": ', '{"text": "b", "rating": "lots"}', '{"text": "c"}']
+    (tmp_path / "reviews.jsonl").write_text("\n".join(lines))
+    reviews, broken = read(tmp_path / "reviews.jsonl")
+    assert [review.text for review in reviews] == ["a", "c"]
+    assert sorted(line for line, _ in broken.first) == [2, 3]
+
+
+def test_a_file_without_text_is_refused_with_its_columns(write_reviews):
+    with pytest.raises(CrschatError, match=r"found: stars, words.*--text-column"):
+        read(write_reviews([{"stars": 5, "words": "Nice."}]))
+
+
+@pytest.mark.parametrize(
+    ("lowest", "highest", "good", "bad"),
+    [(1, 5, 3, 2), (1, 1, 3, 1), (0, 1, 1, 0), (2, 10, 6, 4), (10, 95, 70, 30)],
+)
+def test_a_low_rating_depends_on_the_scale(lowest, highest, good, bad):
+    assert bad < lowest_good_rating(lowest, highest) <= good
+
+
+def test_the_published_layouts_join(real_data):
+    pairs = {
+        "amazon2014": ("reviews_Digital_Music_5.json", "meta_Digital_Music.json", "some music"),
+        "amazon2018": ("Gift_Cards_5.json", "meta_Gift_Cards.json", "a gift card"),
+        "amazon2023": ("Gift_Cards.jsonl", "meta_Gift_Cards.jsonl", "a gift card"),
+        "steam": ("steam_reviews.json", "steam_games.json", "a game"),
+        "yelp": (
+            "yelp_academic_dataset_review.json",
+            "yelp_academic_dataset_business.json",
+            "a Thai restaurant",
+        ),
+    }
+    for name, (reviews, items, category) in pairs.items():
+        folder = real_data / "reviews" / "native" / name
+        found, broken = read(folder / reviews, folder / items)
+        categories = {review.subject.category for review in found}
+        assert (category in categories, None in categories, broken.count) == (True, False, 0)
