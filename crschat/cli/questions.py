@@ -49,6 +49,9 @@ def build_questions(
     min_rating: Annotated[
         float | None, Option(help="Skip reviews rated lower. Default: the middle of the scale.")
     ] = None,
+    samples: Annotated[
+        int, Option(min=0, max=100, help="Sample so many times for further wordings.")
+    ] = 0,
     weights: WeightsFolder = None,
 ) -> None:
     """Turn reviews into a bank of questions about what things are for."""
@@ -62,7 +65,9 @@ def build_questions(
         if not out:
             start = locations.bank_to_read(loaded.folder)
             bank = locations.bank_to_write(loaded.folder)
-    options = Options(items, category, text_column, min_rating, model, weights, catalog, start)
+    options = Options(
+        items, category, text_column, min_rating, model, weights, catalog, start, samples
+    )
     try:
         with show_progress() as progress:
             summary = build_bank(reviews, bank, options, progress)

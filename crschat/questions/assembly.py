@@ -35,9 +35,10 @@ def merge(db: sqlite3.Connection, settled: list[str], embed: Embedder, progress:
             ((merged, usage) for usage, merged in spellings.items()),
         )
         db.execute(
-            """UPDATE outcomes SET reason = ? WHERE merged IN (
-                SELECT merged FROM outcomes JOIN candidates ON candidate = candidates.id
-                GROUP BY merged HAVING count(DISTINCT review) = 1 AND NOT max(plain))""",
+            """UPDATE outcomes SET reason = ? WHERE rowid IN (
+                SELECT outcomes.rowid FROM outcomes JOIN candidates ON candidate = candidates.id
+                WHERE reason IS NULL GROUP BY merged, category
+                HAVING count(*) = 1 AND NOT max(plain))""",
             [Reason.PASSING],
         )
 
@@ -94,8 +95,8 @@ def _one_a_review(rows: Rows) -> Rows:
 
 def _by_usage(db: sqlite3.Connection) -> Iterator[tuple[str, Rows]]:
     rows = db.execute(
-        """SELECT merged, usage, opening, link, category, review, hash, subject, context, model
-        FROM outcomes JOIN candidates ON candidate = candidates.id
+        """SELECT merged, usage, opening, link, plain, category, review, hash, subject, context,
+        model FROM outcomes JOIN candidates ON candidate = candidates.id
         JOIN sources ON source = sources.id
         WHERE reason IS NULL ORDER BY merged, category, hash, review"""
     )
@@ -123,7 +124,9 @@ def _linked(catalog: Catalog, link: Link, reviews: Rows, named: bool) -> Questio
 
 def _question(rows: Rows, category: str, asked_as: str, worded_by: Rows, **link: Any) -> Question:
     """The commonest spelling of the usage, in the commonest frame that the generator gave it."""
-    usage = _commonest(row["usage"] for row in worded_by)
+    votes = Counter(row["usage"] for row in worded_by)
+    plain = {row["usage"] for row in worded_by if row["plain"]}
+    usage = max(votes, key=lambda each: (each in plain, votes[each], each == rows[0]["merged"]))
     exact = [row for row in rows if row["usage"] == usage]
     best = _commonest(
         Phrasing(row["opening"], row["link"], usage)

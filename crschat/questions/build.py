@@ -18,6 +18,7 @@ from crschat.questions.embedding import Embedder
 from crschat.questions.filters import Reason
 from crschat.questions.generators import load_generator
 from crschat.questions.reviews import Subject, read_items, review_columns
+from crschat.questions.wordings import with_wordings
 from crschat.questions.words import content_words
 from crschat.questions.workspace import open_workspace
 
@@ -34,6 +35,8 @@ class Options:
     """Link questions to its attributes, and add to the bank instead of replacing it."""
     starting_bank: Path | None = None
     """What to add to while the bank does not exist yet."""
+    samples: int = 0
+    """How often to sample for further wordings of each question."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,8 @@ def build_bank(
             built = assembly.linked_questions(db, options.catalog, embed, progress)
         else:
             built = list(assembly.unlinked_questions(db))
+        if options.samples:
+            built = with_wordings(db, built, generator, options.samples, progress)
         questions = _save(db, bank, built, options)
         return _summary(db, these, built, questions, broken_items, options)
 

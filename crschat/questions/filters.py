@@ -5,13 +5,13 @@ from collections.abc import Collection
 from enum import StrEnum
 from functools import cache, lru_cache
 
-from rapidfuzz.distance import DamerauLevenshtein
 from spellchecker import SpellChecker
 
 from crschat.catalog.offensive import is_offensive
+from crschat.questions import grounding
 from crschat.questions.candidates import is_negated
 from crschat.questions.categories import spoken
-from crschat.questions.words import content_words, stem, stems, words_of
+from crschat.questions.words import content_words, is_gerund, stem, stems
 
 MOST_WORDS = 8
 
@@ -34,29 +34,31 @@ class Reason(StrEnum):
 # Nobody says no to a usage made only of these.
 _GENERIC = stems(
     """something anything everything nothing thing stuff everyone anyone anybody everybody people
-    person all every most many much more lot lots various different other certain general kind sort
-    type purpose use using used need needs job work done doing getting making having being going
-    trying buying price money value cost buck budget quality product item time day life good great
-    best nice fun enjoying experience variety option choice application situation reason way one
-    basic normal regular everyday sure what whatever want starting start looking keeping putting
-    taking up out around it this them occasion event activity fan fans new true real serious any both ages"""
-) - stems("work workout")
+    person all every most many much more lot lots various different other certain general kind
+    sort type purpose use using used need needs job done doing getting making having being
+    going trying buying price money value cost buck budget quality product item time day life
+    good great best nice fun enjoying experience variety option choice application situation
+    reason way one basic normal regular everyday sure what whatever want starting start looking
+    keeping putting taking up out around it this them visiting lovers genres occasion event
+    activity user player musician durability fan fans new true real serious any both ages"""
+)
 _PURPOSES = {
     "music album song playlist": "listening hearing playing music song album sound ear collection "
     "listener casual moving",
-    "restaurant place bar cafe": "eating food meal dining place restaurant visiting bite taste",
+    "restaurant place spot bar cafe": "eating food meal dining place restaurant bite taste",
     "game": "playing game gaming",
     "book": "reading",
     "film movie": "watching viewing",
     "bike": "riding biking",
-    "something": "playing sound tone eating food meal listening music",
+    "something": "short long playing sound tone eating food meal listening music",
 }
+_KIND_NOUNS = stems("music song album playlist place spot")
 _LIGHT_VERBS = stems("having taking going doing getting use using listening playing feeling")
 _DANGLING = re.compile(
     r"\b(?:it|them|this|these|those|here|there|they|he|she|him|his|her|their|its|i|we|than)\b"
     r"|\b(?:a|an|the|your|and|or|of|for|with|to|at|from|as|that|when|while|is|some|very|into)$"
     r"|\b(?:on|in|by|through|about)$|\b(?:to|for) (?:to|for|on|in|at|with)\b"
-    r"|^(?:and|or|of|for|with|to|at|in|on|as|is|that)\b|[^\w\s',&/-]|\b(\w+) \1\b",
+    r"|^(?:other|and|or|of|for|with|to|at|in|on|as|is|that)\b|[^\w\s',&/-]|\b(\w+) \1\b",
     re.IGNORECASE,
 )
 _NUMBER = re.compile(r"\b(?!(?:19|20)?\d0'?s\b|\d+-string)\w*\d")
@@ -91,11 +93,13 @@ def reason_to_drop(
         return Reason.NARROW
     if _DANGLING.search(usage) or len(stems(usage)) < len(words):
         return Reason.INCOMPLETE
-    if re.match(r"(?:some|any|every|no)thing\b", usage):
+    if re.match(r"(?:some|any|every|no)thing\b", usage) or _is_a_kind(words, category):
         return Reason.GENERIC
 
-    written = words_of(source)
-    origins = {word: _origins(word, written) for word in words}
+    if grounding.starts_with_bare_verb(usage, source):
+        return Reason.INCOMPLETE
+
+    origins = {word: grounding.origins(word, source) for word in words}
     found = [places for word, places in origins.items() if stem(word) not in _LIGHT_VERBS]
     if not all(found):
         return Reason.UNFAITHFUL
@@ -108,6 +112,14 @@ def reason_to_drop(
     return None
 
 
+def _is_a_kind(words: list[str], category: str) -> bool:
+    """ "Music for club music" and "a restaurant for a brunch place" name a kind, not a use."""
+    nouns = [stems(kinds) for kinds in _PURPOSES if stems(kinds) & stems(category)]
+    return stem(words[-1]) in _KIND_NOUNS.intersection(set().union(*nouns)) and not is_gerund(
+        words[0]
+    )
+
+
 @lru_cache(maxsize=1024)
 def _trivial(category: str) -> frozenset[str]:
     """What any thing of this kind is for: a blender for blending, an album for listening."""
@@ -115,14 +127,6 @@ def _trivial(category: str) -> frozenset[str]:
     verbs = stems(" ".join(re.sub(r"er$", "ing", word) for word in content_words(category)))
     usual = [stems(purposes) for kinds, purposes in _PURPOSES.items() if stems(kinds) & own]
     return _GENERIC.union(own, verbs, *usual)
-
-
-def _origins(word: str, written: list[re.Match[str]]) -> list[re.Match[str]]:
-    """Where the source has this word, in any inflection or else with one slip."""
-    same = [place for place in written if stem(place[0]) == stem(word)]
-    if same or len(word) < 5:
-        return same
-    return [place for place in written if DamerauLevenshtein.distance(place[0].lower(), word) <= 1]
 
 
 def _is_name(
@@ -139,6 +143,8 @@ def _is_name(
 @lru_cache(maxsize=50_000)
 def _is_spelt_right(word: str) -> bool:
     word = word.removesuffix("'s")
+    if word.endswith("in") and _frequency(f"{word}g") > 100 * _frequency(word):
+        return False  # The dictionary knows "takin", an animal.
     american = re.sub(r"our(?=\w{0,4}$)", "or", re.sub(r"re$", "er", word)).replace("isin", "izin")
     if (
         word in _dictionary()
@@ -153,6 +159,10 @@ def _is_spelt_right(word: str) -> bool:
     return root in _dictionary() or any(all(h in _dictionary() for h in pair) for pair in halves)
 
 
+def _frequency(word: str) -> int:
+    return _dictionary().get(word, 0)
+
+
 @cache
-def _dictionary() -> Collection[str]:
-    return frozenset([*SpellChecker().word_frequency.keys(), *_NEWER_WORDS])
+def _dictionary() -> dict[str, int]:
+    return dict.fromkeys(_NEWER_WORDS, 1) | dict(SpellChecker().word_frequency.dictionary)

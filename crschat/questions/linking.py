@@ -28,6 +28,7 @@ SAME_THING = 0.72
 """The similarity at which a usage that says the attribute's name means it: not "a coffee house"."""
 KIN_USAGE_REVIEWS, KIN_REVIEW, KIN_AFFINITY, KIN_SIMILARITY = 4, 0.08, 0.02, 0.15
 STRONG_AFFINITY, WITHIN_PARENT = 0.04, 0.55
+WEAK_SIMILARITY, KIN_STOCK = 0.18, 0.002
 UNNAMED_SHARE, UNNAMED_LIFT, UNNAMED_SIMILARITY = 0.2, 3.0, 0.17
 MOST_PER_ATTRIBUTE, MOST_IF_WEAK = 6, 3
 _PRIOR_REVIEWS = 8
@@ -116,6 +117,11 @@ class Linker:
         for heir in np.flatnonzero(heirs):
             backing[:, heir] = backing[:, parents[within[heir].argmax()]]
 
+        # Rare attributes have noisy profiles, and are seldom worth a question anyway.
+        weak = ~direct & (affinity < STRONG_AFFINITY)
+        doubtful = (similarity < WEAK_SIMILARITY) | (backing.sum(axis=0) < 3)
+        common = self._stocked >= np.where(weak, 2 * KIN_STOCK, KIN_STOCK)
+        sound = direct | ((kin | heirs) & common & ~(weak & doubtful))
         return [
             Link(
                 usage,
@@ -126,9 +132,9 @@ class Linker:
                 similarity=float(similarity[at]),
                 affinity=float(affinity[at]),
                 repeats=bool(repeats[at]),
-                weak=bool(not direct[at] and affinity[at] < STRONG_AFFINITY),
+                weak=bool(weak[at]),
             )
-            for at in np.flatnonzero((direct | kin | heirs) & self._catalog.askable)
+            for at in np.flatnonzero(sound & self._catalog.askable)
         ]
 
     def _dense(self, reviews: Sequence[Weights]) -> np.ndarray:

@@ -27,6 +27,7 @@ _EVERYDAY_SYNONYMS = [
         "sleeping": "falling asleep|(?:drifting off|putting you|going) to sleep",
         "relaxing": "unwinding|winding down|chilling(?: out)?",
         "rain": "rainy (?:day|afternoon)s?",
+        "studying": "study|focus(?:ing| tasks)?|concentrat(?:ing|ion)",
         "date": "date nights?",
         "takeout": "take[ -]?(?:out|away)|carry[ -]?out",
     }.items()

@@ -3,16 +3,18 @@
 import re
 from dataclasses import dataclass, replace
 
-from crschat.questions.categories import is_plural, with_article
+from crschat.questions.categories import ANYTHING, is_plural, with_article
+from crschat.questions.words import is_gerund
 
 _OPENING = (
     r"(?P<opening>Are you (?:looking for|after|interested in|in need of)|Do you (?:want|need)"
     r"|Would you (?:like|be interested in))"
 )
 _LINK = r"(?P<link>(?:that (?:is|are) \w+ )?for|that can)"
+_USUAL_LINK = re.compile(r"(?:that (?:is|are) (?:great|good|perfect|ideal) )?for")
 _LOOSE = re.compile(r"(?<!ooking)(?<!earching) (?P<link>for|that can) (?P<usage>.+)")
 _AFTERTHOUGHT = re.compile(
-    r"\s*[(;:!?\"]|\.(?!\d)|\s-+\s|,? (?:but|because|since|so|as well$|too$|also$|etc|though|if"
+    r"\s*[(;:!?\"]|\.(?!\d)|\s-+\s|,? (?:but|because|since|so|as well$|too$|also$|alike$|etc|though|if"
     r"|which|(?:and|as) (?:i|we|it|they|is|are|was|has|have)|and (?:so on|more|such))\b"
     r"|,? (?:i|we|it's|it is|they)\b",
     re.IGNORECASE,
@@ -36,7 +38,6 @@ _ONE_THING = re.compile(
     r"|(?:in|up|back) and (?:out|down|forth)|to and from|before (?:and|or) after|pre or post",
     re.IGNORECASE,
 )
-_NOT_GERUNDS = re.compile(r"(?:morn|even|wedd|spr|str|cloth|bedd|ceil|dur|\w*th)ing")
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Phrasing:
     def about(self, category: str) -> str:
         verb = "are" if is_plural(category) else "is"
         link = re.sub(r"^that (?:is|are)", f"that {verb}", self.link)
+        if category == ANYTHING and link == "for":
+            link = "that is great for"
         if " that " in category:
             link = re.sub(r"^that (?:is|are) \w+ ", "", link)
         return f"{self.opening} {category} {link} {self.usage}?"
@@ -61,6 +64,14 @@ def parse(question: str, category: str) -> Phrasing | None:
     if found := _LOOSE.search(text):
         return Phrasing("Are you looking for", found["link"], _tidy(found["usage"]))
     return None
+
+
+def reframed(question: str, frame: Phrasing) -> str:
+    """The same category and usage, opened and joined as in `frame`."""
+    found = re.fullmatch(rf"{_OPENING} (?P<category>.+?) {_LINK} (?P<usage>.+)\?", question)
+    if not found or not (found["link"].endswith("for") and _USUAL_LINK.fullmatch(frame.link)):
+        return question
+    return replace(frame, usage=found["usage"]).about(found["category"])
 
 
 def simple_phrasings(phrasing: Phrasing) -> list[Phrasing]:
@@ -83,20 +94,16 @@ def split_usage(usage: str) -> list[str]:
 
 
 def _stand_apart(left: list[str], right: list[str], alternatives: bool) -> bool:
-    if _is_gerund(right[0]):
+    if is_gerund(right[0]):
         # In "cleaning and oiling chains" the object serves both.
-        return alternatives or len(right) == 1 or len(left) > 1 or not _is_gerund(left[0])
-    if _is_gerund(left[0]) and len(left) > 1:
+        return alternatives or len(right) == 1 or len(left) > 1 or not is_gerund(left[0])
+    if is_gerund(left[0]) and len(left) > 1:
         return False  # What follows is a second object of the same verb.
-    if right[0] in ("a", "an", "the", "your") or _is_gerund(left[0]):
+    if right[0] in ("a", "an", "the", "your") or is_gerund(left[0]):
         return True
     # In "home or studio use" and "acoustic and electric guitars" the last word serves both.
     whole = len(left) > 1 or left[0].endswith(("s", "ion"))
     return len(right) == 1 or (whole and alternatives)
-
-
-def _is_gerund(word: str) -> bool:
-    return word.endswith("ing") and len(word) > 4 and not _NOT_GERUNDS.fullmatch(word)
 
 
 def _tidy(usage: str) -> str:
@@ -106,4 +113,5 @@ def _tidy(usage: str) -> str:
     usage = usage.lower() if usage.isupper() and len(usage) > 4 else usage
     usage = re.sub(r"^listening to (?=(?:on|in|at|with|while|when) )", "listening ", usage)
     usage = re.sub(r"\ban? (\w+)", lambda phrase: with_article(phrase[1]), usage)
-    return _SPEAKER.sub(lambda word: _LISTENER[word[0].lower()], usage)
+    usage = _SPEAKER.sub(lambda word: _LISTENER[word[0].lower()], usage)
+    return usage.replace("pick you up", "pick-me-up")

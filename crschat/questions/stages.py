@@ -10,9 +10,10 @@ from typing import Any
 
 from crschat.catalog.tables import open_table
 from crschat.progress import Progress
-from crschat.questions.candidates import digest, is_plain, sentences
+from crschat.questions.candidates import digest
 from crschat.questions.filters import Reason, reason_to_drop
 from crschat.questions.generators import Generator
+from crschat.questions.grounding import is_stated_plainly, with_its_article
 from crschat.questions.phrasing import parse, simple_phrasings
 from crschat.questions.reviews import (
     Review,
@@ -22,7 +23,6 @@ from crschat.questions.reviews import (
     read_reviews,
     review_columns,
 )
-from crschat.questions.words import stems
 from crschat.questions.workspace import pack_subject
 
 RULES = 2
@@ -132,16 +132,12 @@ def _outcomes(row: sqlite3.Row, vocabulary: Collection[str]) -> Iterator[tuple[A
         yield *_NO_USAGE, Reason.LOW_RATING if row["low"] else Reason.NEGATED
     elif row["question"] and (phrasing := parse(row["question"], row["category"])):
         for simple in simple_phrasings(phrasing):
-            reason = reason_to_drop(simple.usage, row["category"], row["sentence"], vocabulary)
-            plain = _is_stated_plainly(simple.usage, row["sentence"])
-            yield simple.usage, simple.opening, simple.link, plain, reason
+            usage = with_its_article(simple.usage, row["sentence"])
+            reason = reason_to_drop(usage, row["category"], row["sentence"], vocabulary)
+            plain = is_stated_plainly(usage, row["sentence"])
+            yield usage, simple.opening, simple.link, plain, reason
     elif row["generator"]:  # Else it waits for an interrupted build with another generator.
         yield *_NO_USAGE, Reason.INCOMPLETE if row["question"] else Reason.NOT_APPLICABLE
-
-
-def _is_stated_plainly(usage: str, text: str) -> bool:
-    """`text` is a sentence, or for `nrqg` a passage."""
-    return any(is_plain(each) for each in sentences(text) if stems(usage) & stems(each))
 
 
 def _source(db: sqlite3.Connection, path: Path, reading: Reading, generator: Generator) -> Any:

@@ -14,6 +14,7 @@ _FUNCTION_WORDS = frozenset(
         very really just also""",
     )
 )
+_NOT_GERUNDS = re.compile(r"(?:morn|even|wedd|spr|str|cloth|bedd|ceil|dur|\w*th)ing")
 _STEMMER = snowballstemmer.stemmer("english")
 
 
@@ -23,6 +24,10 @@ def words_of(text: str) -> list[re.Match[str]]:
 
 def content_words(text: str) -> list[str]:
     return [word for word in _WORD.findall(text.lower()) if word not in _FUNCTION_WORDS]
+
+
+def is_gerund(word: str) -> bool:
+    return word.endswith("ing") and len(word) > 4 and not _NOT_GERUNDS.fullmatch(word)
 
 
 def stems(text: str) -> frozenset[str]:

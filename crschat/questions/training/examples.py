@@ -64,6 +64,11 @@ def review_rows(data: Path, progress: Progress = silent) -> list[Row]:
     ]
 
 
+def labelled_usages() -> dict[str, str]:
+    """Model-made labels by the hash of a real sentence; an empty usage is N/A."""
+    return {line["sentence"]: line["usage"] for line in _read("labels.tsv")}
+
+
 def is_held_out(row: Row) -> bool:
     return int(digest(row.id), 16) % 1000 < 1000 * DEVELOPMENT_SHARE
 
@@ -93,7 +98,7 @@ def _written(categories: list[str]) -> Iterator[Row]:
 
 
 def _labelled(data: Path, progress: Progress) -> Iterator[tuple[Row, str]]:
-    usages = {line["sentence"]: line["usage"] for line in _read("labels.tsv")}
+    usages = labelled_usages()
     columns = {"text": Column(("text", "reviewText"), required=True)}
     for corpus in track(list(_CATEGORIES), "Finding the labelled sentences", progress):
         with open_table(data / "reviews" / f"{corpus}.jsonl.gz", columns) as table:

@@ -26,6 +26,7 @@ def details(question: Question, bank: Path) -> Text:
             link += ["by kinship" if question.lift is None else f"lift {question.lift:.1f}"]
             link += [f"similarity {question.similarity:.2f}"]
         lines.append(Text(text_of(" · ".join(link))))
+    lines += [Text(text_of(f"Also: {wording}"), "dim") for wording in question.wordings[:3]]
     return Text("\n").join([*lines, *_evidence(question, bank)])
 
 
