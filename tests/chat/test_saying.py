@@ -25,6 +25,8 @@ def test_one_reply_does_several_things_and_is_undone_at_once(chat):
         ("something for studying", {"calm": "yes"}),
         ("music to study to", {"calm": "yes"}),
         ("I'm going to work out", {"metal": "yes"}),
+        ("help me study", {"calm": "yes"}),
+        ("I can't study", {"calm": "yes"}),
         ("for dinner", {"jazz": "yes"}),
         ("something heavier", {"heavy": "yes"}),
         ("electronica please", {"electronic": "yes"}),

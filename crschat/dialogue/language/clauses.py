@@ -74,6 +74,8 @@ def _in_context(row: list[Token], place: int) -> Token:
         return replace(token, role="why")
     if token.role == "number" and previous.role == "top":
         return replace(token, role="filler")
+    if token.text in ("cant", "help", "help me") and following.wish and following.wish.usage:
+        return replace(token, role="good")  # "I can't sleep" asks for help with it.
     if token.text == "just" and following.role in THINGS:
         return replace(token, role="okay")
     if token.text in ("out", "off", "away", "down") and previous.role in THINGS:

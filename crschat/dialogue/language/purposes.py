@@ -1,8 +1,8 @@
 """From what something is for ("to study to") to the attribute that suits it."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-
-import numpy as np
 
 from crschat.catalog.catalog import Catalog
 from crschat.dialogue.language.vocabulary import ROLES, stem
@@ -17,30 +17,46 @@ class Wish:
 
 
 class Purposes:
-    """Attributes and the bank's usages by their stems, so "heavier" finds "heavy" too."""
+    """Attributes and the bank's usages, also by their stems, so "heavier" finds "heavy"."""
 
     def __init__(self, catalog: Catalog, questions: dict[int, list[Question]]) -> None:
-        linked = [(q, attribute) for attribute, asked in questions.items() for q in asked]
-        # Where the usage alone points to the attribute, the link is the strongest.
-        linked.sort(key=lambda pair: (pair[0].named, -pair[0].support * (pair[0].lift or 1)))
-        self._wishes: dict[str, Wish] = {}
-        for name, attribute in catalog.attribute_index.items():
-            if catalog.askable[attribute]:
-                self._wishes.setdefault("".join(map(stem, fold(name).split())), Wish(attribute))
-        usages = [(fold(q.usage).split(), Wish(attribute, q.usage)) for q, attribute in linked]
-        for words, wish in usages:
-            while words and words[0] in ("a", "an", "the"):
-                words = words[1:]
-            self._wishes.setdefault("".join(map(stem, words)), wish)
-        for words, wish in usages:
-            for word in words:
-                if (word,) not in ROLES and len(word) > 2:
-                    self._wishes.setdefault(stem(word), wish)
-
-        for attribute in np.flatnonzero(catalog.askable).tolist():
-            first = fold(catalog.attributes[attribute]).partition(" ")[0]
-            if len(first) > 4:  # "Heavier" for "heavy metal".
-                self._wishes.setdefault(stem(first), Wish(attribute))
+        self._spelt: dict[str, Wish] = {}
+        self._stemmed: dict[str, Wish] = {}
+        for words, wish in _entries(catalog, questions):
+            self._spelt.setdefault("".join(words), wish)
+            self._stemmed.setdefault("".join(map(stem, words)), wish)
 
     def find(self, words: list[str]) -> Wish | None:
-        return self._wishes.get("".join(map(stem, words)))
+        by_stem, as_spelt = (
+            self._stemmed.get("".join(map(stem, words))),
+            self._spelt.get("".join(words)),
+        )
+        # An attribute wins; between usages, "dinner" must not be taken for "a diner".
+        return as_spelt if as_spelt and by_stem and by_stem.usage else by_stem
+
+
+def _entries(
+    catalog: Catalog, questions: dict[int, list[Question]]
+) -> Iterator[tuple[list[str], Wish]]:
+    """Words and what they ask for, the surest first."""
+    attributes = [
+        (fold(name).split(), Wish(attribute))
+        for name, attribute in catalog.attribute_index.items()
+        if catalog.askable[attribute]
+    ]
+    linked = [(q, attribute) for attribute, asked in questions.items() for q in asked]
+    linked.sort(key=lambda pair: _pointing(pair[0]), reverse=True)
+    usages = [(fold(q.usage).split(), Wish(attribute, q.usage)) for q, attribute in linked]
+    yield from attributes
+    for words, wish in usages:
+        yield words[1:] if words[:1] in (["a"], ["an"], ["the"]) else words, wish
+    for words, wish in usages:
+        yield from (([word], wish) for word in words if (word,) not in ROLES and len(word) > 2)
+    for words, wish in attributes:
+        yield from (([word], wish) for word in words[:1] if len(word) > 4)
+
+
+def _pointing(question: Question) -> tuple[bool, float, int]:
+    """How strongly a question's usage points to its attribute."""
+    evidence = question.support * math.log(max(question.lift or 1, 1))
+    return not question.named, evidence * (question.similarity or 1), question.support

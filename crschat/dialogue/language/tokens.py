@@ -96,7 +96,9 @@ class Tokenizer:
         text, before = " ".join(words), self._typed[start - 1] if start else ""
         if end <= pause and (found := self._book.attribute_names.exact(text)):
             return Token("wish", text, wish=Wish(found[0]))
-        wish = self._book.purposes.find(words) if end <= pause else None
+        # "Wake up" has nothing to do with a wake.
+        whole = end == pause or (end < pause and self._typed[end] != "up")
+        wish = self._book.purposes.find(words) if whole else None
         if wish and wish.usage and before in ("for", "to") and end == pause:
             return Token("wish", text, wish=wish)
         if all(map(self._is_common, words)) and not (len(text) > 2 and text.isdecimal()):
@@ -106,7 +108,9 @@ class Tokenizer:
             item = self._find.named(text) if named else None
             return None if item is None else Token("item", text, item)
         item = None if before in ("a", "my") and len(words) == 1 else self._find.named(text)
-        if wish and (item is None or before in ("for", "to", "while", "when", "im", "the")):
+        if wish and (
+            item is None or before in ("for", "to", "while", "when", "im", "the", "me", "cant")
+        ):
             return Token("wish", text, wish=wish, guessed=True)
         if item is not None:
             return Token("item", text, item)

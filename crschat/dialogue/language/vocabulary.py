@@ -78,4 +78,4 @@ def repaired(word: str) -> str:
 
 def stem(word: str) -> str:
     """What "study", "studying" and "studies" have in common."""
-    return _STRETCHED.sub(r"\1", _ENDING.sub("", _ENDING.sub("", word)))
+    return _STRETCHED.sub(r"\1", _ENDING.sub("", _ENDING.sub("", word.replace("asleep", "sleep"))))
