@@ -1,4 +1,4 @@
-"""The three ways to play a policy against a simulated user. Each gives one conversation's scores."""
+"""The three ways to play a policy against a simulated user, and how each is scored."""
 
 from dataclasses import dataclass
 from math import log2

@@ -4,7 +4,7 @@ from crschat.recommender.policy import Weights
 
 
 def format_validation(weights: Weights) -> list[str]:
-    """Lines on how a policy did on the likes that it held out while training, if it measured that."""
+    """How a policy did on the likes that it held out while training, if it measured that."""
     if "validation" not in weights:
         return []
     users, popular, unasked, asked, questions = weights["validation"].tolist()

@@ -21,9 +21,10 @@ ASK, RECOMMEND = 0, 1
 HIDDEN = 64
 BATCH = 256
 ROUNDS = 3
-STEPS_PER_ROUND = 2500
+STEPS_PER_ROUND = 2000
 TARGET_REFRESH = 100
 EXPLORATION = 0.15
+STAGE = "Learning when to recommend"
 
 
 class Outcome(IntEnum):
@@ -78,9 +79,10 @@ class Situation:
 
 
 Move = tuple[Situation, int]
+Asks = Callable[[Situation], bool]
 
 
-def play_out(start: Situation, asks: Callable[[Situation], bool]) -> list[Move]:
+def play_out(start: Situation, asks: Asks) -> list[Move]:
     moves = []
     situation: Situation | None = start
     while situation:
@@ -97,6 +99,7 @@ def learn_q(
     rng: np.random.Generator,
     progress: Progress,
     damping: np.ndarray | float = 1.0,
+    stage: str = STAGE,
 ) -> Weights:
     """Alternate between playing episodes, ε-greedily, and replaying all of them.
 
@@ -107,7 +110,7 @@ def learn_q(
     network: Tensors = {}
     weights: Weights = {}
 
-    def explorer() -> Callable[[Situation], bool]:
+    def explorer() -> Asks:
         head, patience = rng.integers(heads), rng.integers(10)
 
         def asks(situation: Situation) -> bool:
@@ -121,8 +124,7 @@ def learn_q(
         return asks
 
     for number, batch in enumerate(np.array_split(rng.permutation(episodes), ROUNDS), 1):
-        stage = f"Learning when to recommend, round {number} of {ROUNDS}"
-        for episode in track(batch.tolist(), stage, progress):
+        for episode in track(batch.tolist(), f"{stage}, round {number} of {ROUNDS}", progress):
             memory += play_out(open_episode(episode), explorer())
         if not network:
             states = np.stack([situation.state for situation, _ in memory])

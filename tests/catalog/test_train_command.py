@@ -34,7 +34,7 @@ def test_the_tutorial_runs_as_written(write, crschat, monkeypatch, tmp_path):
 def test_items_alone_are_enough(write, crschat, tmp_path):
     result = crschat("train", "t", "--items", write("i.csv", ITEMS), "--out", "new/shop")
     assert result.returncode == 0, result.stderr
-    chat = load_domain(tmp_path / "new" / "shop").start(seeking="one")
+    chat = load_domain(tmp_path / "new" / "shop").start()
     chat.prefer("a")
     chat.prefer("x")
     assert {item.id for item in chat.top(4)} == {"0", "6", "12", "18"}

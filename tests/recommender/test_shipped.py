@@ -72,3 +72,22 @@ def test_a_slower_pace_asks_more_before_the_first_list(domain):
         for pace in ("quick", "balanced", "thorough")
     )
     assert 1 <= quick < balanced < thorough <= 12
+
+
+@pytest.mark.parametrize("pace", ["quick", "balanced", "thorough"])
+def test_a_stranger_meets_neither_endless_lists_nor_endless_questions(domain, pace):
+    chat, kinds = domain.start(likes=["Slayer"], pace=pace), ""
+    for _ in range(25):
+        kinds += chat.next().kind[0]
+        chat.reject() if kinds[-1] == "r" else chat.answer("yes" if len(kinds) % 3 else "no")
+    assert kinds[0] == "q"
+    assert "rrr" not in kinds
+    assert "q" * 12 not in kinds
+
+
+def test_a_wish_fills_the_whole_list_and_a_volunteered_no_empties_it(domain):
+    chat = domain.start(likes=["Metallica", "Slayer"])
+    chat.prefer("metal", "no")
+    assert holders(chat.top(10), "metal") == 0
+    chat.prefer("jazz")
+    assert holders(chat.top(10), "jazz") == 10

@@ -86,4 +86,4 @@ class Belief:
 @cache
 def _disjoint(bits: int) -> np.ndarray:
     masks = np.arange(1 << bits)
-    return (masks[:, None] & masks == 0).astype(float)
+    return np.asarray(masks[:, None] & masks == 0, float)

@@ -8,16 +8,29 @@ import numpy as np
 
 from crschat.recommender.policy import LIST_SIZE, best
 
-MOST_UNASKED = 3
-"""Items that satisfy no yes."""
 MOST_REFUSED = 2
 """Items with an attribute that got a no."""
 RESERVED = 4
 """Places shared among the yeses, so that each of the latest is seen."""
 
 
-def compose(scores: np.ndarray, yeses: list[np.ndarray], noes: list[np.ndarray]) -> np.ndarray:
-    """The best items within the quotas. `yeses` and `noes` hold each answer's items."""
+def without_namesakes(scores: np.ndarray, names: list[str]) -> np.ndarray:
+    """Rule out all but the best of the leading items that share a name, such as a chain's shops."""
+    scores, seen = scores.copy(), set()
+    for item in best(scores, 20 * LIST_SIZE).tolist():
+        if names[item] in seen:
+            scores[item] = -np.inf
+        seen.add(names[item])
+    return scores
+
+
+def compose(
+    scores: np.ndarray, yeses: list[np.ndarray], noes: list[np.ndarray], most_unasked: int
+) -> np.ndarray:
+    """The best items, of which at most `most_unasked` satisfy no yes.
+
+    `yeses` and `noes` hold each answer's items.
+    """
     unasked, refused = np.full(len(scores), bool(yeses)), np.zeros(len(scores), bool)
     for items in yeses:
         unasked[items] = False
@@ -30,7 +43,7 @@ def compose(scores: np.ndarray, yeses: list[np.ndarray], noes: list[np.ndarray])
 
     favourites = best(scores, LIST_SIZE)
     fitting = best(np.where(unasked, -np.inf, acceptable), LIST_SIZE)
-    room = np.array([MOST_UNASKED, MOST_REFUSED])
+    room = np.array([most_unasked, MOST_REFUSED])
     for item in _ranked(scores, np.union1d(favourites, fitting)).tolist():
         takes = (unasked[item], refused[item])
         if len(chosen) < LIST_SIZE and item not in chosen and (room >= takes).all():

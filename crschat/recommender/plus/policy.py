@@ -1,15 +1,16 @@
 """The `upsrec-plus` policy: prior, belief, refiner, selector and Q-network, put together."""
 
-from functools import cached_property, lru_cache
-from types import ModuleType
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
-from scipy.special import softmax
 
 from crschat.catalog.catalog import Catalog
-from crschat.recommender.networks import Array, Parameters, feed_forward, refine
+from crschat.recommender.networks import feed_forward
 from crschat.recommender.plus.belief import Belief
-from crschat.recommender.plus.listing import compose
+from crschat.recommender.plus.listing import compose, without_namesakes
+from crschat.recommender.plus.prior import starting_point
+from crschat.recommender.plus.refiner import taste_shift
 from crschat.recommender.plus.selector import expected_ndcg, rank_questions
 from crschat.recommender.plus.signals import Signals
 from crschat.recommender.policy import (
@@ -25,14 +26,25 @@ from crschat.recommender.policy import (
     best,
 )
 
-DOUBT = 0.04
-"""The odds that an answer is a mistake."""
+DOUBT = {"several": 0.04, "one": 0.01}
+"""The odds that an answer is a mistake. Someone with one item in mind answers more surely."""
 USAGE_DOUBT = 0.2
 """The same for a no to a usage question, which may be meant for the usage alone."""
+VOLUNTEERED_DOUBT = 0.001
+"""And for "anything but metal"."""
+MOST_FROM_HISTORY = 3
+"""Places in a known user's list that may go to items that satisfy none of their yeses."""
+TYPICALITY = 3
+"""How much a stranger who says yes to jazz means typical jazz, rather than a star who dabbles."""
 WANTED_PER_LIKED = 1 / 9
 STRANGER_WANTS = 4
-DISLIKE_REACH = 20
-LIKES_THAT_HALVE_A_SHIFT = 8
+STRANGER_QUESTIONS: dict[Pace, tuple[int, int]] = {
+    "quick": (1, 4),
+    "balanced": (3, 7),
+    "thorough": (6, 11),
+}
+"""The fewest answers before a stranger's first list, and the most questions in a row. They are also
+never shown a third list in a row."""
 
 
 class UpsRecPlus:
@@ -40,42 +52,17 @@ class UpsRecPlus:
         self.catalog, self.weights = catalog, weights
         self.signals = Signals(catalog, weights)
         self.attribute_vectors = weights["attributes"].astype(np.float32)
-        self.start = lru_cache(maxsize=64)(self._start)
+        self.start = lru_cache(maxsize=64)(partial(starting_point, self.signals, weights))
 
     def consider(self, evidence: Evidence) -> "PlusOutlook":
         return PlusOutlook(self, evidence)
-
-    def _start(
-        self, history: tuple[int, ...], likes: tuple[int, ...], dislikes: tuple[int, ...]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The first embedding, and the prior over the items that the person does not know yet."""
-        liked = np.unique(np.array(history + likes, np.intp))
-        logits = feed_forward(self.weights, "prior", self.signals.of(liked, bool(history)))[:, 0]
-        logits -= np.log1p(DISLIKE_REACH * self.signals.near(np.array(dislikes, np.intp)))
-        logits[liked] = -1e9
-        return self.signals.first_embedding(liked), softmax(logits.astype(float))
-
-
-def taste_shift(
-    xp: ModuleType, weights: Parameters, start: Array, liked: Array, attributes: Array, signs: Array
-) -> Array:
-    """How answers move an embedding that came from `liked` items: the more items, the less.
-
-    `signs` are 1 for a yes, -1 for a no and 0 for padding. Each answer pulls toward or away from
-    its attribute, and UpsRec's attention network corrects the sum.
-    """
-    pull_of_yes, pull_of_no = xp.exp(weights["refiner.pulls"])
-    pulls = pull_of_yes * signs.clip(min=0) + pull_of_no * signs.clip(max=0)
-    said = pulls[..., None] * attributes
-    correction = refine(xp, weights, start, said, abs(signs))
-    return (said.sum(1) + correction) / (1 + liked[:, None] / LIKES_THAT_HALVE_A_SHIFT)
 
 
 class PlusOutlook(Outlook):
     def __init__(self, policy: UpsRecPlus, evidence: Evidence) -> None:
         self.policy, self.evidence, self.catalog = policy, evidence, policy.catalog
         self.answers = [answer for answer in evidence.answers if answer.reply != "skip"]
-        self.start, prior = policy.start(evidence.history, evidence.likes, evidence.dislikes)
+        self.start, prior = policy.start(replace(evidence, steps=(), hidden=()))
         self.ruled_out = np.array(evidence.ruled_out, np.intp)
         self.belief = self._believe(prior.copy())
         self.embedding, self.chances = self._refine()
@@ -97,40 +84,52 @@ class PlusOutlook(Outlook):
         return self._questions
 
     def prefers_asking(self, pace: Pace) -> bool:
-        values = feed_forward(self.policy.weights, "q", self.state())
-        known, stranger, seeking_one = self.policy.weights["q.dials"][:, PACES.index(pace)]
-        several = known if self.evidence.history else stranger
-        dial = seeking_one if self.evidence.seeking == "one" else several
-        return advantage_of_asking(values, dial) > 0
+        if not self.evidence.history:
+            fewest, most = STRANGER_QUESTIONS[pace]
+            asked = [isinstance(turn, Answer) for turn in self.evidence.turns]
+            if len(self.evidence.answers) < fewest or asked[-2:] == [False, False]:
+                return True
+            if asked[-most:] == [True] * most:
+                return False
+        weights, place = self.policy.weights, PACES.index(pace)
+        if self.evidence.seeking == "one":
+            return advantage_of_asking(feed_forward(weights, "one.q", self.state()), place) > 0
+        known, stranger = weights["q.dials"][:, place]
+        dial = known if self.evidence.history else stranger
+        return advantage_of_asking(feed_forward(weights, "q", self.state()), dial) > 0
 
     def state(self) -> np.ndarray:
         """What the Q-network sees: confidence, the conversation so far, and the embedding."""
         wanted = self.chances.sum()
         top = np.pad(self.chances[best(self.chances, 5 * LIST_SIZE)], (0, 5 * LIST_SIZE))
         first, second = top[:LIST_SIZE], top[LIST_SIZE : 2 * LIST_SIZE]
+        now, gain = expected_ndcg(first, wanted), self._questions[0].gain if self._questions else 0
         turns = self.evidence.turns
         asked = sum(isinstance(turn, Answer) for turn in turns)
         features = [
-            expected_ndcg(first, wanted),
+            now,
             expected_ndcg(second, wanted),
             top[0],
             first.sum(),
             first.sum() / max(wanted, 1e-9),
             top.sum() / max(wanted, 1e-9),
             np.log1p(wanted),
-            self._questions[0].gain if self._questions else 0,
+            gain,
+            np.log((max(gain, 0) + 1e-3) / (now + 1e-3)),
             min(asked, MAX_TURNS),
             min(len(turns) - asked, MAX_TURNS),
             min(sum(answer.reply == "yes" for answer in self.answers), MAX_TURNS),
             len(turns) == MAX_TURNS - 2,
-            self.evidence.seeking == "one",
             bool(self.evidence.history),
         ]
         return np.concatenate([np.array(features, np.float32), self.embedding])
 
     @cached_property
     def _list(self) -> np.ndarray:
-        return compose(self.scores, self._holders("yes"), self._holders("no"))
+        yeses, noes = self._holders("yes"), self._holders("no")
+        if self.evidence.history:
+            return compose(self.scores, yeses, noes, MOST_FROM_HISTORY)
+        return compose(without_namesakes(self.scores, self.catalog.names), yeses, noes, 0)
 
     @cached_property
     def _questions(self) -> list[Candidate]:
@@ -144,9 +143,15 @@ class PlusOutlook(Outlook):
     def _believe(self, prior: np.ndarray) -> Belief:
         prior[self.ruled_out] = 0
         for answer in self.answers:
+            items = self.catalog.items_with(answer.attribute)
             if answer.reply == "no":
-                doubt = USAGE_DOUBT if answer.usage else DOUBT
-                prior[self.catalog.items_with(answer.attribute)] *= doubt
+                prior[items] *= self._doubt(answer)
+            elif not self.evidence.history:
+                vector = self.policy.attribute_vectors[answer.attribute]
+                tilted = prior[items] * np.exp(
+                    TYPICALITY * (self.policy.signals.items[items] @ vector)
+                )
+                prior[items] = tilted * (prior[items].sum() / max(tilted.sum(), 1e-300))
         main = prior.copy()
         yeses = [answer for answer in self.answers if answer.reply == "yes"]
         if yeses and yeses[0].volunteered:
@@ -155,13 +160,18 @@ class PlusOutlook(Outlook):
             main *= 1e-6
             main[named] = prior[named] / self.policy.signals.attribute_counts[named]
         holders = [self.catalog.items_with(answer.attribute) for answer in yeses]
-        return Belief(main, prior * (self._wanted() - 1), holders, DOUBT)
+        return Belief(main, prior * (self._wanted() - 1), holders, DOUBT[self.evidence.seeking])
+
+    def _doubt(self, no: Answer) -> float:
+        if no.volunteered:
+            return VOLUNTEERED_DOUBT
+        return USAGE_DOUBT if no.usage else DOUBT[self.evidence.seeking]
 
     def _wanted(self) -> float:
         if self.evidence.seeking == "one":
             return 1
         if not self.evidence.history:
-            return STRANGER_WANTS
+            return min(STRANGER_WANTS, 1 + len(self.catalog.ids) / 100)
         return max(round(len(self.evidence.history) * WANTED_PER_LIKED), 1)
 
     def _refine(self) -> tuple[np.ndarray, np.ndarray]:

@@ -25,7 +25,7 @@ class Fold:
 
     def cases(self, catalog: Catalog, rng: np.random.Generator, stranger: bool) -> list[Case]:
         cases = []
-        for user in np.flatnonzero(np.diff(self.held_out.indptr)):
+        for user in np.flatnonzero(np.diff(self.held_out.indptr)).tolist():
             history = row(self.seen, user)
             if stranger:
                 named = rng.permutation(history)[: rng.integers(MOST_NAMED)]
@@ -40,7 +40,7 @@ class Fold:
 
 
 def hold_out_folds(likes: csr_array, rng: np.random.Generator) -> list[csr_array]:
-    """Disjoint sets of held-out likes: a sample of users where there are many, else several sets."""
+    """Disjoint sets of held-out likes: one from a sample of users, or several if they are few."""
     users = np.flatnonzero(np.diff(likes.indptr) >= 2)
     folds = [hold_out(likes, HELD_OUT_SHARE, rng, rng.permutation(users)[:CASES])]
     while len(folds) < min(CASES // len(users), MOST_FOLDS):

@@ -7,10 +7,11 @@ from crschat.catalog.catalog import Catalog
 from crschat.recommender.plus.belief import Belief
 from crschat.recommender.policy import DISCOUNTS, LIST_SIZE, Candidate, best
 
-SHORTLIST = 32
+SHORTLIST = 48
 POOL = 160
 """Only this many of the likeliest items are taken to be able to reach the list."""
-ENTROPY_WEIGHT = 0.3
+ENTROPY_WEIGHT = 0.05
+"""A little credit for what an answer tells, which pays off in later turns."""
 SETTLED = 0.05
 """A question is settled when one answer has less than this chance."""
 
@@ -23,11 +24,12 @@ def rank_questions(
     `chances` are the belief's after refinement.
     """
     wanted = max(belief.chances.sum(), 1)
-    share = (catalog.holders @ belief.chances.astype(np.float32) / wanted).clip(0, 1)
-    rough = np.where(unasked, _entropy((1 - share) ** wanted), -np.inf)
+    share = (catalog.holders @ (belief.chances / wanted).astype(np.float32)).clip(0, 1)
+    rough_no = (1 - share) ** np.float32(wanted)
+    rough = np.where(unasked, rough_no * (1 - rough_no), -np.inf)
     pool = best(chances, POOL)
     candidates: list[Candidate] = []
-    for attributes in np.split(best(rough, 4 * SHORTLIST), [SHORTLIST]):
+    for attributes in np.split(best(rough, 6 * SHORTLIST), [SHORTLIST]):
         if len(attributes):
             candidates += _look_ahead(catalog, belief, chances, pool, attributes)
         candidates.sort(key=lambda candidate: -candidate.gain)

@@ -4,20 +4,23 @@ from itertools import accumulate
 
 import numpy as np
 
-
 from crschat.catalog.catalog import Catalog
 from crschat.recommender.policy import Weights
 
 BANDS = (8, 32, 64, 128)
 """The graph's spectrum is read in bands, from broad scenes to small niches."""
 EVERY_ITEM = slice(None)
+ATTRIBUTE_MATCHES = slice(2)
+"""The signals that compare an item's attributes with those of the liked items."""
 
 
 class Signals:
     def __init__(self, catalog: Catalog, weights: Weights) -> None:
         self.has, self.holders = catalog.has, catalog.holders
         self.items = weights["items"].astype(np.float32)
-        self.bands = [band.astype(np.float32) for band in np.hsplit(weights["spectrum"], BANDS[:-1])]
+        self.bands = [
+            band.astype(np.float32) for band in np.hsplit(weights["spectrum"], BANDS[:-1])
+        ]
         self.neighbours, self.closeness = weights["neighbours"], weights["closeness"]
         self.fans = weights["fans"].astype(np.float32)
         self.holder_counts = np.diff(self.holders.indptr).astype(np.float32)
@@ -46,15 +49,16 @@ class Signals:
     ) -> np.ndarray:
         """Items x signals. `whole_history` tells a known user from one who named a few items."""
         size = np.log1p(len(liked))
-        mainstream = np.log1p(self.fans[liked]).sum() / max(len(liked), 1)
+        fans = self.fans[liked]
+        habits = np.sum([np.log1p(fans), 1 / (fans + 1), fans <= 1], 1) / max(len(liked), 1)
         columns = [
+            *self._from_attributes(liked, items),
             self.items[items] @ self.first_embedding(liked),
             *(np.sqrt(total[items]) for total in self._from_neighbours(liked)),
             *self._from_spectrum(liked, items),
-            *self._from_attributes(liked, items),
             *self.own[:, items],
         ]
-        columns += [np.full(len(columns[0]), value) for value in (size, mainstream, whole_history)]
+        columns += [np.full(len(columns[0]), value) for value in (size, *habits, whole_history)]
         return np.stack(columns, dtype=np.float32).T
 
     def near(self, items: np.ndarray) -> np.ndarray:
@@ -79,14 +83,17 @@ class Signals:
         return [np.arcsinh(4 / length * match) for match in accumulate(matches)]
 
     def _from_attributes(self, liked: np.ndarray, items: np.ndarray | slice) -> list[np.ndarray]:
-        seen = np.bincount(self.has[liked].indices, minlength=self.has.shape[1]).astype(np.float32)
-        taste = seen * self.rarity
+        # Liking what few others like says more about a person's own taste.
+        views = np.stack([np.ones(len(liked)), 1 / ((self.fans[liked] + 1) * self.lengths[liked])])
+        seen, niche = views.astype(np.float32) @ self.has[liked]
+        tastes = np.stack([seen, niche]) * self.rarity
+        tastes *= self.rarity / (np.linalg.norm(tastes, axis=1, keepdims=True) + 1e-6)
         expected = self.attribute_fans * (len(liked) / max(self.fans.sum(), 1))
         # The share of an attribute's items that the person likes; of all its fans' likes, too.
         share = seen / (self.holder_counts + 1)
         owned = seen / (self.attribute_fans + 1)
         by_attribute = [
-            taste * self.rarity / (np.linalg.norm(taste) + 1e-6),
+            *tastes,
             seen > 0,
             np.log((seen + 0.5) / (expected + 0.5)),
             share,
@@ -96,16 +103,18 @@ class Signals:
             seen / (self.holder_counts - seen + 0.5),
         ]
         has = self.has if items is EVERY_ITEM else self.has[items]
-        sums = (has @ np.stack(by_attribute, 1, dtype=np.float32)).T
+        sums = has @ np.stack(by_attribute, 1, dtype=np.float32)
+        match, niche_match, familiar, lift, share, square, fourth, owned, odds = sums.T
         per_attribute = np.maximum(self.attribute_counts[items], 1)
         return [
-            sums[0] / self.lengths[items],
-            sums[1] / per_attribute,
-            np.log1p(self.attribute_counts[items] - sums[1]),
-            sums[2] / per_attribute,
-            np.sqrt(sums[3] / per_attribute),
-            np.sqrt(sums[4]),
-            np.sqrt(np.sqrt(sums[5])),
-            np.sqrt(sums[6]),
-            np.log1p(sums[7]),
+            match / self.lengths[items],
+            niche_match / self.lengths[items],
+            familiar / per_attribute,
+            np.log1p(self.attribute_counts[items] - familiar),
+            lift / per_attribute,
+            np.sqrt(share / per_attribute),
+            np.sqrt(square),
+            np.sqrt(np.sqrt(fourth)),
+            np.sqrt(owned),
+            np.log1p(odds),
         ]

@@ -52,13 +52,20 @@ def train(data: Dataset, seed: int, progress: Progress) -> Weights:
         for known in (weights, *(policy.weights for policy in policies)):
             known.update(more)
 
-    learn(train_prior([(policy.signals, case) for policy, case in cases], rng, progress))
+    made_up = likes is not data.likes
+    learn(train_prior([(by.signals, case) for by, case in cases], made_up, rng, progress))
+    cases = [cases[index] for index in rng.permutation(len(cases))[: _cases_for(len(catalog.ids))]]
     if catalog.attributes:
         learn(train_refiner(cases, rng, progress))
     learn(train_pacing(cases, rng, progress))
     if checks:
-        learn(validate(checks, progress))
+        learn(validate(checks[:MOST_RESERVED], progress))
     return weights | summarise(likes, rng)
+
+
+def _cases_for(items: int) -> int:
+    """A small catalogue needs little practice, and in a large one each simulated turn is slow."""
+    return min(40 + items, max(40_000_000 // items, 600))
 
 
 def _directions(vectors: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import torch
 from crschat.progress import Progress, track
 from crschat.recommender.fitting import minimise, new_feed_forward, stack
 from crschat.recommender.networks import feed_forward
-from crschat.recommender.plus.signals import Signals
+from crschat.recommender.plus.signals import ATTRIBUTE_MATCHES, Signals
 from crschat.recommender.policy import Weights
 from crschat.recommender.simulation import Case
 
@@ -18,12 +18,15 @@ EPOCHS = 12
 
 
 def train_prior(
-    cases: list[tuple[Signals, Case]], rng: np.random.Generator, progress: Progress
+    cases: list[tuple[Signals, Case]], made_up: bool, rng: np.random.Generator, progress: Progress
 ) -> Weights:
     """Maximise the likelihood of held-out items, by a sampled softmax over the catalogue."""
     samples = [_sample(*pair, rng) for pair in track(cases, "Gathering signals", progress)]
     signals, corrections, wanted = stack(samples)
     network = new_feed_forward(rng, "prior", signals[:, TARGETS:].flatten(0, 1).numpy(), *LAYERS)
+    if made_up:
+        # What made-up people like says nothing of an item but its attributes.
+        network["prior.scale"][ATTRIBUTE_MATCHES.stop :] = 0
 
     def loss() -> torch.Tensor:
         batch = torch.from_numpy(rng.integers(len(cases), size=BATCH))

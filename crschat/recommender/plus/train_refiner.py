@@ -5,12 +5,13 @@ import torch
 
 from crschat.progress import Progress, track
 from crschat.recommender.fitting import minimise, new_refiner, stack, trainable
-from crschat.recommender.plus.policy import UpsRecPlus, taste_shift
+from crschat.recommender.plus.policy import UpsRecPlus
+from crschat.recommender.plus.refiner import taste_shift
 from crschat.recommender.policy import Weights
 from crschat.recommender.simulation import Case
 
 ANSWERS = 8
-MOST_CASES = 2500
+MOST_CASES = 2000
 TARGETS = 4
 OTHERS = 60
 BATCH = 128
@@ -23,8 +24,8 @@ def train_refiner(
 ) -> Weights:
     """Rank targets above items drawn from the belief, so that only its errors are left to learn."""
     policy = cases[0][0]
-    chosen = [cases[index] for index in rng.permutation(len(cases))[:MOST_CASES]]
-    samples = [_sample(*pair, rng) for pair in track(chosen, "Simulating answers", progress)]
+    chosen = cases[:MOST_CASES]
+    samples = [_sample(by, case, rng) for by, case in track(chosen, "Simulating answers", progress)]
     starts, liked, said, signs, items = stack(samples)
     item_vectors = torch.tensor(policy.signals.items)
     attribute_vectors = torch.tensor(policy.attribute_vectors)
@@ -64,4 +65,4 @@ def _sample(policy: UpsRecPlus, case: Case, rng: np.random.Generator) -> tuple[n
 
 def _draw(odds: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     cumulative = odds.cumsum()
-    return cumulative.searchsorted(rng.random(count) * cumulative[-1])
+    return np.asarray(cumulative.searchsorted(rng.random(count) * cumulative[-1]))

@@ -27,7 +27,7 @@ from crschat.recommender.policy import (
 )
 
 MOST_CANDIDATES = 64
-"""Each candidate costs a ranking of the catalogue, so only the commonest adjacent ones are tried."""
+"""Each candidate costs a ranking of the catalogue, so only the commonest are tried."""
 STAND_INS = 20
 
 
