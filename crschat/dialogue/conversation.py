@@ -103,11 +103,11 @@ class Conversation:
         wording = {"text": turn.text, "style": turn.style, "usage": turn.usage}
         self._do("answer", attribute=turn.attribute, reply=reply, **wording)
 
-    def prefer(self, attribute: str, reply: Reply = "yes") -> None:
-        """Volunteer an answer, or change an earlier one."""
+    def prefer(self, attribute: str, reply: Reply = "yes", usage: str | None = None) -> None:
+        """Volunteer an answer, or change an earlier one. `usage` is what it is wanted for."""
         _check("reply", reply, REPLIES)
         name = self.catalog.attributes[self.find.attribute(attribute)]
-        self._do("prefer", attribute=name, reply=reply)
+        self._do("prefer", attribute=name, reply=reply, usage=usage)
 
     def flip(self, attribute: str) -> None:
         """Turn an earlier yes into a no, or a no or a skip into a yes."""

@@ -36,14 +36,24 @@ class Phrasebook:
         text = self.catalog.wording.question.replace("{}", self.phrase(attribute))
         return QuestionTurn(text=text, attribute=self.catalog.attributes[attribute])
 
-    def usage_question(self, attribute: int, used: Collection[str | None]) -> QuestionTurn | None:
+    def usage_question(
+        self, attribute: int, used: Collection[str | None], purpose: str | None
+    ) -> QuestionTurn | None:
+        """Someone who has named a `purpose`, such as a party, is not asked about running."""
         for question in self.questions.get(attribute, ()):
-            if question.usage not in used:
+            fits = not purpose or purpose.rpartition(" ")[2] in question.usage.split()
+            if fits and question.usage not in used:
                 name = self.catalog.attributes[attribute]
                 return QuestionTurn(
                     text=question.text, attribute=name, style="usage", usage=question.usage
                 )
         return None
+
+    def usage_called(self, attribute: int) -> str | None:
+        """The usage that an attribute such as "party" is another word for."""
+        name = self.catalog.attributes[attribute]
+        usages = (q.usage for asked in self.questions.values() for q in asked)
+        return next((u for u in usages if u.casefold() in (name, f"a {name}", f"an {name}")), None)
 
     @cached_property
     def item_names(self) -> NameIndex:

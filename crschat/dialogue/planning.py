@@ -38,7 +38,7 @@ def choose_question(
     if style == "usage":
         used = {question.usage for question in state.asked.values()}
         while candidate and best.gain - candidate.gain <= USAGE_MARGIN * abs(best.gain):
-            if question := words.usage_question(candidate.attribute, used):
+            if question := words.usage_question(candidate.attribute, used, state.purpose):
                 return question
             candidate = next(candidates, None)
     return words.plain_question(best.attribute)

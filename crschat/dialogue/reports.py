@@ -1,16 +1,18 @@
 """Where a conversation stands: its list, its answers and the taste that they add up to."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.text import listed
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn
-from crschat.recommender.policy import best
+from crschat.recommender.policy import Reply, best
 
 TASTE_ATTRIBUTES = 100
 """The taste is told in this many of the commonest attributes, whose vectors are the surest."""
+_OPPOSITE: dict[Reply, Reply] = {"yes": "no", "no": "yes", "skip": "skip"}
 
 
 def shown(chat: Conversation) -> list[int]:
@@ -40,15 +42,15 @@ def describe(chat: Conversation, item: int, count: int = 4) -> list[str]:
 
 
 def taste(chat: Conversation, count: int) -> list[tuple[str, float]]:
-    """The attributes nearest to the embedding, with their cosines; none for a stranger."""
+    """The attributes nearest to the embedding, with their cosines; none before a yes or a like."""
     evidence, catalog = chat.state.evidence, chat.catalog
-    told = any(answer.reply != "skip" for answer in evidence.answers)
+    told = any(answer.reply == "yes" for answer in evidence.answers)
     if not (told or evidence.likes or evidence.history):
         return []
     wished = [a.attribute for a in evidence.answers if a.reply == "yes"]
     common = np.union1d(_commonest(chat, TASTE_ATTRIBUTES), np.array(wished, dtype=int))
     common = common[catalog.askable[common]]
-    cosines = _cosines(chat.policy.attribute_vectors[common], chat.outlook.embedding)
+    cosines = _cosines(chat.policy.attribute_vectors[common], _personal(chat))
     nearest = (place for place in best(cosines, count) if cosines[place] > 0)
     return [(catalog.attributes[common[place]], float(cosines[place])) for place in nearest]
 
@@ -119,6 +121,17 @@ def phrases(chat: Conversation) -> list[tuple[str, str]]:
 
 def tell_help(chat: Conversation, rows: list[tuple[str, str]] | None = None) -> str:
     return "\n".join(["You can type:", *(f"{say}: {does}." for say, does in rows or phrases(chat))])
+
+
+def _personal(chat: Conversation) -> np.ndarray:
+    """The embedding, less the drift that a refiner adds whichever way the answers went."""
+    evidence, embedding = chat.state.evidence, chat.outlook.embedding
+    if not evidence.answers:
+        return embedding
+    opposite = tuple(replace(a, reply=_OPPOSITE[a.reply]) for a in evidence.answers)
+    contrary = chat.policy.consider(replace(evidence, steps=opposite)).embedding
+    unasked = chat.policy.consider(replace(evidence, steps=())).embedding
+    return np.asarray(unasked + (embedding - contrary) / 2)
 
 
 def _cosines(vectors: np.ndarray, vector: np.ndarray) -> np.ndarray:

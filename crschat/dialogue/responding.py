@@ -91,10 +91,11 @@ def _rate(chat: Conversation, meaning: Meaning) -> list[str]:
 def _wish(chat: Conversation, meaning: Meaning) -> list[str]:
     notes = []
     for attribute, reply in meaning.wishes.items():
-        chat.prefer(chat.catalog.attributes[attribute], reply)
+        usage = meaning.usages.get(attribute)
+        purpose = (usage or chat.words.usage_called(attribute)) if reply == "yes" else None
+        chat.prefer(chat.catalog.attributes[attribute], reply, purpose)
         note = "leaning towards {}" if reply == "yes" else "steering clear of {}"
         note = note.format(chat.words.phrase(attribute))
-        usage = meaning.usages.get(attribute)
         notes.append(f"For {usage}, {note}." if usage else f"{note[0].upper()}{note[1:]}.")
     return notes
 

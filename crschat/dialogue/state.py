@@ -3,7 +3,7 @@
 Events are JSON objects that name items by id and attributes by name:
 
     answer     attribute, reply, text, style, usage    the reply to a question
-    prefer     attribute, reply                        volunteered, or an earlier answer changed
+    prefer     attribute, reply, usage                 volunteered, or an earlier answer changed
     rate       item, rating                            null takes a rating back
     reject     items                                   the list that was turned down
     accept     items, item                             ends the conversation
@@ -36,6 +36,8 @@ class State:
     move: Move | None = None
     """Set when the person has overruled the policy."""
     asked: dict[int, QuestionTurn] = field(default_factory=dict)
+    purpose: str | None = None
+    """The usage that the person said they have in mind."""
     accepted: int | None = None
     closing: tuple[int, ...] = ()
     """The list on screen when the conversation ended, if there was one."""
@@ -46,7 +48,7 @@ class State:
         return next((r for r, items in zip(RATINGS, rated, strict=True) if item in items), None)
 
     def moved_on(self, evidence: Evidence, move: Move | None = None) -> "State":
-        return State(evidence, evidence, move, self.asked)
+        return State(evidence, evidence, move, self.asked, self.purpose)
 
 
 def after(state: State, event: Event, catalog: Catalog) -> State:
@@ -61,7 +63,8 @@ def after(state: State, event: Event, catalog: Catalog) -> State:
             asked = state.asked | {position: question}
             return replace(state.moved_on(evidence.after(answer)), asked=asked)
         case {"type": "prefer", "attribute": name, "reply": reply} if reply in REPLIES:
-            return state.moved_on(with_reply(evidence, catalog.attribute_index[name], reply))
+            state = state.moved_on(with_reply(evidence, catalog.attribute_index[name], reply))
+            return replace(state, purpose=event.get("usage") or state.purpose)
         case {"type": "rate", "item": item, "rating": rating} if rating in (*RATINGS, None):
             return replace(state, evidence=with_rating(evidence, items[item], rating))
         case {"type": "reject", "items": shown}:

@@ -153,3 +153,26 @@ def test_no_text_breaks_it(start):
         assert len(chat.events) == before or "Nothing changed" not in told
 
     check()
+
+
+def test_someone_who_has_named_a_purpose_is_not_asked_about_others(start):
+    chat = start(pace="thorough")
+    chat.say("something for dinner")
+    usages = set()
+    while (turn := chat.next()).kind == "question":
+        usages.add(turn.usage)
+        chat.answer("skip")
+    assert usages == {None, "a dinner party"}
+
+
+def test_the_taste_follows_the_answers_not_a_drift_that_any_answer_brings(chat, monkeypatch):
+    consider, metal = chat.policy.consider, chat.find.attribute("metal")
+
+    def drifting(evidence):
+        outlook = consider(evidence)
+        outlook.embedding[metal] += 9 * bool(evidence.answers)
+        return outlook
+
+    monkeypatch.setattr(chat.policy, "consider", drifting)
+    chat.prefer("jazz")
+    assert chat.say("taste") == "Your taste is nearest to jazz (1.00), on a scale up to 1."

@@ -45,7 +45,7 @@ def _entries(
         if catalog.askable[attribute]
     ]
     linked = [(q, attribute) for attribute, asked in questions.items() for q in asked]
-    linked.sort(key=lambda pair: _pointing(pair[0]), reverse=True)
+    linked.sort(key=lambda pair: _pointing(pair[0], len(catalog.items_with(pair[1]))), reverse=True)
     usages = [(fold(q.usage).split(), Wish(attribute, q.usage)) for q, attribute in linked]
     yield from attributes
     for words, wish in usages:
@@ -56,7 +56,7 @@ def _entries(
         yield from (([word], wish) for word in words[:1] if len(word) > 4)
 
 
-def _pointing(question: Question) -> tuple[bool, float, int]:
-    """How strongly a question's usage points to its attribute."""
-    evidence = question.support * math.log(max(question.lift or 1, 1))
+def _pointing(question: Question, items: int) -> tuple[bool, float, int]:
+    """How strongly a question's usage points to its attribute, which should not be a rare one."""
+    evidence = question.support * math.log(max(question.lift or 1, 1)) * math.log1p(items)
     return not question.named, evidence * (question.similarity or 1), question.support

@@ -108,9 +108,8 @@ class Tokenizer:
             item = self._find.named(text) if named else None
             return None if item is None else Token("item", text, item)
         item = None if before in ("a", "my") and len(words) == 1 else self._find.named(text)
-        if wish and (
-            item is None or before in ("for", "to", "while", "when", "im", "the", "me", "cant")
-        ):
+        purposeful = any(token.text in _BEFORE_A_PURPOSE for token in self._clause)
+        if wish and (item is None or purposeful):
             return Token("wish", text, wish=wish, guessed=True)
         if item is not None:
             return Token("item", text, item)
@@ -151,3 +150,4 @@ class Tokenizer:
 
 
 _IDLE = ("filler", "degree", "and", "but", "okay")
+_BEFORE_A_PURPOSE = ("for", "to", "while", "when", "im", "help", "help me", "cant")
