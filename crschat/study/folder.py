@@ -1,5 +1,6 @@
 """A study's folder: opening it, and erasing someone from it."""
 
+from contextlib import closing
 from pathlib import Path
 
 from crschat.errors import CrschatError
@@ -37,19 +38,15 @@ def open_store(folder: Path, pilot: bool = False) -> Store:
 
 def forget(folder: Path, name: str, derived: list[str]) -> list[Path]:
     """Erase a participant. Returns the files among `derived` that were removed with them."""
-    store = open_store(folder)
-    try:
+    stale = [path for file in derived if (path := results(folder) / file).is_file()]
+    with closing(open_store(folder)) as store:
         with store.transaction():
-            person = store.by_any_id(name)
-            if person:
+            if person := store.by_any_id(name):
+                for path in stale:
+                    path.unlink()
                 store.erase(person)
         # Also when nobody is found, so that running it again finishes an interrupted erasure.
-        stale = [path for file in derived if person and (path := results(folder) / file).is_file()]
-        for path in stale:
-            path.unlink()
         store.scrub()
-    finally:
-        store.close()
     if person is None:
         raise CrschatError(f"No participant {name!r:.80} in {folder}: give their ID or pseudonym.")
     return stale

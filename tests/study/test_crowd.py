@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from crschat.errors import CrschatError
+from crschat.questions.training.rows import read_rows
 from crschat.study import notices
 from crschat.study.activities.ledger import Written
 from crschat.study.analysis import tables
@@ -132,6 +133,12 @@ def test_collection_reruns_what_failed_and_exports_the_authors_layout(collected,
     assert pan == ["Pan", "Came fast.", "", "", "", "", ""]
     for row in (tent, bike):
         assert [text.split()[3] for text in row[2:]] == ["write"] * 3 + ["paraphrase"] * 2
+    read = read_rows(collected.folder / "results" / "training.csv")
+    assert [(row.text, len(row.questions)) for row in read] == [
+        ("Good for snow.", 5),
+        ("Came fast.", 0),
+        ("Good for hills.", 5),
+    ]
     jobs = [{step.kind for step in person.plan} for person in collected.data().participants]
     assert all(len(kinds - {"questionnaire"}) == 1 for kinds in jobs)
 

@@ -28,7 +28,10 @@ def print_summary(report: Report) -> None:
             console.print(Text("\n") + _text(section.title, "bold"))
             if section.text:
                 console.print(_text(section.text, "dim"))
-            columns = (Column(_text(name), overflow="fold") for name in section.header)
+            columns = (
+                Column(_text(name), overflow="fold", no_wrap="CI]" in name)
+                for name in section.header
+            )
             table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
             for row in section.rows:
                 table.add_row(*map(_text, row))
