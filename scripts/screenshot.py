@@ -10,7 +10,7 @@ from crschat.locations import MODELS
 from crschat.tui.app import ChatApp
 
 TARGET = Path(__file__).parent.parent / "docs" / "screenshot.svg"
-REPLIES = ["yep", "not really, more like Portishead", "anything but metal", "ask me more", "why?"]
+REPLIES = ["yep", "anything but metal", "not really, more like Portishead", "why?"]
 
 
 async def play() -> str:
@@ -21,6 +21,9 @@ async def play() -> str:
             await pilot.pause(0.05)
         for reply in REPLIES:
             await pilot.pause()
+            turn = app.session.chat.next()
+            if turn and turn.kind == "recommendation":
+                await pilot.press("ctrl+r")
             await pilot.press(*reply, "enter")
         await pilot.pause(0.2)
         return app.export_screenshot(title="crschat play")

@@ -7,6 +7,8 @@ from crschat.recommender.policy import Outlook, Pace
 
 USAGE_MARGIN = 0.05
 """The share of the best gain that may be given up to ask a usage question."""
+PATIENCE: dict[Pace, int] = {"quick": 6, "balanced": 12, "thorough": 14}
+"""For how many turns someone is asked on until they like something: noes alone make a poor list."""
 
 
 def plan(
@@ -17,7 +19,8 @@ def plan(
     if not len(items):
         return None
     known = state.basis
-    stranger = not (known.history or known.likes or known.steps)
+    liked = known.history or known.likes or any(a.reply == "yes" for a in known.answers)
+    stranger = not liked and len(known.turns) < PATIENCE[pace]
     asks = state.move == "ask" or (not state.move and (stranger or outlook.prefers_asking(pace)))
     question = choose_question(state, outlook, words, style) if asks else None
     return question or RecommendationTurn(items=[words.catalog.item(item) for item in items])

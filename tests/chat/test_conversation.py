@@ -27,6 +27,13 @@ def test_a_stranger_is_asked_first_even_when_the_policy_would_recommend(start):
     assert start(pace="quick", likes=["Neon Tram"]).next().kind == "recommendation"
 
 
+def test_a_stranger_who_only_says_no_is_asked_on_but_not_for_ever(start):
+    chat = start(pace="quick")
+    while chat.next().kind == "question":
+        chat.answer("no")
+    assert len(chat.answers) == 6
+
+
 def test_the_turn_is_the_same_until_replied_to_and_looking_changes_nothing(chat):
     turn = chat.next()
     chat.top(3), chat.say("why?"), chat.say("top"), chat.say("help")
