@@ -30,9 +30,7 @@ def main(name: str = "lastfm") -> None:
                         chat.top(10)
                         times.append(1000 * (time.perf_counter() - began))
             median, high = np.percentile(times, [50, 95])
-            print(
-                f"{policy}, {label}: median {median:.1f} ms, p95 {high:.1f} ms, most {max(times):.1f} ms"
-            )
+            print(f"{policy}, {label}: median {median:.1f} ms, p95 {high:.1f} ms")
 
 
 if __name__ == "__main__":
