@@ -33,6 +33,9 @@ class Terminal:
         print(command, file=self._commands, flush=True)
         return now
 
+    def drain(self) -> None:
+        self._output.read()
+
     def wait_for(self, pattern: str) -> tuple[float, str]:
         seen = ""
         for line in self._output:
@@ -44,9 +47,8 @@ class Terminal:
 
 
 @contextmanager
-def chat(size: str, options: list[str]) -> Iterator[tuple[Terminal, float]]:
+def chat(size: str, play: str) -> Iterator[tuple[Terminal, float]]:
     """A running chat, and when it was launched."""
-    play = shlex.join([sys.executable, "-m", "crschat", "play", *options])
     with tempfile.TemporaryDirectory() as folder:
         tmux = ["tmux", "-u", "-f", os.devnull, "-S", str(Path(folder) / "socket")]
         width, height = size.split("x")
@@ -64,13 +66,15 @@ def chat(size: str, options: list[str]) -> Iterator[tuple[Terminal, float]]:
             try:
                 yield terminal, terminal.send("send-keys Enter")
             finally:
-                # tmux does not exit until all of its output has been read.
-                process.communicate("kill-server\n")
+                # A wrapped chat may never get the hang-up signal, so it is asked to quit.
+                # tmux then exits, once all of its output has been read.
+                terminal.send("send-keys C-q")
+                terminal.drain()
 
 
-def time_start(size: str, options: list[str]) -> tuple[float, float, float]:
+def time_start(size: str, play: str) -> tuple[float, float, float]:
     """The first frame, a key's echo while the domain loads, and the first question."""
-    with chat(size, options) as (terminal, launched):
+    with chat(size, play) as (terminal, launched):
         frame, _ = terminal.wait_for("favourites")
         typed = terminal.send("send-keys Z")
         echo, _ = terminal.wait_for("Z")
@@ -79,11 +83,11 @@ def time_start(size: str, options: list[str]) -> tuple[float, float, float]:
         return frame - launched, echo - typed, question - launched
 
 
-def time_keys(size: str, options: list[str], count: int) -> list[float]:
+def time_keys(size: str, play: str, count: int) -> list[float]:
     """Random answers; each list is turned down for more questions."""
     chance, times = random.Random(0), list[float]()
     while len(times) < count:
-        with chat(size, options) as (terminal, _):
+        with chat(size, play) as (terminal, _):
             terminal.wait_for("favourites")
             terminal.send("send-keys Enter")
             _, shown = terminal.wait_for("Question 1")
@@ -110,13 +114,15 @@ def main() -> None:
     parser.add_argument("--starts", type=int, default=5)
     parser.add_argument("--keys", type=int, default=100)
     parser.add_argument("--size", default="140x40")
+    parser.add_argument("--wrap", default="", help="a command to run the chat under, such as nice")
     arguments, options = parser.parse_known_args()
-    starts = [time_start(arguments.size, options) for _ in range(arguments.starts)]
+    play = f"{arguments.wrap} {shlex.join([sys.executable, '-m', 'crschat', 'play', *options])}"
+    starts = [time_start(arguments.size, play) for _ in range(arguments.starts)]
     print(f"{'milliseconds':<26}{'n':>5}{'median':>9}{'p95':>7}{'max':>7}")
     names = ("first frame", "echo while loading", "first question")
     for name, seconds in zip(names, zip(*starts, strict=True), strict=True):
         report(name, list(seconds))
-    report("key to next turn", time_keys(arguments.size, options, arguments.keys))
+    report("key to next turn", time_keys(arguments.size, play, arguments.keys))
 
 
 if __name__ == "__main__":

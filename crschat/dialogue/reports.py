@@ -92,11 +92,15 @@ def tell_turn(chat: Conversation) -> str:
 
 
 def examples(chat: Conversation) -> tuple[str, str, str, str | None]:
-    """A well-known item, two common attributes and a well-supported usage."""
-    catalog = chat.catalog
-    common = [catalog.attributes[a] for a in _commonest(chat, 2)] or ["that"]
+    """A well-known item, a common attribute, one that the item lacks, and a common usage."""
+    catalog, item = chat.catalog, int(chat.find.renown.argmax())
+    common = _commonest(chat, 20).tolist()
+    lacked = [a for a in common[1:] if a not in catalog.attributes_of(item)]
+    wanted, unwanted = (
+        next((catalog.attributes[a] for a in of), "that") for of in (common, lacked)
+    )
     usage = next((asked[0].usage for asked in chat.words.questions.values()), None)
-    return catalog.names[int(chat.find.renown.argmax())], common[0], common[-1], usage
+    return catalog.names[item], wanted, unwanted, usage
 
 
 def phrases(chat: Conversation) -> list[tuple[str, str]]:

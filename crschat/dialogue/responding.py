@@ -130,12 +130,22 @@ def _move(chat: Conversation, meaning: Meaning, listing: bool) -> list[str]:
         return [_answer(chat, "no" if command == "others" else "skip")]
     from_elsewhere = meaning.ratings.keys() - {*reports.shown(chat)}
     corrected = meaning.wishes or from_elsewhere or (meaning.ratings and meaning.reply == "no")
-    if command in ("show", "more") or (listing and (command == "others" or corrected)):
+    if command == "more" and meaning.item is not None:
+        notes = _wish(chat, _like_this(chat, meaning.item))
+        chat.recommend()
+        return [*notes, "Here is a new list."]
+    if command == "show" or (listing and (command == "others" or corrected)):
         chat.recommend()
         return ["Here is my list." if command == "show" else "Here is a new list."]
     if meaning.ratings and not listing:
         chat.rethink()
     return []
+
+
+def _like_this(chat: Conversation, item: int) -> Meaning:
+    """One more like barely moves a list, so wish for what is most typical of the item too."""
+    fresh = [name for name in reports.describe(chat, item, 20) if name not in chat.answers]
+    return Meaning(wishes={chat.find.attribute(name): "yes" for name in fresh[:1]})
 
 
 def _amend(chat: Conversation, meaning: Meaning) -> str:

@@ -176,3 +176,10 @@ def test_the_taste_follows_the_answers_not_a_drift_that_any_answer_brings(chat, 
     monkeypatch.setattr(chat.policy, "consider", drifting)
     chat.prefer("jazz")
     assert chat.say("taste") == "Your taste is nearest to jazz (1.00), on a scale up to 1."
+
+
+def test_more_like_this_brings_its_kind_to_the_top(chat):
+    chat.prefer("metal")
+    chat.recommend()
+    assert "Leaning towards dance" in chat.say("more like Neon Tram")
+    assert {"dance", "electronic"} <= {*chat.next().items[0].attributes}
