@@ -45,7 +45,11 @@ def main(arguments: list[str]) -> None:
         sys.exit("crschat needs Python 3.11 or newer.")
     testing = arguments[:1] == ["test"]
     set_up(".[dev]" if testing else ".")
-    module = ["pytest", *arguments[1:]] if testing else ["crschat", *arguments]
+    module = ["crschat", *arguments]
+    if testing:
+        # Test processes run side by side, one thread each.
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+        module = ["pytest", "--numprocesses=auto", "--dist=loadfile", *arguments[1:]]
     command = [str(PYTHON), "-m", *module]
     if os.name == "nt":
         sys.exit(subprocess.call(command))

@@ -1,5 +1,6 @@
 """The `crschat` command."""
 
+import os
 import sys
 
 import typer
@@ -19,6 +20,8 @@ app.add_typer(study.app, name="study")
 
 
 def main() -> None:
+    # A turn's arrays are small: more threads only wait on each other when the machine is busy.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(prog_name="crschat")
     except CrschatError as error:

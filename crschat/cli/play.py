@@ -1,6 +1,5 @@
 """`crschat play`, and the profiles that it keeps."""
 
-import os
 import sys
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -47,8 +46,6 @@ def play(
     ] = False,
 ) -> None:
     """Answer a few questions and get a list that you will like."""
-    # A turn's arrays are small: more threads only wait on each other when the machine is busy.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     def open_session() -> "Session":
         from crschat.dialogue.profiles import Profile
