@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 WORDS_BEFORE, WORDS_AFTER = 10, 22
 LONGEST_SENTENCE = 400
-SHORT, LONG = 12, 30
+SHORT, LONG = 12, 20
 """A sentence's length, in words."""
 
 _PRAISE = (
@@ -67,8 +67,8 @@ _STRONG_CUES = "|".join(
         rf"(?:{_PRAISE}|an?|some) (?:[\w-]+ )?(?={_OCCASION} (?:{_THING}|amp|guitar|tent)\b)",
     ]
 )
-_CUE = re.compile(rf"\b(?:{_STRONG_CUES}|{_WEAK_CUES})", re.IGNORECASE)
-_STRONG_CUE = re.compile(rf"\b(?:{_STRONG_CUES})", re.IGNORECASE)
+_CUE = re.compile(rf"\b(?:{_STRONG_CUES}|{_WEAK_CUES})")
+_STRONG_CUE = re.compile(rf"\b(?:{_STRONG_CUES})")
 # Far cheaper than the cue, and no cue matches without it.
 _HINT = re.compile(rf" (?:for|to|be|at|on|in the car|{_WHEN}|{_OCCASION}|can|will|that) ")
 _NOT_A_PURPOSE = re.compile(
@@ -80,7 +80,7 @@ _NOT_A_PURPOSE = re.compile(
 _BREAK = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Dr|St|vs)\.)(?:\s+|(?=[A-Z]))|\s*\n\s*")
 _TAG = re.compile(r"<br\s*/?>|</?p>", re.IGNORECASE)
 _CLAUSE = re.compile(
-    r"[;:()]|\.\.|\s-+\s|\b(?:but|though|although|however|yet|because|so|which)\b"
+    r"[;:()]|\.\.|\s-+\s|\b(?:but|though|although|however|yet|because|(?<!not )(?<!n't )so|which)\b"
     rf"|(?:,|\band) (?=(?:\w+ ){{0,2}}{_PRAISE}\b|(?:i|it|they|this|we)\b)",
     re.IGNORECASE,
 )
@@ -124,14 +124,14 @@ def sentences(review: str) -> list[str]:
 
 def usage_starts(sentence: str) -> list[int]:
     """Where in the sentence something like a usage begins."""
-    ends = (cue.end() for cue in _CUE.finditer(sentence))
+    ends = (cue.end() for cue in _CUE.finditer(_lower(sentence)))
     return [end for end in ends if not _NOT_A_PURPOSE.search(sentence[max(0, end - 60) : end])]
 
 
 def is_plain(sentence: str) -> bool:
     """Whether a usage is what the sentence is about, and not a turn of phrase within an essay."""
     words = len(sentence.split())
-    return words <= SHORT or (words <= LONG and _STRONG_CUE.search(sentence) is not None)
+    return words <= SHORT or (words <= LONG and _STRONG_CUE.search(_lower(sentence)) is not None)
 
 
 def is_negated(sentence: str, position: int) -> bool:
@@ -143,6 +143,11 @@ def is_negated(sentence: str, position: int) -> bool:
 def digest(text: str) -> str:
     """A short hash that stands for a text wherever the text itself may not be kept."""
     return hashlib.blake2b(text.encode(errors="replace"), digest_size=6).hexdigest()
+
+
+def _lower(text: str) -> str:
+    """Of the same length. Matching lower case is twice as fast as ignoring case."""
+    return text.replace("İ", "i").lower()
 
 
 def _around(sentence: str, position: int) -> str:

@@ -6,7 +6,7 @@ import ctranslate2
 import numpy as np
 
 from crschat.progress import Progress, silent
-from crschat.questions.generators.engine import converted, open_model
+from crschat.questions.generators.engine import converted, open_tokenizer, reading
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _BATCH = 128
@@ -19,9 +19,9 @@ class Embedder:
     def __init__(self, progress: Progress = silent) -> None:
         folder = converted(MODEL, None, progress)
         # Phrases this short are quick anywhere, and on the CPU the result needs no copying.
-        self._encoder, self._tokenizer = open_model(
-            ctranslate2.Encoder, folder, _LONGEST, device="cpu", inter_threads=1
-        )
+        with reading(folder):
+            self._encoder = ctranslate2.Encoder(str(folder), compute_type="int8", intra_threads=1)
+        self._tokenizer = open_tokenizer(folder, _LONGEST)
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         """A unit vector for each text: the mean of its tokens' vectors, as in training."""

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Collection
 from enum import StrEnum
-from functools import cache, lru_cache
-
-from spellchecker import SpellChecker
+from functools import lru_cache
 
 from crschat.catalog.offensive import is_offensive
 from crschat.questions import grounding
 from crschat.questions.candidates import is_negated
 from crschat.questions.categories import spoken
+from crschat.questions.spelling import is_spelt_right
 from crschat.questions.words import content_words, is_gerund, stem, stems
 
 MOST_WORDS = 8
@@ -38,9 +37,10 @@ _GENERIC = stems(
     sort type purpose use using used need needs job done doing getting making having being
     going trying buying price money value cost buck budget quality product item time day life
     good great best nice fun enjoying experience variety option choice application situation
-    reason way one basic normal regular everyday sure what whatever want starting start looking
-    keeping putting taking up out around it this them visiting lovers genres occasion event
-    activity user player musician durability fan fans new true real serious any both ages"""
+    reason way one basic normal regular everyday sure what whatever want starting start
+    looking keeping putting taking up out around it this them visiting lovers genres older
+    newer occasion event activity user player musician durability fan fans new true real
+    serious any both ages"""
 )
 _PURPOSES = {
     "music album song playlist": "listening hearing playing music song album sound ear collection "
@@ -62,18 +62,6 @@ _DANGLING = re.compile(
     re.IGNORECASE,
 )
 _NUMBER = re.compile(r"\b(?!(?:19|20)?\d0'?s\b|\d+-string)\w*\d")
-_NEWER_WORDS = (
-    "cafe",
-    "cafes",
-    "café",
-    "vlog",
-    "podcast",
-    "playlist",
-    "wifi",
-    "mic",
-    "mics",
-    "uke",
-)
 _COMMON_CAPITALS = re.compile(
     r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?|halloween|thanksgiving|easter|valentine'?s?"
     r"|new|year'?s?|eve|day|mother's|father's|tv|pc|djs?|rv|rving|bbq|usb|pa|midi|cds?|diy|edm|r|b"
@@ -107,7 +95,8 @@ def reason_to_drop(
         return Reason.NEGATED
     if any(_is_name(word, places, source, vocabulary) for word, places in origins.items()):
         return Reason.NAME
-    if not all(word in vocabulary or _is_spelt_right(word) for word in words):
+    unknown = (w for w in words if w not in vocabulary and not _COMMON_CAPITALS.fullmatch(w))
+    if not all(map(is_spelt_right, unknown)):
         return Reason.MISSPELT
     return None
 
@@ -138,31 +127,3 @@ def _is_name(
     if word.endswith("ing") or not any(len(w) > 2 and w.islower() for w in source.split()):
         return False
     return bool(places) and all(not p[0].islower() and p.start() > 0 for p in places)
-
-
-@lru_cache(maxsize=50_000)
-def _is_spelt_right(word: str) -> bool:
-    word = word.removesuffix("'s")
-    if word.endswith("in") and _frequency(f"{word}g") > 100 * _frequency(word):
-        return False  # The dictionary knows "takin", an animal.
-    american = re.sub(r"our(?=\w{0,4}$)", "or", re.sub(r"re$", "er", word)).replace("isin", "izin")
-    if (
-        word in _dictionary()
-        or american in _dictionary()
-        or word[0].isdigit()
-        or _COMMON_CAPITALS.fullmatch(word)
-    ):
-        return True
-    # The dictionary lacks many regular forms: "gigging", "podcasting", "fingerpicking".
-    root = re.sub(r"(?:([bdglmnprt])\1ing|(?<=[^aeiou]{2})ing|s)$", r"\1", word)
-    halves = ((word[:at], word[at:]) for at in range(4, len(word) - 3))
-    return root in _dictionary() or any(all(h in _dictionary() for h in pair) for pair in halves)
-
-
-def _frequency(word: str) -> int:
-    return _dictionary().get(word, 0)
-
-
-@cache
-def _dictionary() -> dict[str, int]:
-    return dict.fromkeys(_NEWER_WORDS, 1) | dict(SpellChecker().word_frequency.dictionary)

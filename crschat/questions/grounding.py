@@ -7,6 +7,7 @@ from rapidfuzz.distance import DamerauLevenshtein
 
 from crschat.questions.candidates import SHORT, is_plain, sentences
 from crschat.questions.categories import is_plural, with_article
+from crschat.questions.spelling import is_countable
 from crschat.questions.words import content_words, is_gerund, stem, words_of
 
 # What can follow a whole phrase. Any other word would have been part of it.
@@ -25,6 +26,7 @@ _PHRASE_START = re.compile(
     re.IGNORECASE,
 )
 _ARTICLE_BEFORE = re.compile(r"\b(?:for|at|in|or|and) an? (?:[\w-]+,? ){0,2}$", re.IGNORECASE)
+_PREPOSITION = re.compile(r" (?:of|with|in|on|at|for|from|to|and|or|during|after|before) (?=\S)")
 _VERBS = ("grab", "carry", "get", "eat", "bring", "enjoy", "relax", "have", "make", "keep")
 _MEALS = ("breakfast", "brunch", "lunch", "dinner", "supper", "dessert", "practice", "coffee")
 
@@ -89,9 +91,17 @@ def _is_same(ours: str, theirs: str) -> bool:
     return stem(ours) == stem(theirs)
 
 
+def _lacks_agreement(usage: str) -> bool:
+    """Reviewers slip too: "for watching movie", "for a garage band shows"."""
+    words = _PREPOSITION.split(usage)[-1].split()
+    if any(re.fullmatch(_DETERMINER, word) or word.endswith("'s") for word in words):
+        return bool({"a", "an"} & set(words)) and is_plural(words[-1]) and "few" not in words
+    return is_countable(words[-1])
+
+
 def _is_whole_phrase(usage: str, sentence: str, start: int, end: int) -> bool:
     before, after = _PHRASE_START.search(sentence[:start]), _PHRASE_END.match(sentence, end)
-    if not before or not after:
+    if not before or not after or _lacks_agreement(usage):
         return False
     if is_plural(usage) or usage in _MEALS:
         return True

@@ -28,7 +28,7 @@ SAME_THING = 0.72
 """The similarity at which a usage that says the attribute's name means it: not "a coffee house"."""
 KIN_USAGE_REVIEWS, KIN_REVIEW, KIN_AFFINITY, KIN_SIMILARITY = 4, 0.08, 0.02, 0.15
 STRONG_AFFINITY, WITHIN_PARENT = 0.04, 0.55
-WEAK_SIMILARITY, KIN_STOCK = 0.18, 0.002
+WEAK_REVIEWS, WEAK_SIMILARITY, KIN_STOCK = 5, 0.18, 0.002
 UNNAMED_SHARE, UNNAMED_LIFT, UNNAMED_SIMILARITY = 0.2, 3.0, 0.17
 MOST_PER_ATTRIBUTE, MOST_IF_WEAK = 6, 3
 _PRIOR_REVIEWS = 8
@@ -119,7 +119,7 @@ class Linker:
 
         # Rare attributes have noisy profiles, and are seldom worth a question anyway.
         weak = ~direct & (affinity < STRONG_AFFINITY)
-        doubtful = (similarity < WEAK_SIMILARITY) | (backing.sum(axis=0) < 3)
+        doubtful = (similarity < WEAK_SIMILARITY) | (backing.sum(axis=0) < WEAK_REVIEWS)
         common = self._stocked >= np.where(weak, 2 * KIN_STOCK, KIN_STOCK)
         sound = direct | ((kin | heirs) & common & ~(weak & doubtful))
         return [

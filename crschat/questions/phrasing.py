@@ -14,8 +14,8 @@ _LINK = r"(?P<link>(?:that (?:is|are) \w+ )?for|that can)"
 _USUAL_LINK = re.compile(r"(?:that (?:is|are) (?:great|good|perfect|ideal) )?for")
 _LOOSE = re.compile(r"(?<!ooking)(?<!earching) (?P<link>for|that can) (?P<usage>.+)")
 _AFTERTHOUGHT = re.compile(
-    r"\s*[(;:!?\"]|\.(?!\d)|\s-+\s|,? (?:but|because|since|so|as well$|too$|also$|alike$|etc|though|if"
-    r"|which|(?:and|as) (?:i|we|it|they|is|are|was|has|have)|and (?:so on|more|such))\b"
+    r"\s*[(;:!?\"]|\.(?!\d)|\s-+\s|,? (?:but|because|since|so|as well$|too$|also$|alike$|etc"
+    r"|though|if|which|(?:and|as) (?:i|we|it|they|is|are|was|has|have)|and (?:so on|more|such))\b"
     r"|,? (?:i|we|it's|it is|they)\b",
     re.IGNORECASE,
 )

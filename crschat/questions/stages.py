@@ -25,7 +25,7 @@ from crschat.questions.reviews import (
 )
 from crschat.questions.workspace import pack_subject
 
-RULES = 2
+RULES = 3
 """Raised whenever the same file would give other candidates, so that it is read again."""
 REVIEWS_PER_COMMIT = 2000
 SENTENCES_PER_COMMIT = 512

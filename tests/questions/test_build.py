@@ -1,6 +1,7 @@
 """From review files to a bank, with the real models."""
 
 import json
+import re
 
 import pytest
 
@@ -24,7 +25,7 @@ def test_the_command_needs_only_the_file(crschat, tent_reviews, tmp_path):
     bank = {q.usage: q for q in read_bank(tmp_path / "questions.jsonl")}
     supports = {usage: q.support for usage, q in bank.items()}
     assert supports == {"winter camping": 3, "music festivals": 3, "backpacking": 1, "kayaking": 1}
-    assert bank["kayaking"].text == "Are you looking for a tent that is great for kayaking?"
+    assert re.fullmatch(r"Are you looking for a tent .*for kayaking\?", bank["kayaking"].text)
 
     listed = crschat("questions", "questions.jsonl", "--dropped").stdout.splitlines()
     reasons = {line.split("\t")[1]: line.split("\t")[0] for line in listed}

@@ -12,7 +12,7 @@ from crschat.questions.training import scores
 from crschat.questions.training.rows import QUESTIONS, read_rows
 
 CAMPING = ("tent", "It is great for winter camping.")
-THANKS = ("tent", "Thank you for making such a good product.")
+THANKS = ("tent", "It came on Monday, well packed. Thanks for sending it so fast. Five stars.")
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -48,6 +48,12 @@ def test_sampling_gives_other_wordings_and_repeats_with_its_seed():
 def test_bad_arguments_are_refused(pairs, model):
     with pytest.raises(CrschatError):
         generate_questions(pairs, model=model)
+
+
+def test_a_card_that_does_not_work_leaves_the_job_to_the_processor(monkeypatch):
+    expected = generate_questions([CAMPING], sample_seed=0)
+    monkeypatch.setattr("ctranslate2.get_cuda_device_count", lambda: 1)
+    assert generate_questions([CAMPING], sample_seed=0) == expected
 
 
 def test_without_a_network_one_line_names_the_model_and_the_cure(crschat, tent_reviews, tmp_path):

@@ -8,6 +8,7 @@ from crschat.questions.candidates import find_candidates
 from crschat.questions.categories import category_of_title, noun_phrase
 from crschat.questions.filters import Reason, reason_to_drop
 from crschat.questions.generators.review import PASSAGE_WORDS, passages
+from crschat.questions.grounding import is_stated_plainly, with_its_article
 from crschat.questions.phrasing import parse, simple_phrasings, split_usage
 
 
@@ -39,6 +40,7 @@ def test_ways_of_stating_a_usage(sentence):
         "It is not for parties, or for dancing.",
         "This isn’t good for running.",
         "Far too heavy for backpacking.",
+        "Not so good for running.",
         "Useless for cutting bread.",
         "I wish it were good for climbing.",
         "Pretty, but I wouldn't use it for camping.",
@@ -133,6 +135,29 @@ def test_reasons_to_drop(category, usage, source, reason):
 )
 def test_a_category_reads_as_a_noun_phrase(written, said):
     assert noun_phrase(written) == said
+
+
+@pytest.mark.parametrize(
+    ("usage", "sentence", "plain"),
+    [
+        ("walking your dog", "A great place to walk my dog.", True),
+        ("a date", "Nice date spot.", True),
+        ("a quick", "Good for a quick, cheap meal.", False),
+        ("storing guitar", "Good for storing my guitar.", False),
+        ("watching movie", "Good for watching movie.", False),
+        ("a band shows", "Good for my band shows.", False),
+        ("home use", "Good for home use.", True),
+        ("hanging gliding", "Great for practicing or while hang gliding.", False),
+        ("yelling", "There is " + "very " * 12 + "little room for yelling.", False),
+    ],
+)
+def test_one_review_must_state_its_usage_word_for_word(usage, sentence, plain):
+    assert is_stated_plainly(usage, sentence) == plain
+
+
+def test_a_dropped_article_is_put_back():
+    assert with_its_article("casual bite", "Good for a quick, casual bite.") == "a casual bite"
+    assert with_its_article("yoga", "Good for a yoga class.") == "yoga"
 
 
 def test_a_title_gives_the_category_only_if_the_reviewer_agrees():

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
+from crschat.catalog.cells import text_of
 from crschat.errors import CrschatError
 from crschat.progress import Progress, silent
 from crschat.questions.categories import noun_phrase
@@ -68,5 +69,5 @@ def _trained(model: str, weights: Weights) -> Generator:
 def _checked(pair: object) -> Pair:
     match pair:
         case (str() | None as category, str(text)):
-            return noun_phrase(category or ""), " ".join(text.split())
+            return noun_phrase(text_of(category)), text_of(text)
     raise CrschatError(f"Expected a (category, text) pair of strings, not {pair!r:.60}.")

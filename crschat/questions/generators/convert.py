@@ -10,6 +10,7 @@ from transformers import AutoTokenizer
 from crschat.errors import CrschatError
 from crschat.questions.generators.hub import load_merged, load_quietly
 from crschat.questions.generators.shortlist import write_shortlist
+from crschat.questions.generators.smoothing import smooth
 
 
 class _Converter(TransformersConverter):  # type: ignore[misc]
@@ -19,7 +20,9 @@ class _Converter(TransformersConverter):  # type: ignore[misc]
 
     def load_model(self, model_class: Any, model_name_or_path: str, **options: Any) -> Any:
         if self._adapter:
-            return load_merged(model_class, self._source, self._adapter)
+            model = load_merged(model_class, self._source, self._adapter)
+            smooth(model, AutoTokenizer.from_pretrained(self._source))
+            return model
         return load_quietly(model_class, self._source)
 
 

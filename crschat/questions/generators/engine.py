@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +20,7 @@ from crschat.questions.generators.hub import find_model
 from crschat.questions.generators.weights import Weights
 
 CACHE_VARIABLE = "CRSCHAT_CACHE"
-LAYOUT = 1
+LAYOUT = 2
 """Raised whenever a conversion writes something else, so that old ones are not used."""
 _MOST_WORKERS = 16
 
@@ -29,10 +31,11 @@ def converted(base: str, weights: Weights | None, progress: Progress) -> Path:
     identity = digest(f"{LAYOUT} {base} {weights and weights.fingerprint}")
     folder = cache / f"{Path(base).name}-{identity}"
     if not folder.is_dir():
+        source = find_model(base)
         stage = f"Preparing {Path(base).name} (first use only)"
         progress(stage, 0, 1)
         try:
-            _convert(find_model(base), weights, folder)
+            _convert(source, weights, folder)
         except OSError as error:
             raise CrschatError(
                 f"Cannot write {cache}: {error.strerror}; set {CACHE_VARIABLE} to another folder."
@@ -41,24 +44,35 @@ def converted(base: str, weights: Weights | None, progress: Progress) -> Path:
     return folder
 
 
-def open_model(kind: Any, folder: Path, longest: int, **options: Any) -> tuple[Any, Tokenizer]:
-    """A CTranslate2 translator or encoder, on the GPU if there is one, and its tokenizer."""
-    try:
+def open_translator(folder: Path, workers: int | None = None) -> Any:
+    """On the GPU if there is one that works, or else with a one-thread worker on each core."""
+    if ctranslate2.get_cuda_device_count():
+        # A card may lack the CUDA libraries, which shows only when it is first used.
+        with suppress(RuntimeError, ValueError):
+            # T5 overflows in fp16, which "auto" would choose.
+            translator = ctranslate2.Translator(str(folder), "cuda", compute_type="int8_float32")
+            translator.translate_batch([["</s>"]], max_decoding_length=1)
+            return translator
+    with reading(folder):
+        return ctranslate2.Translator(
+            str(folder), compute_type="int8", inter_threads=workers or _cores(), intra_threads=1
+        )
+
+
+def open_tokenizer(folder: Path, longest: int) -> Tokenizer:
+    with reading(folder):
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        model = kind(str(folder), **placement() | options)
-    except Exception as error:  # Both libraries raise plain exceptions.
-        raise CrschatError(f"Cannot load {folder} ({error}): delete it and run again.") from error
     tokenizer.no_padding()
     tokenizer.enable_truncation(longest)
-    return model, tokenizer
+    return tokenizer
 
 
-def placement() -> dict[str, Any]:
-    if ctranslate2.get_cuda_device_count():
-        # T5 overflows in fp16, which "auto" would choose.
-        return {"device": "cuda", "compute_type": "int8_float32"}
-    # One-thread workers on separate batches beat threads that share one batch.
-    return {"compute_type": "int8", "inter_threads": _cores(), "intra_threads": 1}
+@contextmanager
+def reading(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # CTranslate2 and tokenizers raise plain exceptions.
+        raise CrschatError(f"Cannot load {folder} ({error}): delete it and run again.") from error
 
 
 def _cores() -> int:

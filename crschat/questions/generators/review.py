@@ -1,11 +1,12 @@
 """`nrqg`: a fine-tuned T5 reads a whole review, with no rule choosing sentences for it."""
 
 from collections.abc import Sequence
-from itertools import islice
 
 from crschat.questions.candidates import Candidate, sentences
 from crschat.questions.generators.base import Pair
 from crschat.questions.generators.t5 import SentenceGenerator
+from crschat.questions.grounding import origins
+from crschat.questions.words import content_words
 
 PASSAGE_WORDS = 70
 
@@ -17,11 +18,18 @@ class ReviewGenerator(SentenceGenerator):
         return [Candidate(passage, passage, negated=False) for passage in passages(review)]
 
     def generate(self, pairs: Sequence[Pair]) -> list[str | None]:
-        """The first question that any passage of each review gives."""
+        """The first question that a passage of each review gives about words that it has."""
         parts = [[(category, part) for part in passages(text)] for category, text in pairs]
         written = iter(super().generate([pair for review in parts for pair in review]))
-        by_review = [list(islice(written, len(review))) for review in parts]
-        return [next(filter(None, questions), None) for questions in by_review]
+        grounded = [
+            [q for (_, part), q in zip(review, written, strict=False) if q and _ends_in(q, part)]
+            for review in parts
+        ]
+        return [questions[0] if questions else None for questions in grounded]
+
+
+def _ends_in(question: str, passage: str) -> bool:
+    return any(origins(word, passage) for word in content_words(question)[-1:])
 
 
 def passages(review: str) -> list[str]:

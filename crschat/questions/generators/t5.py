@@ -7,7 +7,7 @@ import ctranslate2
 
 from crschat.progress import Progress
 from crschat.questions.generators.base import Generator, Pair
-from crschat.questions.generators.engine import converted, open_model
+from crschat.questions.generators.engine import converted, open_tokenizer, open_translator, reading
 from crschat.questions.generators.shortlist import Shortlist
 from crschat.questions.generators.weights import LONGEST_INPUT, NOT_APPLICABLE, Weights, prompt
 
@@ -27,8 +27,10 @@ class SentenceGenerator(Generator):
     def prepare(self, progress: Progress) -> None:
         if self._translator is None:
             self._folder = converted(self._weights.base, self._weights, progress)
-            self._translator, self._tokenizer = self._open()
-            self._shortlist = Shortlist(self._folder)
+            self._tokenizer = open_tokenizer(self._folder, LONGEST_INPUT)
+            with reading(self._folder):
+                self._shortlist = Shortlist(self._folder)
+            self._translator = open_translator(self._folder)
 
     def generate(self, pairs: Sequence[Pair]) -> list[str | None]:
         return self._write(self._translator, pairs)
@@ -37,10 +39,7 @@ class SentenceGenerator(Generator):
         # A worker reads the seed once, when it first samples, so it takes a fresh one; and only
         # one, as several would share out the batches differently each time.
         ctranslate2.set_random_seed(seed % 2**32)
-        return self._write(self._open(inter_threads=1)[0], pairs, **SAMPLING)
-
-    def _open(self, **options: Any) -> tuple[Any, Any]:
-        return open_model(ctranslate2.Translator, self._folder, LONGEST_INPUT, **options)
+        return self._write(open_translator(self._folder, workers=1), pairs, **SAMPLING)
 
     def _write(self, translator: Any, pairs: Sequence[Pair], **options: Any) -> list[str | None]:
         distinct = list(dict.fromkeys(pair for pair in pairs if pair[1]))
