@@ -75,8 +75,9 @@ def test_a_slower_pace_asks_more_before_the_first_list(domain):
 
 
 @pytest.mark.parametrize("pace", ["quick", "balanced", "thorough"])
-def test_a_stranger_meets_neither_endless_lists_nor_endless_questions(domain, pace):
-    chat, kinds = domain.start(likes=["Slayer"], pace=pace), ""
+@pytest.mark.parametrize("policy", ["upsrec-plus", "upsrec"])
+def test_a_stranger_meets_neither_endless_lists_nor_endless_questions(domain, pace, policy):
+    chat, kinds = domain.start(likes=["Slayer"], pace=pace, policy=policy), ""
     for _ in range(25):
         kinds += chat.next().kind[0]
         chat.reject() if kinds[-1] == "r" else chat.answer("yes" if len(kinds) % 3 else "no")

@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache, partial
 import numpy as np
 
 from crschat.catalog.catalog import Catalog
+from crschat.recommender.manners import must_ask
 from crschat.recommender.networks import feed_forward
 from crschat.recommender.plus.belief import Belief
 from crschat.recommender.plus.listing import compose, without_namesakes
@@ -38,13 +39,6 @@ TYPICALITY = 3
 """How much a stranger who says yes to jazz means typical jazz, rather than a star who dabbles."""
 WANTED_PER_LIKED = 1 / 9
 STRANGER_WANTS = 4
-STRANGER_QUESTIONS: dict[Pace, tuple[int, int]] = {
-    "quick": (1, 4),
-    "balanced": (3, 7),
-    "thorough": (6, 11),
-}
-"""The fewest answers before a stranger's first list, and the most questions in a row. They are also
-never shown a third list in a row."""
 
 
 class UpsRecPlus:
@@ -84,13 +78,8 @@ class PlusOutlook(Outlook):
         return self._questions
 
     def prefers_asking(self, pace: Pace) -> bool:
-        if not self.evidence.history:
-            fewest, most = STRANGER_QUESTIONS[pace]
-            asked = [isinstance(turn, Answer) for turn in self.evidence.turns]
-            if len(self.evidence.answers) < fewest or asked[-2:] == [False, False]:
-                return True
-            if asked[-most:] == [True] * most:
-                return False
+        if (forced := must_ask(self.evidence, pace)) is not None:
+            return forced
         weights, place = self.policy.weights, PACES.index(pace)
         if self.evidence.seeking == "one":
             return advantage_of_asking(feed_forward(weights, "one.q", self.state()), place) > 0

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import softmax
 
 from crschat.catalog.catalog import Catalog
+from crschat.recommender.manners import must_ask
 from crschat.recommender.networks import feed_forward, refine
 from crschat.recommender.policy import (
     DISCOUNTS,
@@ -111,6 +112,8 @@ class UpsRecOutlook(Outlook):
         return self._questions
 
     def prefers_asking(self, pace: Pace) -> bool:
+        if (forced := must_ask(self.evidence, pace)) is not None:
+            return forced
         values = feed_forward(self.policy.weights, "q", self.state())
         ask, recommend = values.reshape(-1, 2)[PACES.index(pace)]
         return bool(ask > recommend)

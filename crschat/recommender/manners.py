@@ -1,0 +1,24 @@
+"""Bounds on a stranger's conversation, whatever the Q-network prefers.
+
+A simulated user does not mind ten lists or ten questions in a row. A person does.
+"""
+
+from crschat.recommender.policy import Answer, Evidence, Pace
+
+FEWEST_ANSWERS: dict[Pace, int] = {"quick": 1, "balanced": 3, "thorough": 6}
+MOST_QUESTIONS_IN_A_ROW: dict[Pace, int] = {"quick": 4, "balanced": 7, "thorough": 11}
+MOST_LISTS_IN_A_ROW = 2
+
+
+def must_ask(evidence: Evidence, pace: Pace) -> bool | None:
+    """True to ask, False to recommend, None to leave it to the policy."""
+    if evidence.history:
+        return None
+    asked = [isinstance(turn, Answer) for turn in evidence.turns]
+
+    def ends_with(count: int, questions: bool) -> bool:
+        return asked[-count:] == [questions] * count
+
+    if len(evidence.answers) < FEWEST_ANSWERS[pace] or ends_with(MOST_LISTS_IN_A_ROW, False):
+        return True
+    return False if ends_with(MOST_QUESTIONS_IN_A_ROW[pace], True) else None
