@@ -38,6 +38,9 @@ def evaluate(
     named: Annotated[
         int | None, typer.Option(min=0, help="Meet users as strangers who name this many items.")
     ] = None,
+    hide_history: Annotated[
+        bool, typer.Option("--hide-history", help="With --named: never list their other items.")
+    ] = False,
     sample: Annotated[
         int | None, typer.Option(min=1, help="Play only this many conversations a seed.")
     ] = None,
@@ -53,7 +56,8 @@ def evaluate(
     from crschat.recommender.registry import DEFAULT_POLICY, check_policy
 
     policies = [check_policy(name) for name in policy or [DEFAULT_POLICY]]
-    setting, seeds = Setting(protocol, pace, questions, noise, named, sample), seed or [0]
+    setting = Setting(protocol, pace, questions, noise, named, sample, hide_history)
+    seeds = seed or [0]
     with show_progress() as progress:
         dataset = read_folder(data, progress, as_published=True)
         results = experiment.evaluate(dataset, policies, setting, split, seeds, progress)
@@ -67,6 +71,7 @@ def evaluate(
             f"{questions} questions" if protocol == "budget" else pace,
             f"{noise:.0%} wrong answers" if noise else "",
             f"strangers naming {named}" if named is not None else "",
+            "history hidden" if hide_history else "",
             f"seed {', '.join(map(str, seeds))}",
         ]
         _print_table("; ".join(filter(None, parts)), results)

@@ -25,6 +25,8 @@ class Setting:
     """Meet users as strangers who name this many of their items."""
     sample: int | None = None
     """Play only this many of the conversations."""
+    hide_history: bool = False
+    """Keep strangers' unnamed items off their lists too, as a known user's history is."""
 
 
 def cases_for(training: Dataset, test: csr_array, setting: Setting, seed: int) -> list[Case]:
@@ -37,6 +39,7 @@ def cases_for(training: Dataset, test: csr_array, setting: Setting, seed: int) -
             history=tuple(history.tolist()) if setting.named is None else (),
             user=user if setting.named is None else None,
             likes=tuple(rng.permutation(history)[: setting.named or 0].tolist()),
+            hidden=tuple(history.tolist()) if setting.hide_history else (),
             seeking="one" if setting.protocol == "single" else "several",
             seed=seed,
         )

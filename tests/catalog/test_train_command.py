@@ -38,6 +38,7 @@ def test_items_alone_are_enough(write, crschat, tmp_path):
     chat.prefer("a")
     chat.prefer("x")
     assert {item.id for item in chat.top(4)} == {"0", "6", "12", "18"}
+    assert chat.outlook.scores[[6, 12, 18]] == pytest.approx(chat.outlook.scores[0], abs=1e-3)
     assert "shop" not in [
         entry["name"] for entry in json.loads(crschat("domains", "--json").stdout)
     ]

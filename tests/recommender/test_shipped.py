@@ -78,10 +78,11 @@ def test_a_slower_pace_asks_more_before_the_first_list(domain):
 @pytest.mark.parametrize("policy", ["upsrec-plus", "upsrec"])
 def test_a_stranger_meets_neither_endless_lists_nor_endless_questions(domain, pace, policy):
     chat, kinds = domain.start(likes=["Slayer"], pace=pace, policy=policy), ""
-    for _ in range(25):
+    while len(kinds) < 25 and chat.outlook.questions():
         kinds += chat.next().kind[0]
         chat.reject() if kinds[-1] == "r" else chat.answer("yes" if len(kinds) % 3 else "no")
     assert kinds[0] == "q"
+    assert kinds.count("q") >= 10
     assert "rrr" not in kinds
     assert "q" * 12 not in kinds
 

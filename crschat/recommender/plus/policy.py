@@ -35,8 +35,9 @@ VOLUNTEERED_DOUBT = 0.001
 """And for "anything but metal"."""
 MOST_FROM_HISTORY = 3
 """Places in a known user's list that may go to items that satisfy none of their yeses."""
-TYPICALITY = 3
-"""How much a stranger who says yes to jazz means typical jazz, rather than a star who dabbles."""
+FIRST_WISH_TYPICALITY = 3
+"""How much a stranger who has only said "jazz" means typical jazz, not a star who dabbles in it.
+It falls toward 1 as more is known."""
 WANTED_PER_LIKED = 1 / 9
 STRANGER_WANTS = 4
 
@@ -131,6 +132,9 @@ class PlusOutlook(Outlook):
 
     def _believe(self, prior: np.ndarray) -> Belief:
         prior[self.ruled_out] = 0
+        yeses = [answer for answer in self.answers if answer.reply == "yes"]
+        known = max(len(yeses), 1) * (1 + len(self.evidence.likes))
+        typicality = 1 + (FIRST_WISH_TYPICALITY - 1) / known
         for answer in self.answers:
             items = self.catalog.items_with(answer.attribute)
             if answer.reply == "no":
@@ -138,11 +142,10 @@ class PlusOutlook(Outlook):
             elif not self.evidence.history:
                 vector = self.policy.attribute_vectors[answer.attribute]
                 tilted = prior[items] * np.exp(
-                    TYPICALITY * (self.policy.signals.items[items] @ vector)
+                    typicality * (self.policy.signals.items[items] @ vector)
                 )
                 prior[items] = tilted * (prior[items].sum() / max(tilted.sum(), 1e-300))
         main = prior.copy()
-        yeses = [answer for answer in self.answers if answer.reply == "yes"]
         if yeses and yeses[0].volunteered:
             # An opening names one attribute of the main item, so it says most of items with few.
             named = self.catalog.items_with(yeses.pop(0).attribute)

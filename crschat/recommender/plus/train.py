@@ -25,11 +25,14 @@ MOST_RESERVED = 400
 def train(data: Dataset, seed: int, progress: Progress) -> Weights:
     rng, catalog = np.random.default_rng(seed), data.catalog
     likes = with_enough_users(data.likes, catalog, rng)
+    made_up = likes is not data.likes
     held_out = hold_out_folds(likes, rng)
     fitted = train_factorization(likes - sum(held_out[1:], held_out[0]), catalog.has, rng, progress)
     # As directions, and an attribute as the mean of its items, so that all three compare by angle.
     items = _directions(fitted["items"])
     attributes = _directions(catalog.holders @ (items * np.sqrt(likes.sum(0) + 1)[:, None]))
+    if made_up:
+        items = _directions(catalog.has @ attributes.astype(np.float32))
     weights = {"items": items, "attributes": attributes}
     folds = [
         Fold(likes - part, part, summarise(likes - part, rng))
@@ -52,7 +55,6 @@ def train(data: Dataset, seed: int, progress: Progress) -> Weights:
         for known in (weights, *(policy.weights for policy in policies)):
             known.update(more)
 
-    made_up = likes is not data.likes
     learn(train_prior([(by.signals, case) for by, case in cases], made_up, rng, progress))
     cases = [cases[index] for index in rng.permutation(len(cases))[: _cases_for(len(catalog.ids))]]
     if catalog.attributes:

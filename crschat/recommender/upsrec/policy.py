@@ -65,7 +65,9 @@ class UpsRec:
         current = self.refined(start, np.array([yeses], np.intp))
         validation = self._validation(person, current[0])
         seen = np.union1d(validation, np.array(person.history + person.likes, np.intp))
-        adjacent = self.catalog.has[seen].sum(0) * self.catalog.askable
+        # A stranger's few items would leave next to nothing to ask about.
+        nearby = seen if person.history else np.union1d(seen, best(self.items @ start, STAND_INS))
+        adjacent = self.catalog.has[nearby].sum(0) * self.catalog.askable
         adjacent[list(yeses)] = 0
         candidates = best(np.where(adjacent > 0, adjacent, -np.inf), MOST_CANDIDATES)
         if not len(candidates):
