@@ -5,7 +5,7 @@ from crschat.dialogue.state import State
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Style, Turn
 from crschat.recommender.policy import Outlook, Pace
 
-USAGE_MARGIN = 0.05
+USAGE_MARGIN = 0.12
 """The share of the best gain that may be given up to ask a usage question."""
 PATIENCE: dict[Pace, int] = {"quick": 6, "balanced": 12, "thorough": 14}
 """For how many turns someone is asked on until they like something: noes alone make a poor list."""
