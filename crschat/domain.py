@@ -181,7 +181,7 @@ def save_domain(
         weights = {
             k: v for k, v in policy.weights.items() if keep_users or not k.startswith("user.")
         }
-        files[name] = add(name, "safetensors", _weight_bytes(weights))
+        files[name] = add(name, "safetensors", weight_bytes(weights))
 
     counts = {
         "items": len(catalog.ids),
@@ -209,9 +209,9 @@ def _json_bytes(value: object) -> bytes:
 
 def _matrix_bytes(matrix: csr_array) -> bytes:
     parts = {"indices": matrix.indices, "indptr": matrix.indptr}
-    return _weight_bytes({name: part.astype(np.int32) for name, part in parts.items()})
+    return weight_bytes({name: part.astype(np.int32) for name, part in parts.items()})
 
 
-def _weight_bytes(weights: Weights) -> bytes:
+def weight_bytes(weights: Weights) -> bytes:
     # safetensors writes an array's memory as it lies, so a transposed view must be copied first.
     return safetensors.numpy.save({k: np.asarray(v, order="C") for k, v in weights.items()})

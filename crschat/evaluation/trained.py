@@ -3,11 +3,11 @@
 import hashlib
 from pathlib import Path
 
-import numpy as np
 import safetensors.numpy
 
 import crschat.recommender
 from crschat.catalog.catalog import Dataset
+from crschat.domain import weight_bytes
 from crschat.files import replacing
 from crschat.locations import home
 from crschat.progress import Progress
@@ -22,8 +22,7 @@ def trained_policy(name: str, data: Dataset, seed: int, progress: Progress) -> P
     except (OSError, safetensors.SafetensorError):
         policy = train_policy(name, data, seed, progress)
     with replacing(path) as draft:
-        weights = {key: np.asarray(value, order="C") for key, value in policy.weights.items()}
-        safetensors.numpy.save_file(weights, draft)
+        draft.write_bytes(weight_bytes(policy.weights))
     return policy
 
 
