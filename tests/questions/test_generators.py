@@ -104,14 +104,20 @@ def test_scores_are_the_published_scorer_s():
 
     questions = ["Do you want a hat for long walks?", "Is it a tent for two people?"]
     references = [["Do you want a hat for walks?", "A hat?"], ["Is it a tent for you?", "For two?"]]
+    questions.append("Do you want a mug for tea?")
+    references.append(["Do you want a mug for tea?", "Tea?"])
     meteor = scores.start_meteor()
     measures = scores.text_measures(questions, references, meteor)
-    given = dict(enumerate(references)), {at: [q] for at, q in enumerate(questions)}
+    drawn = np.array([0, 1, 2, 2, 0])
+    given = (
+        {at: references[row] for at, row in enumerate(drawn)},
+        {at: [questions[row]] for at, row in enumerate(drawn)},
+    )
     expected = {
         scores.BLEU: Bleu(4).compute_score(*given, verbose=0)[0][3],
         scores.ROUGE: Rouge().compute_score(*given)[0],
     } | ({scores.METEOR: meteor.compute_score(*given)[0]} if meteor else {})
-    assert {name: m(np.arange(2)) for name, m in measures.items()} == pytest.approx(expected)
+    assert {name: m(drawn) for name, m in measures.items()} == pytest.approx(expected)
 
 
 def test_mcnemar_counts_only_disagreements():

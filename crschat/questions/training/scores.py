@@ -59,15 +59,8 @@ def text_measures(
         raise CrschatError("Scoring needs pycocoevalcap: pip install pycocoevalcap.") from error
 
     pairs = list(zip(questions, map(list, references), strict=True))
-    counts = [BleuScorer(question, refs, n=4).ctest[0] for question, refs in pairs]
-
-    def bleu(rows: np.ndarray) -> float:
-        scorer = BleuScorer(n=4)
-        scorer.ctest = [counts[row] for row in rows]
-        return float(scorer.compute_score(option="closest")[0][3])
-
     rouge = np.array([Rouge().calc_score([question], refs) for question, refs in pairs])
-    measures = {BLEU: bleu, ROUGE: mean_of(rouge)}
+    measures = {BLEU: _bleu(BleuScorer, pairs), ROUGE: mean_of(rouge)}
     if meteor:
         measures[METEOR] = _meteor(meteor, pairs)
     return measures
@@ -84,18 +77,42 @@ def start_meteor() -> Any:
     return Meteor()
 
 
+def _bleu(scorer_class: Any, pairs: list[tuple[str, list[str]]]) -> Measure:
+    """Counts each row once; a resample is scored as one long row, with the sum of their counts."""
+
+    def count(question: str, references: list[str]) -> list[int]:
+        row = scorer_class(question, references, n=4).ctest[0]
+        closest = min(sorted(row["reflen"]), key=lambda length: abs(length - row["testlen"]))
+        return [row["testlen"], closest, *row["guess"], *row["correct"]]
+
+    counts = np.array([count(*pair) for pair in pairs])
+
+    def measure(rows: np.ndarray) -> float:
+        length, closest, *grams = counts[rows].sum(0).tolist()
+        scorer = scorer_class(n=4)
+        scorer.ctest = [
+            {"testlen": length, "reflen": [closest], "guess": grams[:4], "correct": grams[4:]}
+        ]
+        return float(scorer.compute_score(option="closest")[0][3])
+
+    return measure
+
+
 def _meteor(meteor: Any, pairs: list[tuple[str, list[str]]]) -> Measure:
-    """As `Meteor.compute_score`, but aligning each row once instead of once a resample."""
-    aligned = [meteor._stat(_one_line(q), [_one_line(ref) for ref in refs]) for q, refs in pairs]
+    """Aligns each row once, and scores the sum of a resample's statistics."""
+    lines = [meteor._stat(_one_line(q), [_one_line(ref) for ref in refs]) for q, refs in pairs]
+    # Two lengths come first; last come the chunks and the matched words on either side.
+    statistics = np.array([line.split() for line in lines], dtype=float)
+    chunks = statistics[:, -3]
+    # METEOR counts no chunk for a row that matches whole and in order.
+    chunks[(chunks == 1) & (statistics[:, :2] == statistics[:, -2:]).all(1)] = 0
     process = meteor.meteor_p
 
     def measure(rows: np.ndarray) -> float:
-        process.stdin.write(
-            " ||| ".join(["EVAL", *(aligned[row] for row in rows)]).encode() + b"\n"
-        )
+        process.stdin.write(f"EVAL ||| {' '.join(map(str, statistics[rows].sum(0)))}\n".encode())
         process.stdin.flush()
-        *_, overall = (process.stdout.readline() for _ in range(len(rows) + 1))
-        return float(overall)
+        process.stdout.readline()  # The score of the one row, before that of the whole.
+        return float(process.stdout.readline())
 
     return measure
 
