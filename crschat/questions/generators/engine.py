@@ -49,8 +49,9 @@ def open_translator(folder: Path, workers: int | None = None) -> Any:
     if ctranslate2.get_cuda_device_count():
         # A card may lack the CUDA libraries, which shows only when it is first used.
         with suppress(RuntimeError, ValueError):
-            # T5 overflows in fp16, which "auto" would choose.
-            translator = ctranslate2.Translator(str(folder), "cuda", compute_type="int8_float32")
+            # As saved: int8 with fp32, or all fp32 on a card without int8, which naming the type
+            # would refuse. T5 overflows in fp16, which "auto" would choose.
+            translator = ctranslate2.Translator(str(folder), "cuda", compute_type="default")
             translator.translate_batch([["</s>"]], max_decoding_length=1)
             return translator
     with reading(folder):
