@@ -22,7 +22,7 @@ from crschat.errors import CrschatError
 from crschat.locations import MANIFEST, bank_to_read, find_domain
 from crschat.questions.bank import Question, read_askable
 from crschat.recommender.policy import Pace, Policy, Seeking, Weights
-from crschat.recommender.registry import DEFAULT_POLICY, check_policy, load_policy
+from crschat.recommender.registry import DEFAULT_POLICY, load_policy, weights_owner
 
 
 class Domain:
@@ -50,15 +50,19 @@ class Domain:
 
     def policy(self, name: str = DEFAULT_POLICY) -> Policy:
         if name not in self._policies:
-            if not (file := self.manifest.policies.get(check_policy(name))):
-                raise CrschatError(
-                    f"The domain {self.name} has no trained {name}: "
-                    f"run `{self.manifest.command} --policy {shlex.quote(name)}`."
-                )
+            file = self.weights_file(name)
             weights = safetensors.numpy.load(storage.read_part(self.folder, file))
             with storage.reading(self.folder, file):
                 self._policies[name] = load_policy(name, self.catalog, weights)
         return self._policies[name]
+
+    def weights_file(self, policy: str) -> str:
+        if not (file := self.manifest.policies.get(weights_owner(policy))):
+            raise CrschatError(
+                f"The domain {self.name} has no trained {policy}: "
+                f"run `{self.manifest.command} --policy {shlex.quote(policy)}`."
+            )
+        return file
 
     @cached_property
     def users(self) -> dict[str, int]:

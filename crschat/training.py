@@ -24,7 +24,7 @@ from crschat.evaluation.validation import format_validation
 from crschat.files import write_text
 from crschat.locations import user_domains
 from crschat.progress import Progress, silent
-from crschat.recommender.registry import DEFAULT_POLICY, check_policy, train_policy
+from crschat.recommender.registry import DEFAULT_POLICY, policy_class, train_policy, weights_owner
 
 OVERRIDES = "overrides.csv"
 REPORT = "training-report.txt"
@@ -122,7 +122,7 @@ def train(prepared: Prepared, progress: Progress = silent) -> list[str]:
     earlier = storage.earlier_manifest(folder)
     policies = {
         name: train_policy(name, prepared.data, request.seed, progress)
-        for name in dict.fromkeys((DEFAULT_POLICY, *request.policies))
+        for name in dict.fromkeys((DEFAULT_POLICY, *map(weights_owner, request.policies)))
     }
     saved = save_domain(
         folder, prepared.data, policies, prepared.origin, request.histories, request.command()
@@ -157,7 +157,7 @@ def _check(request: Request) -> None:
     if request.options.attribute_separator == "":
         raise CrschatError("--attribute-separator cannot be empty.")
     for policy in request.policies:
-        check_policy(policy)
+        policy_class(policy)
     load_kind(request.kind or "general")
 
 

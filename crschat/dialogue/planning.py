@@ -3,12 +3,11 @@
 from crschat.dialogue.phrasebook import Phrasebook
 from crschat.dialogue.state import State
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Style, Turn
+from crschat.recommender.manners import likes_nothing_yet
 from crschat.recommender.policy import Outlook, Pace
 
 USAGE_MARGIN = 0.12
 """The share of the best gain that may be given up to ask a usage question."""
-PATIENCE: dict[Pace, int] = {"quick": 6, "balanced": 12, "thorough": 14}
-"""For how many turns someone is asked on until they like something: noes alone make a poor list."""
 
 
 def plan(
@@ -18,9 +17,7 @@ def plan(
     items = outlook.top()
     if not len(items):
         return None
-    known = state.basis
-    liked = known.history or known.likes or any(a.reply == "yes" for a in known.answers)
-    stranger = not liked and len(known.turns) < PATIENCE[pace]
+    stranger = likes_nothing_yet(state.basis, pace)
     asks = state.move == "ask" or (not state.move and (stranger or outlook.prefers_asking(pace)))
     question = choose_question(state, outlook, words, style) if asks else None
     return question or RecommendationTurn(items=[words.catalog.item(item) for item in items])

@@ -8,6 +8,13 @@ from crschat.recommender.policy import Answer, Evidence, Pace
 FEWEST_ANSWERS: dict[Pace, int] = {"quick": 1, "balanced": 3, "thorough": 6}
 MOST_QUESTIONS_IN_A_ROW: dict[Pace, int] = {"quick": 4, "balanced": 7, "thorough": 11}
 MOST_LISTS_IN_A_ROW = 2
+PATIENCE: dict[Pace, int] = {"quick": 6, "balanced": 12, "thorough": 14}
+"""For how many turns someone is asked on until they like something: noes alone make a poor list."""
+
+
+def likes_nothing_yet(evidence: Evidence, pace: Pace) -> bool:
+    liked = evidence.history or evidence.likes or evidence.replied("yes")
+    return not liked and len(evidence.turns) < PATIENCE[pace]
 
 
 def must_ask(evidence: Evidence, pace: Pace) -> bool | None:

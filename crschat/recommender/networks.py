@@ -16,9 +16,9 @@ def feed_forward(weights: Parameters, name: str, inputs: Array) -> Array:
     values = (inputs - weights[f"{name}.mean"]) * weights[f"{name}.scale"]
     depth = 0
     while f"{name}.{depth + 1}.weight" in weights:
-        values = _linear(weights, f"{name}.{depth}", values).clip(min=0)
+        values = linear(weights, f"{name}.{depth}", values).clip(min=0)
         depth += 1
-    return _linear(weights, f"{name}.{depth}", values)
+    return linear(weights, f"{name}.{depth}", values)
 
 
 def refine(xp: ModuleType, weights: Parameters, start: Array, said: Array, used: Array) -> Array:
@@ -29,17 +29,17 @@ def refine(xp: ModuleType, weights: Parameters, start: Array, said: Array, used:
     """
     query, key, value = (said @ weights[f"refiner.{part}"] for part in ("query", "key", "value"))
     affinity = query @ key.swapaxes(-1, -2) / said.shape[-1] ** 0.5
-    in_context = _softmax(xp, affinity, used[:, None, :]) @ value
-    relevance = (xp.tanh(_linear(weights, "refiner.attend", said)) * start[:, None, :]).sum(-1)
-    summary = (_softmax(xp, relevance, used)[..., None] * in_context).sum(1)
-    return _linear(weights, "refiner.update", xp.concatenate([summary, start], -1))
+    in_context = masked_softmax(xp, affinity, used[:, None, :]) @ value
+    relevance = (xp.tanh(linear(weights, "refiner.attend", said)) * start[:, None, :]).sum(-1)
+    summary = (masked_softmax(xp, relevance, used)[..., None] * in_context).sum(1)
+    return linear(weights, "refiner.update", xp.concatenate([summary, start], -1))
 
 
-def _linear(weights: Parameters, name: str, inputs: Array) -> Array:
+def linear(weights: Parameters, name: str, inputs: Array) -> Array:
     return inputs @ weights[f"{name}.weight"] + weights[f"{name}.bias"]
 
 
-def _softmax(xp: ModuleType, logits: Array, used: Array) -> Array:
+def masked_softmax(xp: ModuleType, logits: Array, used: Array) -> Array:
     logits = logits - 1e4 * (1 - used)
     odds = xp.exp(logits - xp.amax(logits, -1)[..., None])
     return odds / odds.sum(-1)[..., None]

@@ -6,7 +6,8 @@ from typing import Literal, Protocol, get_args
 
 import numpy as np
 
-from crschat.catalog.catalog import Catalog
+from crschat.catalog.catalog import Catalog, Dataset
+from crschat.progress import Progress
 
 Reply = Literal["yes", "no", "skip"]
 Seeking = Literal["several", "one"]
@@ -67,9 +68,24 @@ class Evidence:
         return [s for s in self.steps if isinstance(s, Rejection) or not s.volunteered]
 
     @property
+    def rejected(self) -> list[int]:
+        return [item for step in self.steps if isinstance(step, Rejection) for item in step.items]
+
+    @property
     def ruled_out(self) -> list[int]:
-        rejected = [i for s in self.steps if isinstance(s, Rejection) for i in s.items]
-        return [*self.history, *self.likes, *self.dislikes, *self.hidden, *rejected]
+        return [*self.history, *self.likes, *self.dislikes, *self.hidden, *self.rejected]
+
+    @property
+    def turn_codes(self) -> np.ndarray:
+        """How each turn went, as EAR and SCPR code it: 1 a yes, -1 a no, -2 a rejected list."""
+        codes = np.zeros(MAX_TURNS, np.float32)
+        for place, turn in enumerate(self.turns[-MAX_TURNS:]):
+            codes[place] = -2 if isinstance(turn, Rejection) else 1 if turn.reply == "yes" else -1
+        return codes
+
+    def replied(self, reply: Reply) -> list[int]:
+        """The attributes that got this reply, in order."""
+        return [answer.attribute for answer in self.answers if answer.reply == reply]
 
 
 @dataclass(frozen=True)
@@ -112,6 +128,15 @@ class Policy(Protocol):
     """Attributes in the space of the user embedding."""
 
     def consider(self, evidence: Evidence) -> Outlook: ...
+
+
+class PolicyClass(Protocol):
+    """What a policy's name stands for."""
+
+    def train(self, data: Dataset, seed: int, progress: Progress) -> Weights:
+        """Arrays to store. Those named `user.*` are left out of a domain that is for sharing."""
+
+    def __call__(self, catalog: Catalog, weights: Weights) -> Policy: ...
 
 
 def best(scores: np.ndarray, count: int) -> np.ndarray:

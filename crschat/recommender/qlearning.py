@@ -37,11 +37,13 @@ class Outcome(IntEnum):
 @dataclass(frozen=True)
 class Rewards:
     by_outcome: np.ndarray
-    """Outcomes x heads. An accepted list also earns its NDCG."""
+    """Outcomes x heads."""
     out_of_turns: float
     discount: float
     scales: np.ndarray | float = 1
     """For each head; it evens out their errors, and changes no head's choices."""
+    per_ndcg: float = 1
+    """What an accepted list earns besides, for each unit of its NDCG."""
 
 
 class Situation:
@@ -141,7 +143,8 @@ def _replay(
     following = [situation.after(action) for situation, action in memory]
     goes_on = np.array([situation is not None for situation in following])
     accepted = outcomes == Outcome.ACCEPTED
-    extra = accepted * [s.ndcg for s, _ in memory] + rewards.out_of_turns * (~goes_on & ~accepted)
+    extra = rewards.per_ndcg * accepted * [situation.ndcg for situation, _ in memory]
+    extra += rewards.out_of_turns * (~goes_on & ~accepted)
     earned = torch.tensor((rewards.by_outcome[outcomes] + extra[:, None]) * rewards.scales).float()
     carried = torch.tensor(rewards.discount * goes_on[:, None], dtype=torch.float32)
     states = torch.tensor(np.stack([situation.state for situation, _ in memory]))

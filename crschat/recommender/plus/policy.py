@@ -5,7 +5,8 @@ from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
-from crschat.catalog.catalog import Catalog
+from crschat.catalog.catalog import Catalog, Dataset
+from crschat.progress import Progress
 from crschat.recommender.manners import must_ask
 from crschat.recommender.networks import feed_forward
 from crschat.recommender.plus.belief import Belief
@@ -23,6 +24,7 @@ from crschat.recommender.policy import (
     Evidence,
     Outlook,
     Pace,
+    Reply,
     Weights,
     best,
 )
@@ -48,6 +50,12 @@ class UpsRecPlus:
         self.signals = Signals(catalog, weights)
         self.attribute_vectors = weights["attributes"].astype(np.float32)
         self.start = lru_cache(maxsize=64)(partial(starting_point, self.signals, weights))
+
+    @staticmethod
+    def train(data: Dataset, seed: int, progress: Progress) -> Weights:
+        from crschat.recommender.plus.train import train  # only training needs torch
+
+        return train(data, seed, progress)
 
     def consider(self, evidence: Evidence) -> "PlusOutlook":
         return PlusOutlook(self, evidence)
@@ -127,8 +135,8 @@ class PlusOutlook(Outlook):
         unasked[[answer.attribute for answer in self.evidence.answers]] = False
         return rank_questions(self.catalog, self.belief, self.chances, unasked)
 
-    def _holders(self, reply: str) -> list[np.ndarray]:
-        return [self.catalog.items_with(a.attribute) for a in self.answers if a.reply == reply]
+    def _holders(self, reply: Reply) -> list[np.ndarray]:
+        return [self.catalog.items_with(attribute) for attribute in self.evidence.replied(reply)]
 
     def _believe(self, prior: np.ndarray) -> Belief:
         prior[self.ruled_out] = 0

@@ -9,20 +9,19 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy.special import softmax
 
-from crschat.catalog.catalog import Catalog
+from crschat.catalog.catalog import Catalog, Dataset
+from crschat.progress import Progress
+from crschat.recommender.embeddings import Embeddings
 from crschat.recommender.manners import must_ask
 from crschat.recommender.networks import feed_forward, refine
 from crschat.recommender.policy import (
     DISCOUNTS,
     LIST_SIZE,
-    MAX_TURNS,
     PACES,
-    Answer,
     Candidate,
     Evidence,
     Outlook,
     Pace,
-    Rejection,
     Weights,
     best,
 )
@@ -32,24 +31,20 @@ MOST_CANDIDATES = 64
 STAND_INS = 20
 
 
-class UpsRec:
+class UpsRec(Embeddings):
     def __init__(self, catalog: Catalog, weights: Weights) -> None:
-        self.catalog, self.weights = catalog, weights
-        self.items = weights["items"].astype(np.float32)
-        self.attribute_vectors = weights["attributes"].astype(np.float32)
+        super().__init__(catalog, weights)
         # A no changes neither the embedding nor the gains, so they are kept between turns.
         self.gains = lru_cache(maxsize=256)(self._gains)
 
+    @staticmethod
+    def train(data: Dataset, seed: int, progress: Progress) -> Weights:
+        from crschat.recommender.upsrec.train import train  # only training needs torch
+
+        return train(data, seed, progress)
+
     def consider(self, evidence: Evidence) -> "UpsRecOutlook":
         return UpsRecOutlook(self, evidence)
-
-    def first_embedding(self, person: Evidence) -> np.ndarray:
-        if person.user is not None and "user.vectors" in self.weights:
-            return np.asarray(self.weights["user.vectors"][person.user], np.float32)
-        liked = list(person.history + person.likes)
-        if not liked:
-            return self.weights["average_user"]
-        return np.asarray(self.items[liked].mean(0) @ self.weights["fold_in"])
 
     def refined(self, start: np.ndarray, preferences: np.ndarray) -> np.ndarray:
         """One embedding for each row of attributes in `preferences`."""
@@ -104,7 +99,7 @@ def _ndcg(scores: np.ndarray, relevant: np.ndarray) -> np.ndarray:
 class UpsRecOutlook(Outlook):
     def __init__(self, policy: UpsRec, evidence: Evidence) -> None:
         self.policy, self.evidence = policy, evidence
-        self.yeses = tuple(a.attribute for a in evidence.answers if a.reply == "yes")
+        self.yeses = tuple(evidence.replied("yes"))
         self.start = policy.first_embedding(evidence)
         self.embedding = policy.refined(self.start, np.array([self.yeses], np.intp))[0]
         self.scores = policy.items @ self.embedding
@@ -122,10 +117,7 @@ class UpsRecOutlook(Outlook):
 
     def state(self) -> np.ndarray:
         """The first embedding, and how each turn so far went."""
-        history = np.zeros(MAX_TURNS, np.float32)
-        for place, turn in enumerate(self.evidence.turns[-MAX_TURNS:]):
-            history[place] = _history_code(turn)
-        return np.concatenate([self.start, history])
+        return np.concatenate([self.start, self.evidence.turn_codes])
 
     @cached_property
     def _questions(self) -> list[Candidate]:
@@ -133,10 +125,3 @@ class UpsRecOutlook(Outlook):
         person = Evidence(said.history, said.user, said.likes, seed=said.seed)
         asked = {answer.attribute for answer in said.answers}
         return [c for c in self.policy.gains(person, self.yeses) if c.attribute not in asked]
-
-
-def _history_code(turn: Answer | Rejection) -> int:
-    """The coding of SCPR, which the paper follows."""
-    if isinstance(turn, Rejection):
-        return -2
-    return 1 if turn.reply == "yes" else -1

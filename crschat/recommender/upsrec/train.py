@@ -2,11 +2,12 @@
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array
 from torch.nn.functional import softplus
 
 from crschat.catalog.catalog import Dataset, row
 from crschat.progress import Progress
+from crschat.recommender.embeddings import for_strangers
 from crschat.recommender.factorization import sample_attributes, train_factorization
 from crschat.recommender.fitting import minimise, new_refiner
 from crschat.recommender.networks import refine
@@ -37,7 +38,7 @@ def train(data: Dataset, seed: int, progress: Progress) -> Weights:
     training = likes - validation
     weights = train_factorization(training, catalog.has, rng, progress)
     weights |= _train_refiner(weights, training, catalog.has, rng, progress)
-    weights |= _for_strangers(weights, training)
+    weights |= for_strangers(weights, training)
     weights |= {name: weights[name].astype(np.float16) for name in ("items", "attributes")}
 
     # In practice conversations half of the validation items are targets, which the selector must
@@ -87,15 +88,6 @@ def _jaccard(has: csr_array, items: np.ndarray, said: np.ndarray, used: np.ndarr
     rows, places = used.nonzero()
     shared = np.bincount(rows, has[items[rows], said[rows, places]], len(items)) if len(rows) else 0
     return np.asarray(shared / np.maximum(np.diff(has.indptr)[items] + used.sum(1) - shared, 1))
-
-
-def _for_strangers(weights: Weights, likes: csr_array) -> Weights:
-    """The average user, and the linear map from a person's mean item to their embedding."""
-    users = weights["user.vectors"]
-    mean_items = diags_array(1 / np.maximum(likes.sum(1), 1)) @ likes @ weights["items"]
-    ridge = mean_items.T @ mean_items + 0.01 * np.eye(users.shape[1])
-    fold_in = np.linalg.solve(ridge, mean_items.T @ users)
-    return {"average_user": users.mean(0), "fold_in": fold_in.astype(np.float32)}
 
 
 def _validation_weights(validation: csr_array) -> Weights:

@@ -6,7 +6,7 @@ from pathlib import Path
 from crschat.dialogue.conversation import Conversation
 from crschat.domain import Domain, load_domain
 from crschat.errors import CrschatError
-from crschat.locations import MANIFEST
+from crschat.locations import MANIFEST, expanded
 from crschat.study import fingerprint
 from crschat.study.config import Condition, Config
 from crschat.study.settings import CONFIG
@@ -47,7 +47,7 @@ class Conditions:
     def _prepare(self, condition: Condition, domain: Domain) -> None:
         manifest, name = domain.manifest, condition.domain
         # The names of a domain's files hold their checksums, which loading verifies.
-        model = [manifest.parts, manifest.wording, manifest.policies[condition.policy]]
+        model = [manifest.parts, manifest.wording, domain.weights_file(condition.policy)]
         bank = [(q.text, q.usage, q.attribute, q.named, q.support) for q in domain.questions]
         self.fingerprints[f"the {condition.policy} model of {name}"] = fingerprint.of_values(model)
         self.fingerprints[f"the question bank of {name}"] = fingerprint.of_values(bank)
@@ -63,5 +63,5 @@ class Conditions:
 
 
 def _load(name: str, folder: Path) -> Domain:
-    beside = folder / Path(name).expanduser()
+    beside = folder / expanded(name)
     return load_domain(beside if (beside / MANIFEST).is_file() else name)

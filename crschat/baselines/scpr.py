@@ -1,0 +1,53 @@
+"""`scpr`: Lei et al., Interactive Path Reasoning on Graph (KDD 2020).
+
+A conversation is a path through confirmed attributes. The items along it are the candidates, and
+only attributes that some candidate has are adjacent to it. Scores pass from the path to the items,
+and from the items back to those attributes as a weighted entropy. A Q-network only chooses between
+asking and recommending.
+"""
+
+import numpy as np
+from scipy.special import expit
+
+from crschat.baselines.filtering import Baseline, Filtered, with_yeses
+from crschat.progress import Progress
+from crschat.recommender.networks import feed_forward
+from crschat.recommender.policy import Evidence, Weights
+from crschat.recommender.simulation import Case
+
+
+class Scpr(Baseline):
+    episodes = 2400
+    discount = 0.999
+
+    def consider(self, evidence: Evidence) -> "Path":
+        return Path(self, evidence)
+
+    def learn(self, cases: list[Case], rng: np.random.Generator, progress: Progress) -> Weights:
+        from crschat.baselines.rewards import rewards_for
+        from crschat.recommender.qlearning import Situation, learn_q
+
+        def open_episode(index: int) -> Situation:
+            return Situation(self, cases[index].user, cases[index].evidence)
+
+        rewards = rewards_for(cases[0].evidence.seeking, 0.01, -0.1, -0.1, self.discount)
+        return learn_q(open_episode, len(cases), rewards, rng, progress)
+
+
+class Path(Filtered):
+    def __init__(self, policy: Scpr, evidence: Evidence) -> None:
+        wish = with_yeses(policy, evidence)
+        super().__init__(policy.catalog, evidence, wish, policy.items @ wish, policy.noes_filter)
+        self.policy = policy
+
+    def worth(self) -> np.ndarray:
+        return self.entropies(expit(self.affinity[self.candidates]))
+
+    def asks(self) -> bool:
+        ask, recommend = feed_forward(
+            self.policy.networks[self.evidence.seeking], "q", self.state()
+        )
+        return bool(ask > recommend)
+
+    def state(self) -> np.ndarray:
+        return np.concatenate([self.evidence.turn_codes, self.size_code()])

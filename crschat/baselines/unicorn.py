@@ -1,0 +1,200 @@
+"""`unicorn`: Deng et al., Unified Conversational Recommendation Policy Learning (SIGIR 2021).
+
+The state is a weighted graph of the user, the candidates and their attributes. Two graph
+convolutions and a Transformer layer encode it, and one dueling Q-network scores a pruned set of
+actions: the ten likeliest items, and the ten attributes with the highest weighted entropy.
+"""
+
+from functools import cached_property
+from types import ModuleType
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import expit
+
+from crschat.baselines.filtering import Baseline, Filtered, with_yeses
+from crschat.catalog.catalog import Catalog
+from crschat.progress import Progress
+from crschat.recommender.networks import Array, Parameters, linear, masked_softmax
+from crschat.recommender.policy import LIST_SIZE, MAX_TURNS, Evidence, Weights, best
+from crschat.recommender.simulation import Case
+
+ACTIONS = 10
+"""Of each kind. Attributes come first."""
+ITEM_NODES = 16
+"""The second convolution samples the likeliest candidates; the first one sums over them all."""
+PATH_NODES = 6
+"""The user, and the latest yeses."""
+HIDDEN = 64
+
+
+class Graph(NamedTuple):
+    """What of the state's graph reaches the path. Each node comes summed with its neighbours."""
+
+    items: Array
+    path: Array
+    on_path: Array
+    links: Array
+    """Path nodes x item nodes, normalised by degree."""
+    situation: Array
+    actions: Array
+    allowed: Array
+
+
+class Unicorn(Baseline):
+    episodes = 2400
+    transe = False
+    """Whether to start from TransE, as the paper does, or from EAR's machine, its other choice."""
+    hints = True
+    """Whether the Q-network also sees the turns, the candidates' number and the pruning scores."""
+
+    def __init__(self, catalog: Catalog, weights: Weights) -> None:
+        super().__init__(catalog, weights)
+        self.item_degrees = np.diff(catalog.has.indptr).astype(np.float32) + 2
+        holders = np.diff(catalog.holders.indptr).astype(np.float32) + 1
+        self.attribute_messages = catalog.has @ (self.attribute_vectors / holders[:, None] ** 0.5)
+
+    @classmethod
+    def embed(
+        cls, likes: csr_array, has: csr_array, start: Weights, seed: int, progress: Progress
+    ) -> Weights:
+        from crschat.baselines.pretraining import fit_transe
+
+        embed = fit_transe if cls.transe else super().embed
+        return embed(likes, has, start, seed, progress)
+
+    def consider(self, evidence: Evidence) -> "UnicornOutlook":
+        return UnicornOutlook(self, evidence)
+
+    def learn(self, cases: list[Case], rng: np.random.Generator, progress: Progress) -> Weights:
+        from crschat.baselines.double_q import learn_double_q
+
+        return learn_double_q(self, cases, rng, progress)
+
+
+class UnicornOutlook(Filtered):
+    def __init__(self, policy: Unicorn, evidence: Evidence) -> None:
+        wish = with_yeses(policy, evidence)
+        affinity = policy.items @ wish
+        for attribute in () if policy.noes_filter else evidence.replied("no"):
+            refused = policy.catalog.items_with(attribute)
+            affinity[refused] -= expit(policy.items[refused] @ policy.attribute_vectors[attribute])
+        super().__init__(policy.catalog, evidence, wish, affinity, policy.noes_filter)
+        self.policy = policy
+
+    def worth(self) -> np.ndarray:
+        worth = np.full(len(self.catalog.attributes), -np.inf)
+        worth[self.attributes] = self._values[: len(self.attributes)]
+        return worth
+
+    def asks(self) -> bool:
+        return len(self.candidates) > LIST_SIZE and bool(self._values.argmax() < ACTIONS)
+
+    def values(self, network: Weights) -> np.ndarray:
+        return np.asarray(q_values(np, network, Graph(*(part[None] for part in self.graph)))[0])
+
+    @cached_property
+    def attributes(self) -> np.ndarray:
+        """Those that survive the pruning."""
+        return best(self._entropies, ACTIONS)
+
+    @cached_property
+    def graph(self) -> Graph:
+        policy, candidates, weights = self.policy, self.candidates, self._edge_weights
+        yeses = self.evidence.replied("yes")[1 - PATH_NODES :]
+        path = np.vstack([policy.first_embedding(self.evidence), policy.attribute_vectors[yeses]])
+        edges = np.vstack([weights, np.ones((len(yeses), len(candidates)), np.float32)])
+        degrees = edges.sum(1, keepdims=True) + 1
+        links = edges / np.sqrt(degrees * policy.item_degrees[candidates])
+        places = best(weights, ITEM_NODES)
+        nodes = candidates[places]
+        own = policy.items[nodes] / policy.item_degrees[nodes, None] ** 0.5
+        around = (own + policy.attribute_messages[nodes]) / policy.item_degrees[nodes, None] ** 0.5
+        # Scaled so that a large graph's sums stay of the size that a small one's have.
+        path_sums = links @ policy.items[candidates] / np.sqrt(degrees) + path
+        return Graph(
+            _padded(around + links[0, places, None] * path[0], ITEM_NODES),
+            _padded(path_sums, PATH_NODES),
+            _padded(np.ones(len(path)), PATH_NODES),
+            _padded(_padded(edges[:, places].T / ITEM_NODES, ITEM_NODES).T, PATH_NODES),
+            self._situation() * policy.hints,
+            *self._actions(nodes[:ACTIONS]),
+        )
+
+    def _situation(self) -> np.ndarray:
+        turn = min(len(self.evidence.turns), MAX_TURNS) / MAX_TURNS
+        return np.append(self.size_code(), np.float32(turn))
+
+    def _actions(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each one's embedding, its kind and the score that it was chosen by; and which exist."""
+        policy, attributes = self.policy, self.attributes
+        odds = np.exp(self.affinity[self.candidates] - self.affinity[items].max(initial=-np.inf))
+        kinds = [
+            (policy.attribute_vectors[attributes], self._entropies[attributes], 1),
+            (policy.items[items], np.sort(odds)[::-1][: len(items)].cumsum() / odds.sum(), -1),
+        ]
+        actions = [
+            np.column_stack([vectors, np.full(len(scores), kind), scores * policy.hints])
+            for vectors, scores, kind in kinds
+        ]
+        allowed = np.concatenate([np.arange(ACTIONS) < len(part) for part in actions])
+        allowed[ACTIONS] = True  # a list can always be tried
+        return np.vstack([_padded(part, ACTIONS) for part in actions]), allowed.astype(np.float32)
+
+    @cached_property
+    def _edge_weights(self) -> np.ndarray:
+        return np.asarray(expit(self.affinity[self.candidates]))
+
+    @cached_property
+    def _entropies(self) -> np.ndarray:
+        return self.entropies(self._edge_weights)
+
+    @cached_property
+    def _values(self) -> np.ndarray:
+        return self.values(self.policy.networks[self.evidence.seeking])
+
+
+def layer_shapes(graph: Graph) -> dict[str, tuple[int, int]]:
+    square = ("second", "query", "key", "attended", "expand", "contract", "value", "context")
+    return dict.fromkeys(square, (HIDDEN, HIDDEN)) | {
+        "first": (graph.items.shape[-1], HIDDEN),
+        "state": (HIDDEN + graph.situation.shape[-1], HIDDEN),
+        "action": (graph.actions.shape[-1], HIDDEN),
+        "state_value": (HIDDEN, 1),
+        "advantage": (HIDDEN, 1),
+    }
+
+
+def q_values(xp: ModuleType, weights: Parameters, graph: Graph) -> Array:
+    """For a batch of graphs. `xp` is numpy or torch. Actions that do not exist score far below."""
+
+    def layer(name: str, inputs: Array) -> Array:
+        return linear(weights, name, inputs)
+
+    def relu(name: str, inputs: Array) -> Array:
+        return layer(name, inputs).clip(min=0)
+
+    nodes = relu("second", graph.links @ relu("first", graph.items) + relu("first", graph.path))
+    affinity = layer("query", nodes) @ layer("key", nodes).swapaxes(-1, -2) / HIDDEN**0.5
+    attention = masked_softmax(xp, affinity, graph.on_path[:, None, :])
+    nodes = _normalised(nodes + attention @ layer("attended", nodes))
+    nodes = _normalised(nodes + layer("contract", relu("expand", nodes)))
+    pooled = (nodes * graph.on_path[..., None]).sum(1) / graph.on_path.sum(1)[:, None]
+    state = relu("state", xp.concatenate([pooled, graph.situation], -1))
+    paired = (layer("context", state)[:, None] + layer("action", graph.actions)).clip(min=0)
+    advantages = layer("advantage", paired)[..., 0]
+    mean = (advantages * graph.allowed).sum(1) / graph.allowed.sum(1)
+    value = layer("state_value", relu("value", state))
+    return value + advantages - mean[:, None] - 1e4 * (1 - graph.allowed)
+
+
+def _normalised(nodes: Array) -> Array:
+    centred = nodes - nodes.mean(-1)[..., None]
+    return centred / ((centred**2).mean(-1)[..., None] + 1e-5) ** 0.5
+
+
+def _padded(rows: np.ndarray, count: int) -> np.ndarray:
+    padded = np.zeros((count, *rows.shape[1:]), np.float32)
+    padded[: len(rows)] = rows
+    return padded
