@@ -43,7 +43,7 @@ def learn_double_q(
 def _play(
     policy: Unicorn, weights: Weights, case: Case, exploration: float, rng: np.random.Generator
 ) -> list[Move]:
-    rewards = rewards_for(case.evidence.seeking, 0.01, -0.1, -0.1, DISCOUNT)
+    rewards = rewards_for(case.evidence.seeking, 0.01, policy.turn_cost, DISCOUNT)
     moves: list[Move] = []
     evidence: Evidence | None = case.evidence
     while evidence:

@@ -5,7 +5,6 @@ Items that fail an answer are put last instead of being dropped, so that a list 
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -37,10 +36,11 @@ class Baseline(Embeddings, ABC):
 
     noes_filter = True
     """Whether a no rules out the attribute's items. The published code only filters by a yes."""
-    penalty = 0.02
+    penalty = 0.005
     """On the embeddings' squares."""
     episodes = 0
     """Practice conversations for each way of seeking; none for a policy of fixed rules."""
+    seekings: tuple[Seeking, ...] = ("several", "one")
 
     @abstractmethod
     def consider(self, evidence: Evidence) -> "Filtered": ...
@@ -65,10 +65,10 @@ class Baseline(Embeddings, ABC):
         targets = hold_out(likes, PRACTICE_SHARE, rng)
         seen = likes - targets
         weights = cls.embed(seen, catalog.has, {}, seed, progress)
-        practising: Self = cls(catalog, weights)
+        practising = cls(catalog, weights)
         episodes = min(cls.episodes, 20 + len(catalog.ids))  # a small catalogue needs few
         networks = {}
-        for seeking in ("several", "one") if episodes else ():
+        for seeking in cls.seekings if episodes else ():
             cases = _practice_cases(catalog, seen, targets, seeking, episodes, rng)
             for name, values in practising.learn(cases, rng, progress).items():
                 networks[f"{seeking}.{name}"] = values

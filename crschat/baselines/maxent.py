@@ -10,7 +10,7 @@ from crschat.recommender.policy import Evidence
 
 
 class MaxEntropy(Baseline):
-    few = 30
+    few = 10
     """Candidates that are few enough to recommend from."""
 
     def consider(self, evidence: Evidence) -> "MaxEntropyOutlook":

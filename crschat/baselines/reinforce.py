@@ -58,7 +58,7 @@ def imitate_and_reinforce(
 
 def _play(policy: Chooser, case: Case, choose: Callable[[Choice], int]) -> list[Step]:
     # EAR's: every turn costs .1, which a confirmed attribute earns back.
-    rewards = rewards_for(case.evidence.seeking, 0, -0.1, -0.1, policy.discount)
+    rewards = rewards_for(case.evidence.seeking, 0, 0.1, policy.discount)
     moves, earned = [], []
     evidence: Evidence | None = case.evidence
     while evidence:

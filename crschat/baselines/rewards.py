@@ -1,7 +1,5 @@
 """One turn of a practice conversation, and what it earns."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from crschat.baselines.filtering import Filtered
@@ -10,14 +8,14 @@ from crschat.recommender.qlearning import Outcome, Rewards
 from crschat.recommender.simulation import SimulatedUser
 
 
-def rewards_for(
-    seeking: Seeking, yes: float, no: float, rejected: float, discount: float
-) -> Rewards:
-    """Success earns 1 as published or, with several targets, the list's NDCG as in UpsRec."""
-    graded = Rewards(np.array([[yes], [no], [0], [rejected]]), -0.3, discount)
-    if seeking == "several":
-        return graded
-    return replace(graded, by_outcome=np.array([[yes], [no], [1], [rejected]]), per_ndcg=0)
+def rewards_for(seeking: Seeking, yes: float, turn_cost: float, discount: float) -> Rewards:
+    """Success earns 1 as published or, with several targets, the list's NDCG as in UpsRec.
+
+    A no and a rejected list each cost `turn_cost`, and running out of turns three times that.
+    """
+    success = float(seeking == "one")
+    by_outcome = np.array([[yes], [-turn_cost], [success], [-turn_cost]])
+    return Rewards(by_outcome, -3 * turn_cost, discount, per_ndcg=1 - success)
 
 
 def take_turn(

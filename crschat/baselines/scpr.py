@@ -19,6 +19,7 @@ from crschat.recommender.simulation import Case
 class Scpr(Baseline):
     episodes = 2400
     discount = 0.999
+    turn_cost = 0.1
 
     def consider(self, evidence: Evidence) -> "Path":
         return Path(self, evidence)
@@ -30,7 +31,7 @@ class Scpr(Baseline):
         def open_episode(index: int) -> Situation:
             return Situation(self, cases[index].user, cases[index].evidence)
 
-        rewards = rewards_for(cases[0].evidence.seeking, 0.01, -0.1, -0.1, self.discount)
+        rewards = rewards_for(cases[0].evidence.seeking, 0.01, self.turn_cost, self.discount)
         return learn_q(open_episode, len(cases), rewards, rng, progress)
 
 

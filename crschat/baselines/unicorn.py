@@ -44,6 +44,7 @@ class Graph(NamedTuple):
 
 class Unicorn(Baseline):
     episodes = 2400
+    turn_cost = 0.1
     transe = False
     """Whether to start from TransE, as the paper does, or from EAR's machine, its other choice."""
     hints = True
