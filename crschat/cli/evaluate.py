@@ -1,18 +1,26 @@
 """`crschat evaluate`."""
 
 import json
-from dataclasses import asdict
+import sys
+import tempfile
+from collections.abc import Iterable
+from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 import typer
 
 from crschat.cli.progress import show_progress
+from crschat.errors import CrschatError
 
-if TYPE_CHECKING:
-    from crschat.evaluation.experiment import Result
-
+T = TypeVar("T")
 app = typer.Typer()
+
+
+class Pace(StrEnum):  # Typer cannot repeat a Literal
+    quick = "quick"
+    balanced = "balanced"
+    thorough = "thorough"
 
 
 @app.command()
@@ -27,13 +35,24 @@ def evaluate(
     split: Annotated[
         Literal["random", "official"], typer.Option(help="How test items are chosen.")
     ] = "random",
+    validation: Annotated[
+        bool, typer.Option("--validation", help="For tuning: leave the test items unseen.")
+    ] = False,
     policy: Annotated[
-        list[str] | None, typer.Option(help="Repeat to compare.", show_default="upsrec-plus")
+        list[str] | None,
+        typer.Option(help="Repeat to test the first against others.", show_default="upsrec-plus"),
     ] = None,
     pace: Annotated[
-        Literal["quick", "balanced", "thorough"], typer.Option(help="For multi and single.")
-    ] = "balanced",
-    questions: Annotated[int, typer.Option(min=0, max=100, help="For budget.")] = 5,
+        list[Pace] | None,
+        typer.Option(help="For multi and single; repeatable.", show_default="balanced"),
+    ] = None,
+    questions: Annotated[
+        list[int] | None,
+        typer.Option(min=0, max=100, help="For budget; repeatable.", show_default="5"),
+    ] = None,
+    attributes: Annotated[
+        int | None, typer.Option(min=1, help="Keep only this many, the commonest.")
+    ] = None,
     noise: Annotated[float, typer.Option(min=0, max=1, help="The share of wrong answers.")] = 0,
     named: Annotated[
         int | None, typer.Option(min=0, help="Meet users as strangers who name this many items.")
@@ -48,46 +67,64 @@ def evaluate(
         list[int] | None, typer.Option(min=0, help="Repeat to average.", show_default="0")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write tables and figures as HTML.")
+    ] = None,
+    ray: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on the Ray cluster at HOST:PORT.")
+    ] = None,
 ) -> None:
     """Train policies and measure them against simulated users."""
+    if report:
+        _check_report(report)
     from crschat.catalog.sources import read_folder
-    from crschat.evaluation import experiment
-    from crschat.evaluation.protocols import Setting
+    from crschat.cluster import connect
+    from crschat.evaluation.experiment import Experiment, evaluate
+    from crschat.evaluation.report import build_report
+    from crschat.evaluation.results import Results
+    from crschat.files import write_text
+    from crschat.recommender.policy import PACES
     from crschat.recommender.registry import DEFAULT_POLICY, check_policy
+    from crschat.reporting.page import to_html
+    from crschat.reporting.terminal import print_summary
 
-    policies = [check_policy(name) for name in policy or [DEFAULT_POLICY]]
-    setting = Setting(protocol, pace, questions, noise, named, sample, hide_history)
-    seeds = seed or [0]
-    with show_progress() as progress:
+    experiment = Experiment(
+        policies=_once(map(check_policy, policy or [DEFAULT_POLICY])),
+        protocol=protocol,
+        paces=_once(PACES[PACES.index(each)] for each in pace or [Pace.balanced]),
+        questions=_once(questions or [5]),
+        split=split,
+        validation=validation,
+        attributes=attributes,
+        noise=noise,
+        named=named,
+        hide_history=hide_history,
+        sample=sample,
+        seeds=_once(seed or [0]),
+    )
+    with connect(ray) as cluster, show_progress() as progress:
         dataset = read_folder(data, progress, as_published=True)
-        results = experiment.evaluate(dataset, policies, setting, split, seeds, progress)
+        evaluation = evaluate(dataset, experiment, progress, cluster)
+    name = data.resolve().name
     if as_json:
-        described = asdict(setting) | {"split": split, "seeds": seeds}
-        print(json.dumps(described | {"results": [asdict(result) for result in results]}))
+        print(json.dumps(Results(evaluation).as_json()))
     else:
-        parts = [
-            protocol,
-            f"{split} split",
-            f"{questions} questions" if protocol == "budget" else pace,
-            f"{noise:.0%} wrong answers" if noise else "",
-            f"strangers naming {named}" if named is not None else "",
-            "history hidden" if hide_history else "",
-            f"seed {', '.join(map(str, seeds))}",
-        ]
-        _print_table("; ".join(filter(None, parts)), results)
+        print_summary(build_report(evaluation, name, with_figures=False))
+    if report:
+        write_text(report, to_html(build_report(evaluation, name)))
+        print(f"Wrote {report}", file=sys.stderr)
 
 
-def _print_table(title: str, results: list["Result"]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
+def _once(values: Iterable[T]) -> tuple[T, ...]:
+    return tuple(dict.fromkeys(values))
 
-    caption = f"{results[0].conversations:,} conversations; 95% bootstrap intervals over users"
-    table = Table("policy", *results[0].metrics, title=title, caption=caption, box=box.SIMPLE_HEAD)
-    for result in results:
-        cells = []
-        for name, value in result.metrics.items():
-            digits = ".2f" if name == "AT" else ".3f"
-            cells.append(f"{value.mean:{digits}}\n[dim]{value.low:{digits}}–{value.high:{digits}}")
-        table.add_row(result.policy, *cells)
-    Console().print(table)
+
+def _check_report(path: Path) -> None:
+    """Find out now, not after hours of work."""
+    try:
+        if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+            raise CrschatError(f"The report is a web page: give --report FILE.html, not {path}.")
+        folder = next(parent for parent in path.resolve().parents if parent.exists())
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise CrschatError(f"Cannot write {path}: {error.strerror or error}.") from error

@@ -1,64 +1,112 @@
-"""Train, play and summarise: every policy on every seed."""
+"""Every policy on every seed: what to run, and running it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from crschat.catalog.catalog import Dataset
-from crschat.evaluation.protocols import Scores, Setting, cases_for, play
-from crschat.evaluation.splits import Split, split_off_test
-from crschat.evaluation.trained import trained_policy
-from crschat.progress import Progress, silent, track
-
-RESAMPLES = 1000
-
-
-@dataclass(frozen=True)
-class Estimate:
-    mean: float
-    low: float
-    high: float
-    by_seed: list[float]
+from crschat.cluster import Cluster
+from crschat.evaluation.protocols import Setting, cases_for
+from crschat.evaluation.recording import Records, Rule
+from crschat.evaluation.runs import Run, Trial, cut_short, joined
+from crschat.evaluation.scores import Protocol, Scores, final_scores
+from crschat.evaluation.splits import Split, split_off_test, with_commonest_attributes
+from crschat.evaluation.spreading import spread
+from crschat.progress import Progress, silent
+from crschat.recommender.policy import Pace
+from crschat.recommender.registry import DEFAULT_POLICY
 
 
 @dataclass(frozen=True)
-class Result:
+class Experiment:
+    """The options of `crschat evaluate`."""
+
+    policies: tuple[str, ...] = (DEFAULT_POLICY,)
+    protocol: Protocol = "multi"
+    paces: tuple[Pace, ...] = ("balanced",)
+    questions: tuple[int, ...] = (5,)
+    split: Split = "random"
+    validation: bool = False
+    attributes: int | None = None
+    noise: float = 0
+    named: int | None = None
+    hide_history: bool = False
+    sample: int | None = None
+    seeds: tuple[int, ...] = (0,)
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        return self.questions if self.protocol == "budget" else self.paces
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One policy's conversations under one rule. All outcomes hold the same people in order."""
+
     policy: str
-    conversations: int
-    metrics: dict[str, Estimate]
+    rule: Rule
+    protocol: Protocol
+    records: Records
+    seeds: np.ndarray
+    """Each conversation's."""
+
+    @cached_property
+    def scores(self) -> Scores:
+        return final_scores(self.protocol, self.records)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    experiment: Experiment
+    data: Dataset
+    outcomes: dict[tuple[str, Rule], Outcome]
+
+    def under(self, rule: Rule) -> list[Outcome]:
+        return [self.outcomes[policy, rule] for policy in self.experiment.policies]
 
 
 def evaluate(
     data: Dataset,
-    policies: Sequence[str],
-    setting: Setting,
-    split: Split = "random",
-    seeds: Sequence[int] = (0,),
+    experiment: Experiment,
     progress: Progress = silent,
-) -> list[Result]:
-    played: dict[str, list[tuple[int, int, Scores]]] = {name: [] for name in policies}
-    for seed in dict.fromkeys(seeds):
-        training, test = split_off_test(data, split, seed)
-        cases = cases_for(training, test, setting, seed)
-        for name, conversations in played.items():
-            policy = trained_policy(name, training, seed, progress)
-            for case in track(cases, f"Playing {name}, seed {seed}", progress):
-                conversations.append((seed, case.person, play(policy, case, setting)))
-    return [summarise(name, conversations) for name, conversations in played.items()]
+    cluster: Cluster | None = None,
+) -> Evaluation:
+    """Only what the cache lacks is trained and played."""
+    if experiment.attributes is not None:
+        data = with_commonest_attributes(data, experiment.attributes)
+    played = (max(experiment.questions),) if experiment.protocol == "budget" else experiment.paces
+    runs = [
+        Run(policy, trial, played)
+        for trial in _trials(data, experiment)
+        for policy in experiment.policies
+    ]
+    if cluster and cluster.remote:
+        spread(runs, cluster, progress)
+    for run in runs:
+        run.play(progress)
+    outcomes = {}
+    for policy in experiment.policies:
+        own = [run for run in runs if run.policy == policy]
+        seeds = np.repeat(experiment.seeds, [len(run.trial.cases) for run in own])
+        for rule in experiment.rules:
+            if isinstance(rule, int):
+                records = cut_short(joined([run.records(played[0]) for run in own]), rule)
+            else:
+                records = joined([run.records(rule) for run in own])
+            outcomes[policy, rule] = Outcome(policy, rule, experiment.protocol, records, seeds)
+    return Evaluation(experiment, data, outcomes)
 
 
-def summarise(policy: str, conversations: list[tuple[int, int, Scores]]) -> Result:
-    """Means with 95% bootstrap intervals. Users are resampled whole, over pairs and seeds alike."""
-    seeds, people, scores = zip(*conversations, strict=True)
-    person = np.unique(people, return_inverse=True)[1]
-    values = np.array([list(one.values()) for one in scores], float)
-    totals = np.stack([np.bincount(person, column) for column in (*values.T, None)], 1)
-    rng = np.random.default_rng(0)
-    draws = np.stack(
-        [totals[rng.integers(len(totals), size=len(totals))].sum(0) for _ in range(RESAMPLES)]
+def _trials(data: Dataset, experiment: Experiment) -> Iterator[Trial]:
+    setting = Setting(
+        experiment.protocol,
+        noise=experiment.noise,
+        named=experiment.named,
+        sample=experiment.sample,
+        hide_history=experiment.hide_history,
     )
-    low, high = np.quantile(draws[:, :-1] / draws[:, -1:], [0.025, 0.975], axis=0).tolist()
-    by_seed = np.stack([values[np.equal(seeds, seed)].mean(0) for seed in dict.fromkeys(seeds)], 1)
-    estimates = map(Estimate, values.mean(0).tolist(), low, high, by_seed.tolist())
-    return Result(policy, len(scores), dict(zip(scores[0], estimates, strict=True)))
+    for seed in experiment.seeds:
+        training, test = split_off_test(data, experiment.split, seed, experiment.validation)
+        yield Trial(seed, training, cases_for(training, test, setting, seed))

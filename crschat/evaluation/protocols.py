@@ -1,18 +1,14 @@
-"""The three ways to play a policy against a simulated user, and how each is scored."""
+"""The three ways to play a policy against a simulated user."""
 
 from dataclasses import dataclass
-from math import log2
-from typing import Literal
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from crschat.catalog.catalog import Dataset, row
+from crschat.evaluation.scores import Protocol, score
 from crschat.recommender.policy import LIST_SIZE, Evidence, Pace, Policy
 from crschat.recommender.simulation import Case, SimulatedUser, first_hit, list_after
-
-Protocol = Literal["multi", "single", "budget"]
-Scores = dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -53,25 +49,13 @@ def cases_for(training: Dataset, test: csr_array, setting: Setting, seed: int) -
     return [cases[index] for index in kept]
 
 
-def play(policy: Policy, case: Case, setting: Setting) -> Scores:
+def play(policy: Policy, case: Case, setting: Setting) -> dict[str, float]:
+    """One conversation's scores alone, with nothing recorded or stored."""
     if setting.protocol == "budget":
-        return _list_scores(case.user, list_after(policy, case, setting.questions))
-    turns, items = first_hit(policy, case, setting.pace)
-    if setting.protocol == "multi":
-        return _list_scores(case.user, items) | {"AT": turns}
-    hits = case.user.hits(items)
-    return {"SR@15": len(hits), "AT": turns, "hDCG": hdcg(turns, hits[0] + 1) if len(hits) else 0}
-
-
-def hdcg(turn: int, rank: int) -> float:
-    """For a success at that turn and rank, both counted from 1."""
-    return 1 / log2(turn + 2) + (1 / log2(turn + 1) - 1 / log2(turn + 2)) / log2(rank + 1)
-
-
-def _list_scores(user: SimulatedUser, items: np.ndarray) -> Scores:
-    hits = len(user.hits(items))
-    return {
-        "NDCG@10": user.ndcg(items),
-        "HT@10": hits / len(user.targets),
-        "P@10": hits / LIST_SIZE,
-    }
+        turns, items = setting.questions, list_after(policy, case, setting.questions)
+    else:
+        turns, items = first_hit(policy, case, setting.pace)
+    hits = np.isin(np.arange(LIST_SIZE), case.user.hits(items))
+    targets = np.array([len(case.user.targets)])
+    scores = score(setting.protocol, hits[None], targets, np.array([turns]))
+    return {metric: values.item() for metric, values in scores.items()}

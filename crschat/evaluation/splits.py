@@ -1,5 +1,6 @@
 """Setting test items aside. Policies see the rest, and cut their own validation items from it."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -7,19 +8,43 @@ from scipy.sparse import csr_array
 
 from crschat.catalog.catalog import Dataset
 from crschat.errors import CrschatError
+from crschat.recommender.policy import best
 from crschat.recommender.simulation import hold_out
 
 Split = Literal["random", "official"]
 TEST_SHARE = 0.1
 
 
-def split_off_test(data: Dataset, split: Split, seed: int) -> tuple[Dataset, csr_array]:
-    if split == "random":
-        test = hold_out(data.likes, TEST_SHARE, np.random.default_rng(seed))
-    elif data.official_split:
-        test = data.official_split[2]
-    else:
-        raise CrschatError("These data have no official split: use --split random.")
+def split_off_test(
+    data: Dataset, split: Split, seed: int, validation: bool = False
+) -> tuple[Dataset, csr_array]:
+    """With `validation`, the test items are thrown away and a second cut takes their place."""
+    rng, likes = np.random.default_rng(seed), data.likes
+    for part in (2, 1) if validation else (2,):
+        if split == "random":
+            test = hold_out(likes, TEST_SHARE, rng)
+        elif data.official_split:
+            test = likes * data.official_split[part]
+        else:
+            raise CrschatError("These data have no official split: use --split random.")
+        likes = likes - test
     if not test.nnz:
-        raise CrschatError("Nothing to test on: no user in these data likes two or more items.")
-    return Dataset(data.catalog, data.users, data.likes - test), test
+        fewest = "three" if validation else "two"
+        raise CrschatError(f"Nothing to test on: no user in these data likes {fewest} items.")
+    return Dataset(data.catalog, data.users, likes), test
+
+
+def with_commonest_attributes(data: Dataset, count: int) -> Dataset:
+    """Keep the askable attributes that most items have. Likes play no part, so no test leaks."""
+    catalog = data.catalog
+    holders = np.where(catalog.askable, np.diff(catalog.holders.indptr), -np.inf)
+    ranked = best(holders, len(holders))
+    kept = np.sort(ranked[:count])
+    coarse = replace(
+        catalog,
+        attributes=[catalog.attributes[attribute] for attribute in kept],
+        has=csr_array(catalog.has[:, kept]).sorted_indices(),
+        unspoken=frozenset(),
+        aliases={},
+    )
+    return replace(data, catalog=coarse)

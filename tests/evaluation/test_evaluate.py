@@ -8,8 +8,7 @@ import pytest
 import crschat
 from crschat.catalog.sources import read_folder
 from crschat.domain import save_domain
-from crschat.evaluation.experiment import summarise
-from crschat.evaluation.protocols import Setting, cases_for, hdcg, play
+from crschat.evaluation.protocols import Setting, cases_for, play
 from crschat.evaluation.splits import split_off_test
 from crschat.recommender.registry import train_policy
 
@@ -82,25 +81,15 @@ def test_what_is_measured_is_what_the_api_plays(scenes, tmp_path):
         assert played.items() <= play(policy, case, Setting()).items()
 
 
-def test_hdcg_at_the_first_turn_and_rank_is_one_and_falls_with_both():
-    assert hdcg(1, 1) == pytest.approx(1)
-    assert hdcg(1, 1) > hdcg(1, 10) > hdcg(2, 1) > hdcg(2, 10)
-
-
-def test_repeating_the_same_users_does_not_narrow_the_interval():
-    values = np.random.default_rng(0).random(400)
-    once = [(0, user, {"x": value}) for user, value in enumerate(values)]
-    one, three = (summarise("p", rows).metrics["x"] for rows in (once, once * 3))
-    assert one.high - one.low == pytest.approx(2 * 1.96 * values.std() / 20, rel=0.1)
-    assert three.high - three.low == pytest.approx(one.high - one.low)
-
-
 @pytest.mark.parametrize("split", ["random", "official"])
 def test_no_test_pair_reaches_training(real_data, split):
     data = read_folder(real_data / "scpr" / "lastfm", as_published=True)
     training, test = split_off_test(data, split, 0)
     assert (training.likes * test).nnz == 0
     assert training.likes.nnz + test.nnz == 76_693
+    tuning, validation = split_off_test(data, split, 0, validation=True)
+    assert (tuning.likes * validation).nnz == 0
+    assert (tuning.likes + validation != training.likes).nnz == 0
 
 
 def test_the_default_policy_holds_its_quality_on_lastfm(real_data):

@@ -1,0 +1,1 @@
+"""Statistics, tables and plots, for the reports of evaluations and of studies."""

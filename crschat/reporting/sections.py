@@ -1,0 +1,93 @@
+"""The parts of a report, which the terminal and the HTML page both draw."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from crschat.reporting.charts import Chart
+from crschat.reporting.measures import Finding, Measure, number
+from crschat.reporting.statistics import ALPHA
+
+EFFECT_SIZES = {
+    "g": "Hedges' g",
+    "dz": "Cohen's dz for paired values",
+    "h": "Cohen's h for proportions",
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A table's cell that stands out."""
+
+    text: str
+    bold: bool = False
+    shade: float = 0
+    """From 0 to 1."""
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    text: str = ""
+    header: tuple[str, ...] = ()
+    rows: Sequence[tuple[object, ...]] = ()
+    bars: dict[str, int] = field(default_factory=dict)
+    strips: Sequence[Measure] = ()
+    charts: Sequence[Chart] = ()
+    long: bool = False
+    """Left out of the terminal's summary."""
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    warning: str
+    summary: list[str]
+    sections: list[Section]
+    findings: list[Finding]
+
+
+def estimates_section(title: str, text: str, measures: list[Measure], group: str) -> Section:
+    rows = [
+        (measure.name * (place == 0), name, e.n, measure.interval(e), measure.shown(e.sd))
+        for measure in measures
+        for place, (name, e) in enumerate(measure.estimates().items())
+    ]
+    return Section(
+        title, text, ("Measure", group, "n", "Mean [95% CI]", "SD"), rows, strips=measures
+    )
+
+
+def tests_section(findings: list[Finding]) -> Section:
+    rows = []
+    for finding in findings:
+        measure, first, second, test = finding.contrast
+        rows.append(
+            (
+                measure.name,
+                f"{first} − {second}",
+                measure.interval(test.difference, "+"),
+                f"{test.effect_name} {number(test.effect, '+z.2f')}",
+                test.name,
+                _p(test.p),
+                _p(finding.adjusted_p) + " *" * finding.significant,
+            )
+        )
+    effects = dict.fromkeys(EFFECT_SIZES[f.contrast.test.effect_name] for f in findings)
+    text = (
+        f"Two-sided tests, with Holm's correction over all {len(rows)}; * marks a corrected p "
+        f"under {ALPHA}. Intervals are not corrected. Effect sizes: {', '.join(effects)}."
+    )
+    header = ("Measure", "Contrast", "Difference [95% CI]", "Effect", "Test", "p", "Holm p")
+    return Section("Tests", text, header, rows)
+
+
+def counts_section(title: str, text: str, what: str, counts: Counter[str]) -> Section:
+    return Section(title, text, (what, "Count"), list(counts.items()), bars=dict(counts))
+
+
+def _p(p: float) -> str:
+    return "<.001" if p < 0.001 else f"{p:.3f}".removeprefix("0")
