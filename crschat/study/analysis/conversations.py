@@ -3,19 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable
 
+from crschat.reporting.measures import Finding, Measure, contrasts, corrected, means
+from crschat.reporting.sections import Section, estimates_section, tests_section
+from crschat.reporting.statistics import Level, Sample
 from crschat.study.analysis import tables
 from crschat.study.analysis.data import Data
-from crschat.study.analysis.sections import (
-    Finding,
-    Measure,
-    Section,
-    contrasts,
-    corrected,
-    estimates_section,
-    means,
-    tests_section,
-)
-from crschat.study.analysis.statistics import Level, Sample
 from crschat.study.analysis.tables import Row
 
 

@@ -1,45 +1,7 @@
-"""A report in the terminal, and as one HTML page that needs no other file."""
+"""The names under which the command line finds the report's drawing."""
 
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
+from crschat.reporting.page import to_html
+from crschat.reporting.terminal import print_summary
+from crschat.study.analysis.report import REPORT
 
-from crschat.study.analysis.plots import lay_out
-from crschat.study.analysis.report import Report
-from crschat.study.markup import render
-from crschat.study.pages import printable
-
-REPORT = "report.html"
-PIPE_WIDTH = 140
-
-
-def to_html(report: Report) -> str:
-    return render("report.html", report=report, lay_out=lay_out)
-
-
-def print_summary(report: Report) -> None:
-    console = Console() if Console().is_terminal else Console(width=PIPE_WIDTH)
-    console.print(_text(report.title, "bold"))
-    if report.warning:
-        console.print(_text(report.warning, "bold yellow"))
-    for section in report.sections:
-        if not section.long:
-            console.print(Text("\n") + _text(section.title, "bold"))
-            if section.text:
-                console.print(_text(section.text, "dim"))
-            columns = (
-                Column(_text(name), overflow="fold", no_wrap="CI]" in name)
-                for name in section.header
-            )
-            table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
-            for row in section.rows:
-                table.add_row(*map(_text, row))
-            console.print(table)
-    console.print()
-    for line in (*report.summary, *[report.warning] * bool(report.warning)):
-        console.print(_text(line, "bold"))
-
-
-def _text(value: object, style: str = "") -> Text:
-    return Text(printable(str(value)), style)
+__all__ = ["REPORT", "print_summary", "to_html"]

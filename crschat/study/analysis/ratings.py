@@ -4,22 +4,20 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from crschat.study.activities.rating import ASPECTS
-from crschat.study.analysis import statistics, tables
-from crschat.study.analysis.data import Data
-from crschat.study.analysis.sections import (
+from crschat.reporting import statistics
+from crschat.reporting.measures import (
     Contrast,
     Finding,
     Measure,
-    Section,
     contrasts,
     corrected,
-    counts_section,
-    estimates_section,
     means,
     number,
-    tests_section,
 )
+from crschat.reporting.sections import Section, counts_section, estimates_section, tests_section
+from crschat.study.activities.rating import ASPECTS
+from crschat.study.analysis import tables
+from crschat.study.analysis.data import Data
 from crschat.study.analysis.tables import Row
 
 ByAspect = dict[str, list[Row]]
@@ -68,7 +66,7 @@ def _pointwise(data: Data, by_aspect: ByAspect) -> tuple[list[Section], list[Con
 
 def _pairwise(by_aspect: ByAspect) -> tuple[list[Section], list[Contrast]]:
     measures, family = [], []
-    wins: list[tuple[object, ...]] = []
+    wins = []
     for aspect, rows in by_aspect.items():
         pairs = {_pair(row): (row["system"], row["other_system"]) for row in rows}
         samples = means(sorted(pairs), ((_pair(row), row["unit"], row["value"]) for row in rows))
@@ -92,7 +90,7 @@ def _pair(row: Row) -> str:
 
 
 def _agreement(by_aspect: ByAspect) -> Section:
-    table: list[tuple[object, ...]] = []
+    table = []
     for aspect, rows in by_aspect.items():
         units = defaultdict(list)
         for row in rows:

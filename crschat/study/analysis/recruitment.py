@@ -1,0 +1,45 @@
+"""Who took part, how far they got, and where they left."""
+
+from collections import Counter, defaultdict
+from statistics import median
+
+from crschat.reporting.sections import Section, counts_section
+from crschat.study.analysis import tables
+from crschat.study.analysis.data import STANDINGS, Data
+
+
+def describe(data: Data) -> list[Section]:
+    people = list(tables.participants(data))
+    groups: dict[str, Counter[str]] = defaultdict(Counter)
+    for person, row in zip(data.participants, people, strict=True):
+        job = next(step.kind for step in person.plan if step.kind != "questionnaire")
+        groups[row["conditions"] or job][row["status"]] += 1
+    total = sum(groups.values(), Counter[str]())
+    listed = sorted(groups.items()) + [("All", total)] * (len(groups) > 1)
+    rows = [(name, c.total(), *(c[standing] for standing in STANDINGS)) for name, c in listed]
+    text = (
+        "Only the complete are analysed. The excluded failed attention checks; the dropped have "
+        f"not answered for {data.config.participants.dropout_minutes:g} minutes. Those who decline "
+        "are not counted, as nothing is stored about them."
+    )
+    if minutes := [row["minutes"] for row in tables.counted(people)]:
+        text += f" The median time taken is {median(minutes):.1f} minutes."
+    funnel = {
+        "Consented": len(people),
+        "Began": sum(person.turn > 1 for person in data.participants),
+        "Got half-way": sum(
+            p.status != "active" or 2 * p.position >= len(p.plan) for p in data.participants
+        ),
+        "Finished": total["complete"] + total["excluded"],
+        "Analysed": total["complete"],
+    }
+    left: Counter[str] = Counter()
+    for person in data.participants:
+        if data.standing(person) == "dropped":
+            condition = person.plan[person.position].condition
+            left[person.page.kind + f" ({condition})" * bool(condition)] += 1
+    header = ("Group", "Consented", *(standing.capitalize() for standing in STANDINGS))
+    return [
+        Section("Recruitment", text, header, rows, bars=funnel),
+        counts_section("Where people dropped out", "", "Page", Counter(dict(left.most_common()))),
+    ]
