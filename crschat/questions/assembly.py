@@ -2,10 +2,10 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any
 
 from crschat.catalog.catalog import Catalog
 from crschat.progress import Progress
@@ -14,40 +14,34 @@ from crschat.questions.bank import Question
 from crschat.questions.embedding import Embedder
 from crschat.questions.filters import Reason
 from crschat.questions.linking import Link, Linker, Weights, named_links, unnamed_links
-from crschat.questions.merging import merge_usages
 from crschat.questions.phrasing import Phrasing
 from crschat.questions.words import stems
 from crschat.questions.workspace import unpack_subject
 
 EVIDENCE_KEPT = 5
+_WORDING = "merged, usage, opening, link, plain, category, review, hash, model"
 
-T = TypeVar("T")
 Rows = Sequence[sqlite3.Row]
 
 
-def merge(db: sqlite3.Connection, settled: list[str], embed: Embedder, progress: Progress) -> None:
-    query = """SELECT usage FROM outcomes WHERE reason IS NULL
-        GROUP BY usage ORDER BY count(*) DESC, length(usage), usage"""
-    spellings = merge_usages([usage for (usage,) in db.execute(query)], settled, embed, progress)
+def drop_passing_mentions(db: sqlite3.Connection) -> None:
     with db:
-        db.executemany(
-            "UPDATE outcomes SET merged = ? WHERE usage = ? AND reason IS NULL",
-            ((merged, usage) for usage, merged in spellings.items()),
-        )
         db.execute(
             """UPDATE outcomes SET reason = ? WHERE rowid IN (
-                SELECT outcomes.rowid FROM outcomes JOIN candidates ON candidate = candidates.id
-                WHERE reason IS NULL GROUP BY merged, category
-                HAVING count(*) = 1 AND NOT max(plain))""",
+                SELECT id FROM (
+                    SELECT outcomes.rowid AS id, max(plain) OVER alike AS plain,
+                    min(review) OVER alike = max(review) OVER alike AS alone
+                    FROM outcomes JOIN candidates ON candidate = candidates.id
+                    WHERE reason IS NULL WINDOW alike AS (PARTITION BY merged, category)
+                ) WHERE alone AND NOT plain)""",
             [Reason.PASSING],
         )
 
 
 def unlinked_questions(db: sqlite3.Connection) -> Iterator[Question]:
-    for _, rows in _by_usage(db):
-        for category, group in groupby(rows, itemgetter("category")):
-            alike = list(group)
-            yield _question(alike, category, category, worded_by=alike)
+    for (_, category), group in groupby(_kept(db), itemgetter("merged", "category")):
+        alike = list(group)
+        yield _question(alike, category, category, worded_by=alike)
 
 
 def linked_questions(
@@ -93,13 +87,17 @@ def _one_a_review(rows: Rows) -> Rows:
     return list({row["review"]: row for row in rows}.values())
 
 
-def _by_usage(db: sqlite3.Connection) -> Iterator[tuple[str, Rows]]:
-    rows = db.execute(
-        """SELECT merged, usage, opening, link, plain, category, review, hash, subject, context,
-        model FROM outcomes JOIN candidates ON candidate = candidates.id
+def _kept(db: sqlite3.Connection, *columns: str) -> sqlite3.Cursor:
+    return db.execute(
+        f"""SELECT {", ".join([_WORDING, *columns])}
+        FROM outcomes JOIN candidates ON candidate = candidates.id
         JOIN sources ON source = sources.id
-        WHERE reason IS NULL ORDER BY merged, category, hash, review"""
+        WHERE reason IS NULL ORDER BY merged, category, hash, review, outcomes.rowid"""
     )
+
+
+def _by_usage(db: sqlite3.Connection) -> Iterator[tuple[str, Rows]]:
+    rows = _kept(db, "subject", "context")
     return ((usage, list(alike)) for usage, alike in groupby(rows, itemgetter("merged")))
 
 
@@ -128,13 +126,13 @@ def _question(rows: Rows, category: str, asked_as: str, worded_by: Rows, **link:
     plain = {row["usage"] for row in worded_by if row["plain"]}
     usage = max(votes, key=lambda each: (each in plain, votes[each], each == rows[0]["merged"]))
     exact = [row for row in rows if row["usage"] == usage]
-    best = _commonest(
+    frames = Counter(
         Phrasing(row["opening"], row["link"], usage)
         for row in exact or worded_by
         if row["usage"] == usage
     )
     return Question(
-        text=best.about(asked_as),
+        text=frames.most_common(1)[0][0].about(asked_as),
         category=category,
         usage=rows[0]["merged"],
         support=len({row["review"] for row in rows}),
@@ -142,7 +140,3 @@ def _question(rows: Rows, category: str, asked_as: str, worded_by: Rows, **link:
         evidence=tuple(dict.fromkeys(row["hash"] for row in [*exact, *rows]))[:EVIDENCE_KEPT],
         **link,
     )
-
-
-def _commonest(values: Iterable[T]) -> T:
-    return Counter(values).most_common(1)[0][0]

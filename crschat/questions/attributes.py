@@ -7,7 +7,7 @@ from crschat.catalog.catalog import Catalog
 from crschat.catalog.spelling import spelling_key
 from crschat.questions.candidates import is_negated
 from crschat.questions.categories import ANYTHING, is_plural, noun_phrase, spoken, with_article
-from crschat.questions.reviews import Subject
+from crschat.questions.subjects import Subject
 from crschat.questions.words import stems
 
 _TOKEN = re.compile(r"[^\W_]+(?:['&][^\W_]+)*")

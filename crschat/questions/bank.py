@@ -1,15 +1,20 @@
 """A question bank: JSON Lines, one question a line, sorted so that it diffs well."""
 
 import json
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, fields
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields
 from pathlib import Path
+from types import NoneType
 from typing import Any, Literal, get_args
 
-from crschat.errors import CrschatError
-from crschat.files import write_text
+from crschat.errors import MALFORMED, CrschatError
+from crschat.files import file_size, replacing
 
 FORMAT = 1
+LONGEST_LINE = 100_000
+LARGEST = 2**30
+"""In bytes: over two million questions."""
 
 Status = Literal["new", "approved", "banned"]
 
@@ -53,71 +58,89 @@ class Question:
         return (self.attribute or "", self.category, self.usage, self.named)
 
 
-_TEXT, _NUMBER, _NONE = (str,), (int, float), (type(None),)
+_FIELDS = tuple(field.name for field in fields(Question))
+_REQUIRED = ("text", "category", "usage")
 _TYPES: dict[str, tuple[type, ...]] = {
-    "attribute": _TEXT + _NONE,
+    "attribute": (str, NoneType),
     "named": (bool,),
     "support": (int,),
     "edited": (bool,),
-    "lift": _NUMBER + _NONE,
-    "similarity": _NUMBER + _NONE,
+    "lift": (int, float, NoneType),
+    "similarity": (int, float, NoneType),
     "wordings": (list,),
     "evidence": (list,),
 }
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def read_bank(path: Path) -> list[Question]:
+def stream_bank(path: Path) -> Iterator[Question]:
     try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
+        if file_size(path) > LARGEST:
+            raise CrschatError(f"{path} is over {LARGEST:,} bytes, too big for a question bank.")
+        with path.open(encoding="utf-8-sig") as file:
+            for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE + 1), ""), 1):
+                if line.strip():
+                    yield from_line(line, f"{path}, line {number}")
     except OSError as error:
         raise CrschatError(f"Cannot read {path}: {error.strerror or error}.") from error
     except UnicodeDecodeError as error:
         raise CrschatError(f"{path} is not a question bank: it is not UTF-8 text.") from error
-    return [
-        _parse(line, f"{path}, line {number}")
-        for number, line in enumerate(lines, 1)
-        if line.strip()
-    ]
+
+
+def read_bank(path: Path) -> list[Question]:
+    return list(stream_bank(path))
 
 
 def read_askable(path: Path | None) -> list[Question]:
     """The questions that a chat may ask, best supported first; none without a bank."""
-    questions = read_bank(path) if path else []
+    questions = stream_bank(path) if path else ()
     return sorted((q for q in questions if q.askable), key=lambda q: -q.support)
 
 
 def write_bank(path: Path, questions: Iterable[Question]) -> None:
-    rows = (asdict(q) | {"format": FORMAT} for q in sorted(questions, key=lambda q: q.key))
-    write_text(path, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
+    write_in_order(path, sorted(questions, key=lambda q: q.key))
 
 
-def _parse(line: str, place: str) -> Question:
+def write_in_order(path: Path, questions: Iterable[Question]) -> int:
+    """Write questions that come sorted by key, one at a time. Returns how many there were."""
+    count = 0
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        for question in questions:
+            file.write(to_line(question))
+            count += 1
+    return count
+
+
+def to_line(question: Question) -> str:
+    return json.dumps(vars(question) | {"format": FORMAT}, ensure_ascii=False) + "\n"
+
+
+def from_line(line: str, place: str = "A question") -> Question:
+    if len(line) > LONGEST_LINE:
+        raise CrschatError(f"{place}: over {LONGEST_LINE:,} characters; mend or delete the line.")
     try:
         row = json.loads(line)
-    except (ValueError, RecursionError):
-        row = None
-    if not isinstance(row, dict):
-        raise CrschatError(f"{place}: not a question bank's line; mend or delete it.")
-    if row.get("format", FORMAT) != FORMAT:
+        found = row.get("format", FORMAT)
+    except MALFORMED as error:
+        raise CrschatError(f"{place}: not a question bank's line; mend or delete it.") from error
+    if found != FORMAT:
         raise CrschatError(
-            f"{place}: bank format {row['format']}, but this crschat reads {FORMAT}; upgrade it."
+            f"{place}: bank format {found!r:.20}, but this crschat reads {FORMAT}; upgrade it."
         )
-    names = [f.name for f in fields(Question) if f.name in row or f.name in _REQUIRED]
-    for name in names:
-        if not _is_sound(name, row.get(name)):
+    values = {name: row.get(name) for name in _FIELDS if name in row or name in _REQUIRED}
+    for name, value in values.items():
+        if type(value) not in _TYPES.get(name, (str,)) or not _is_sound(name, value):
             raise CrschatError(f"{place}: {name!r} is missing or damaged; mend or delete the line.")
-    values: dict[str, Any] = {
-        name: tuple(row[name]) if isinstance(row[name], list) else row[name] for name in names
-    }
+        if isinstance(value, list):
+            values[name] = tuple(value)
     return Question(**values)
 
 
-_REQUIRED = ("text", "category", "usage")
-
-
-def _is_sound(name: str, value: object) -> bool:
+def _is_sound(name: str, value: Any) -> bool:
     if name == "status":
         return value in get_args(Status)
-    if isinstance(value, list) and not all(isinstance(part, str) for part in value):
-        return False
-    return isinstance(value, _TYPES.get(name, _TEXT)) and value != ""
+    if isinstance(value, list):
+        return all(isinstance(part, str) and _is_sound(name, part) for part in value)
+    if isinstance(value, str):
+        return value != "" and not _SURROGATE.search(value)
+    return value is None or (0 if name == "support" else -1e15) <= value < 1e15

@@ -1,11 +1,13 @@
 """Gathering the paraphrases of one usage under one spelling."""
 
 import re
-from collections.abc import Sequence
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, islice
 
 import numpy as np
 
-from crschat.progress import Progress, silent, track
+from crschat.progress import Progress
 from crschat.questions.embedding import Embedder
 from crschat.questions.words import content_words, stem, stems
 
@@ -34,36 +36,54 @@ _EVERYDAY_SYNONYMS = [
 ]
 
 
-def merge_usages(
-    usages: Sequence[str], settled: Sequence[str], embed: Embedder, progress: Progress = silent
-) -> dict[str, str]:
-    """The spelling that stands for each usage. `usages` come commonest first, and `settled` ones,
-    which a bank already has, keep their spelling so that decisions about them still apply."""
-    by_words: dict[str, str] = {}
-    for usage in [*settled, *usages]:
-        by_words.setdefault(_letters(usage), usage)
-    fixed = set(settled)
-    leaders = _Leaders()
-    spelling = {usage: usage for usage in settled}
-    distinct = list(by_words.values())
+def merge(
+    db: sqlite3.Connection, settled: Collection[str], embed: Embedder, progress: Progress
+) -> None:
+    """Give each usage that passed the filters the spelling that stands for it. `settled` ones,
+    which a bank already has, keep theirs so that decisions about them still apply."""
+    commonest_first = db.execute(
+        """SELECT usage FROM outcomes WHERE reason IS NULL
+        GROUP BY usage ORDER BY count(*) DESC, length(usage), usage"""
+    )
+    usages = chain(sorted(settled), (usage for (usage,) in commonest_first))
+    with db:
+        db.execute("CREATE TEMP TABLE usages (usage TEXT UNIQUE, letters TEXT, settled INTEGER)")
+        db.execute("CREATE TEMP TABLE leaders (letters TEXT PRIMARY KEY, leader TEXT)")
+        rows = ((usage, _letters(usage), usage in settled) for usage in usages)
+        db.executemany("INSERT OR IGNORE INTO usages VALUES (?, ?, ?)", rows)
+        [(total,)] = db.execute("SELECT count(DISTINCT letters) FROM usages")
+        distinct = db.execute("SELECT usage, min(rowid) FROM usages GROUP BY letters ORDER BY 2")
+        pairs = paraphrases((usage for usage, _ in distinct), settled, embed)
+        for done, (usage, leader) in enumerate(pairs, 1):
+            db.execute("INSERT INTO leaders VALUES (?, ?)", [_letters(usage), leader])
+            if done % _BLOCK == 0 or done == total:
+                progress("Merging paraphrases", done, total)
+        db.execute(
+            """UPDATE outcomes SET merged = (
+                SELECT CASE WHEN settled THEN usage ELSE leader END
+                FROM usages JOIN leaders USING (letters) WHERE usage = outcomes.usage
+            ) WHERE reason IS NULL"""
+        )
+
+
+def paraphrases(
+    usages: Iterable[str], settled: Collection[str], embed: Embedder
+) -> Iterator[tuple[str, str]]:
+    """Each usage with the earlier one that means the same, or else with itself."""
+    leaders, rest = _Leaders(), iter(usages)
     followers = []
-    for start in track(range(0, len(distinct), _BLOCK), "Merging paraphrases", progress):
-        block = distinct[start : start + _BLOCK]
-        vectors, was_full = embed(block), leaders.full
-        if was_full:
-            spelling |= leaders.assign(block, vectors) | {u: u for u in block if u in fixed}
-            continue
-        for usage, vector in zip(block, vectors, strict=True):
-            if usage in fixed or leaders.assign([usage], vector[None])[usage] == usage:
+    while not leaders.full and (block := list(islice(rest, _BLOCK))):
+        for usage, vector in zip(block, embed(block), strict=True):
+            if usage in settled or leaders.assign([usage], vector[None])[usage] == usage:
                 leaders.add(usage, vector)
-                spelling[usage] = usage
+                yield usage, usage
             else:
                 followers.append(usage)
     # Only now are all leaders known, and the nearest must not depend on the order of arrival.
-    for start in range(0, len(followers), _BLOCK):
-        block = followers[start : start + _BLOCK]
-        spelling |= leaders.assign(block, embed(block))
-    return {usage: spelling.get(usage) or spelling[by_words[_letters(usage)]] for usage in usages}
+    rest = chain(followers, rest)
+    while block := list(islice(rest, _BLOCK)):
+        for usage, leader in leaders.assign(block, embed(block)).items():
+            yield usage, usage if usage in settled else leader
 
 
 class _Leaders:

@@ -1,32 +1,49 @@
 """Further wordings of a bank's questions, by sampling from the generator."""
 
 import sqlite3
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 
-from crschat.progress import Progress, track
+from crschat.cluster import Cluster
+from crschat.progress import Progress
 from crschat.questions.bank import Question
-from crschat.questions.generators import Generator
+from crschat.questions.generators import Generator, Pair
 from crschat.questions.phrasing import parse, reframed
 from crschat.questions.words import stems
+
+QUESTIONS_PER_TASK = 128
+
+Task = list[tuple[Question, Pair]]
 
 
 def with_wordings(
     db: sqlite3.Connection,
-    questions: list[Question],
+    questions: Iterable[Question],
     generator: Generator,
     samples: int,
+    cluster: Cluster,
     progress: Progress,
-) -> list[Question]:
+) -> Iterator[Question]:
     """A sample lends a question its frame, never its usage, so the filters still hold."""
     query = "SELECT category, excerpt FROM candidates WHERE hash = ?"
-    pairs = [tuple(db.execute(query, q.evidence[:1]).fetchone()) for q in questions]
-    found: list[set[str]] = [set() for _ in questions]
-    for seed in track(range(samples), "Sampling wordings", progress):
-        for at, written in enumerate(generator.sample(pairs, seed)):
-            phrasing = parse(written, pairs[at][0]) if written else None
-            if phrasing and stems(phrasing.usage) & stems(questions[at].text):
-                found[at].add(reframed(questions[at].text, phrasing))
-    return [
-        replace(question, wordings=tuple(sorted(texts - {question.text})))
-        for question, texts in zip(questions, found, strict=True)
-    ]
+    sourced = ((q, tuple(db.execute(query, q.evidence[:1]).fetchone())) for q in questions)
+    tasks = iter(lambda: list(islice(sourced, QUESTIONS_PER_TASK)), [])
+    done = 0
+    for worded in cluster.map(partial(_worded, generator, samples), tasks, gpu=True):
+        yield from worded
+        done += len(worded)
+        progress("Sampling wordings", done, None)
+    progress("Sampling wordings", done, done)
+
+
+def _worded(generator: Generator, samples: int, task: Task) -> list[Question]:
+    drawn = [generator.sample([pair for _, pair in task], seed) for seed in range(samples)]
+    worded = []
+    for (question, (category, _)), *texts in zip(task, *drawn, strict=True):
+        frames = filter(None, (parse(text, category) for text in texts if text))
+        words = stems(question.text)
+        found = {reframed(question.text, frame) for frame in frames if stems(frame.usage) & words}
+        worded.append(replace(question, wordings=tuple(sorted(found - {question.text}))))
+    return worded

@@ -6,18 +6,30 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from crschat.errors import CrschatError
-from crschat.questions.reviews import Subject
+from crschat.errors import MALFORMED, CrschatError
+from crschat.files import check_writable
+from crschat.questions.generators import Generator
+from crschat.questions.subjects import Subject
 
-FORMAT = 1
+FORMAT = 2
+_NOT_ITS_FAULT = (
+    "SQLITE_FULL",
+    "SQLITE_IOERR",
+    "SQLITE_CANTOPEN",
+    "SQLITE_READONLY",
+    "SQLITE_PERM",
+)
 
 _SCHEMA = f"""
 BEGIN;
+-- A version of a file, read with certain settings. `judged`: it has been part of a build's result.
 CREATE TABLE sources (
-    id INTEGER PRIMARY KEY, path TEXT UNIQUE, signature TEXT, model TEXT, generator TEXT,
+    id INTEGER PRIMARY KEY, path TEXT, signature TEXT, model TEXT, generator TEXT,
     reviews INTEGER DEFAULT 0, joined INTEGER DEFAULT 0, finished INTEGER DEFAULT 0,
-    broken TEXT DEFAULT '', lowest_rating REAL, highest_rating REAL, good_rating REAL
+    judged INTEGER DEFAULT 0, notes TEXT, lowest_rating REAL, highest_rating REAL,
+    good_rating REAL, UNIQUE (path, signature)
 );
 CREATE TABLE candidates (
     id INTEGER PRIMARY KEY, source INTEGER REFERENCES sources ON DELETE CASCADE, line INTEGER,
@@ -34,9 +46,8 @@ CREATE TABLE written (
 CREATE TABLE outcomes (
     candidate INTEGER, usage TEXT, opening TEXT, link TEXT, plain INTEGER, merged TEXT, reason TEXT
 );
-CREATE INDEX outcomes_by_usage ON outcomes (usage);
 -- The keys of the questions that the last build put into the bank.
-CREATE TABLE built (key TEXT PRIMARY KEY);
+CREATE TABLE built (attribute, category, usage, named, UNIQUE (attribute, category, usage, named));
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -50,6 +61,10 @@ class Source:
     path: str
     line: int
 
+    @property
+    def place(self) -> str:
+        return f"{Path(self.path).name}:{self.line}"
+
 
 def workspace_of(bank: Path) -> Path:
     return bank.with_name(f"{bank.name.removesuffix('.jsonl')}.evidence.db")
@@ -59,11 +74,12 @@ def workspace_of(bank: Path) -> Path:
 def open_workspace(bank: Path, building: bool = False) -> Iterator[sqlite3.Connection]:
     """Only a build may create or change the file, and it has it to itself."""
     path = workspace_of(bank)
+    if building:
+        check_writable(path.parent)
+        path.parent.mkdir(parents=True, exist_ok=True)
+    elif not path.is_file():
+        raise CrschatError(f"{bank} was not built here, so its source sentences are not kept.")
     try:
-        if building:
-            path.parent.mkdir(parents=True, exist_ok=True)
-        elif not path.is_file():
-            raise CrschatError(f"{bank} was not built here, so its source sentences are not kept.")
         with closing(sqlite3.connect(path, timeout=0.5)) as db:
             db.row_factory = sqlite3.Row
             if building:
@@ -71,17 +87,30 @@ def open_workspace(bank: Path, building: bool = False) -> Iterator[sqlite3.Conne
                 db.executescript("PRAGMA foreign_keys = ON; PRAGMA temp_store = FILE;")
                 if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
                     db.executescript(_SCHEMA)
-            if (found := db.execute("PRAGMA user_version").fetchone()[0]) != FORMAT:
+            [(found,)] = db.execute("PRAGMA user_version")
+            if found > FORMAT:
                 raise CrschatError(f"{path} has format {found}: upgrade crschat, or delete it.")
+            if found != FORMAT:
+                raise sqlite3.DatabaseError("it is not evidence that this crschat wrote")
             yield db
     except sqlite3.Error as error:
-        if "locked" in str(error):
+        code = getattr(error, "sqlite_errorname", "")
+        if code.startswith("SQLITE_BUSY"):
             raise CrschatError(f"A build of {bank} is running: wait for it to end.") from error
-        damaged = type(error) is sqlite3.DatabaseError
-        cure = "delete it and build again" if damaged else "check the folder and the free space"
+        cure = "delete it and build again"
+        if code.startswith(_NOT_ITS_FAULT):
+            cure = "see that its folder and the temporary folder can be written and have room"
         raise CrschatError(f"Cannot use {path} ({error}): {cure}.") from error
-    except OSError as error:
-        raise CrschatError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def batches(rows: sqlite3.Cursor, size: int) -> Iterator[list[Any]]:
+    """Lists of plain tuples, which can be sent to a cluster."""
+    while batch := rows.fetchmany(size):
+        yield list(map(tuple, batch))
+
+
+def identity(generator: Generator) -> str:
+    return f"{generator.name} {generator.fingerprint}"
 
 
 def pack_subject(subject: Subject) -> str:
@@ -89,15 +118,18 @@ def pack_subject(subject: Subject) -> str:
 
 
 def unpack_subject(packed: str) -> Subject:
-    items, attributes = json.loads(packed)
-    return Subject(None, tuple(items), tuple(attributes))
+    try:
+        items, attributes = json.loads(packed)
+        return Subject(None, tuple(items), tuple(attributes))
+    except MALFORMED as error:
+        raise sqlite3.DatabaseError("it is damaged") from error
 
 
 def evidence_for(bank: Path, hashes: tuple[str, ...]) -> list[Source]:
     if not workspace_of(bank).is_file():
         return []
     query = """SELECT sentence, path, line FROM candidates JOIN sources ON source = sources.id
-        WHERE hash = ? LIMIT 1"""
+        WHERE hash = ? ORDER BY judged DESC LIMIT 1"""
     with open_workspace(bank) as db:
         return [Source(*row) for each in hashes for row in db.execute(query, [each])]
 

@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 
 from crschat import CrschatError
 from crschat.questions.bank import Question, read_askable, read_bank, write_bank
-from crschat.questions.curation import Curation, carry_over
+from crschat.questions.curation import Curation
+from crschat.questions.places import BankFiles
+from crschat.questions.saving import carry_over
 
 JAZZ = Question("Do you want jazz for dinner?", "some music", "dinner", "jazz", support=3)
 FOLK = Question("Do you want folk for camping?", "some music", "camping", "folk", support=9)
@@ -37,6 +39,9 @@ def test_only_linked_questions_that_are_not_banned_are_askable(tmp_path):
         ({"status": "liked"}, "'status'"),
         ({"text": None}, "'text'"),
         ({"evidence": [1]}, "'evidence'"),
+        ({"support": 10**400}, "'support'"),
+        ({"lift": float("nan")}, "'lift'"),
+        ({"wordings": ["\ud800"]}, "'wordings'"),
     ],
 )
 def test_a_damaged_line_is_named(tmp_path, change, message):
@@ -48,19 +53,19 @@ def test_a_damaged_line_is_named(tmp_path, change, message):
 
 def test_a_rebuild_updates_the_evidence_and_keeps_the_decision():
     edited = replace(JAZZ, text="Jazz with dinner?", edited=True, status="approved")
-    [kept] = carry_over([edited], [replace(JAZZ, support=7)], lapsed={JAZZ.key})
+    kept = carry_over(edited, replace(JAZZ, support=7), lapsed=True)
     assert kept == replace(edited, support=7)
 
 
 def test_a_question_without_evidence_goes_unless_it_was_curated():
     banned = replace(FOLK, status="banned")
-    assert carry_over([JAZZ, banned], [], lapsed={JAZZ.key, FOLK.key}) == [banned]
+    assert [carry_over(q, None, lapsed=True) for q in (JAZZ, banned)] == [None, banned]
 
 
 def test_a_decision_does_not_overwrite_what_a_build_wrote_meanwhile(tmp_path):
     path = tmp_path / "bank.jsonl"
     write_bank(path, [JAZZ])
-    curation = Curation(path, path)
-    write_bank(path, [JAZZ, FOLK])
+    curation = Curation(BankFiles(path))
+    write_bank(path, [replace(JAZZ, support=8), FOLK])
     curation.decide(0, "banned")
-    assert read_bank(path) == [FOLK, replace(JAZZ, status="banned")]
+    assert read_bank(path) == [FOLK, replace(JAZZ, support=8, status="banned")]

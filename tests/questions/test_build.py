@@ -6,13 +6,15 @@ import re
 import pytest
 
 from crschat import CrschatError, load_domain
-from crschat.questions import stages
-from crschat.questions.bank import read_bank
+from crschat.progress import silent
+from crschat.questions import collecting, merging, stages
+from crschat.questions.bank import Question, read_bank, write_bank
 from crschat.questions.build import Options, build_bank
 from crschat.questions.curation import Curation
 from crschat.questions.embedding import Embedder
 from crschat.questions.generators.template import TemplateGenerator
-from crschat.questions.merging import merge_usages
+from crschat.questions.merging import merge
+from crschat.questions.places import BankFiles
 from crschat.questions.workspace import dropped, evidence_for, open_workspace
 
 TEMPLATE = Options(model="tqg")
@@ -36,16 +38,24 @@ def test_the_command_needs_only_the_file(crschat, tent_reviews, tmp_path):
     }
 
 
-def test_paraphrases_merge_and_different_usages_do_not():
+@pytest.mark.parametrize("leaders", [100, 9])
+def test_paraphrases_merge_and_different_usages_do_not(tmp_path, monkeypatch, leaders):
+    monkeypatch.setattr(merging, "MOST_LEADERS", leaders)
+    monkeypatch.setattr(merging, "_BLOCK", 2)
     alike = [("working out", "a workout"), ("road trips", "a road trip"), ("kids", "children")]
     unlike = [("winter camping", "summer camping"), ("lunch", "dinner"), ("guitar", "bass")]
-    merged = merge_usages([usage for pair in alike + unlike for usage in pair], [], Embedder())
+    usages = [usage for pair in alike + unlike for usage in pair]
+    with open_workspace(tmp_path / "bank.jsonl", building=True) as db:
+        db.executemany("INSERT INTO outcomes (usage) VALUES (?)", zip(usages))
+        merge(db, set(), Embedder(), silent)
+        merged = dict(map(tuple, db.execute("SELECT usage, merged FROM outcomes")))
     assert [(a, b) for a, b in alike + unlike if merged[a] == merged[b]] == alike
 
 
 def test_a_repeated_review_counts_once(write_reviews, tmp_path):
     reviews = write_reviews(["Great for hiking."] * 3 + ["Light. Great for hiking."])
-    [question] = build_bank([reviews], tmp_path / "bank.jsonl", TEMPLATE).bank
+    build_bank([reviews], BankFiles(tmp_path / "bank.jsonl"), TEMPLATE)
+    [question] = read_bank(tmp_path / "bank.jsonl")
     assert question.support == 2
     assert question.text == "Are you looking for something that is great for hiking?"
     [source] = evidence_for(tmp_path / "bank.jsonl", question.evidence)
@@ -54,22 +64,22 @@ def test_a_repeated_review_counts_once(write_reviews, tmp_path):
 
 def test_building_again_changes_nothing(tent_reviews, tmp_path):
     bank = tmp_path / "bank.jsonl"
-    build_bank([tent_reviews], bank, TEMPLATE)
+    build_bank([tent_reviews], BankFiles(bank), TEMPLATE)
     first = bank.read_text()
-    build_bank([tent_reviews, tent_reviews], bank, TEMPLATE)
+    build_bank([tent_reviews, tent_reviews], BankFiles(bank), TEMPLATE)
     assert bank.read_text() == first
 
 
 def test_decisions_survive_a_rebuild_in_which_a_paraphrase_is_commoner(write_reviews, tmp_path):
     bank = tmp_path / "bank.jsonl"
     texts = ["Great for working out.", "Great for sailing.", "Great for knitting."]
-    build_bank([write_reviews(texts)], bank, TEMPLATE)
-    curation = Curation(bank, bank)
+    build_bank([write_reviews(texts)], BankFiles(bank), TEMPLATE)
+    curation = Curation(BankFiles(bank))
     curation.decide(curation.search("working")[0], "banned")
     curation.reword(curation.search("sail")[0], "Off to sea?")
 
     more = ["Great for a workout.", "Perfect for a workout.", "Great for sailing."]
-    build_bank([write_reviews(more)], bank, TEMPLATE)
+    build_bank([write_reviews(more)], BankFiles(bank), TEMPLATE)
     assert [(q.usage, q.status, q.support) for q in read_bank(bank)] == [
         ("sailing", "new", 1),
         ("working out", "banned", 2),
@@ -83,7 +93,7 @@ def test_an_interrupted_build_resumes_without_redoing_work(
 ):
     usages = ["hiking", "sailing", "knitting", "painting", "cooking", "skiing", "fishing"]
     reviews = write_reviews(f"Great for {usage}." for usage in usages)
-    monkeypatch.setattr(stages, "REVIEWS_PER_COMMIT", 2)
+    monkeypatch.setattr(collecting, "REVIEWS_PER_COMMIT", 2)
     monkeypatch.setattr(stages, "SENTENCES_PER_COMMIT", 2)
     work = []
 
@@ -103,9 +113,9 @@ def test_an_interrupted_build_resumes_without_redoing_work(
 
     bank = tmp_path / "bank.jsonl"
     with pytest.raises(KeyboardInterrupt):
-        build_bank([reviews], bank, TEMPLATE, interrupt)
+        build_bank([reviews], BankFiles(bank), TEMPLATE, interrupt)
     assert not bank.exists()
-    summary = build_bank([reviews], bank, TEMPLATE)
+    summary = build_bank([reviews], BankFiles(bank), TEMPLATE)
     assert (summary.reviews, [q.usage for q in read_bank(bank)]) == (7, sorted(usages))
     assert len(work) == len(set(work)) == 14
 
@@ -113,20 +123,46 @@ def test_an_interrupted_build_resumes_without_redoing_work(
 def test_the_output_never_replaces_another_kind_of_file(tent_reviews):
     before = tent_reviews.read_text()
     with pytest.raises(CrschatError, match="line 1"):
-        build_bank([tent_reviews], tent_reviews, TEMPLATE)
+        build_bank([tent_reviews], BankFiles(tent_reviews), TEMPLATE)
     assert tent_reviews.read_text() == before
 
 
 def test_two_builds_of_one_bank_do_not_run_at_once(tent_reviews, tmp_path):
     bank = tmp_path / "bank.jsonl"
     with open_workspace(bank, building=True), pytest.raises(CrschatError, match="is running"):
-        build_bank([tent_reviews], bank, TEMPLATE)
+        build_bank([tent_reviews], BankFiles(bank), TEMPLATE)
 
 
-def test_a_damaged_evidence_file_is_named(tent_reviews, tmp_path):
-    (tmp_path / "bank.evidence.db").write_text("not a database " * 20)
-    with pytest.raises(CrschatError, match=r"bank.evidence.db.*delete it"):
-        build_bank([tent_reviews], tmp_path / "bank.jsonl", TEMPLATE)
+def test_a_repeated_passing_mention_is_still_one(write_reviews, tmp_path):
+    aside = "My cousin came over last week and said that he had been saving it for fishing someday."
+    summary = build_bank([write_reviews([aside] * 2)], BankFiles(tmp_path / "bank.jsonl"), TEMPLATE)
+    assert (summary.built, summary.dropped) == (0, {"one passing mention": 2})
+
+
+def test_adding_to_a_bank_ignores_a_file_whose_build_never_ended(write_reviews, tmp_path, scenes):
+    def interrupt(stage, done, total):
+        if stage.startswith("Reading"):
+            raise KeyboardInterrupt
+
+    files, linked = BankFiles(tmp_path / "bank.jsonl"), Options(model="tqg", catalog=scenes.catalog)
+    build_bank([write_reviews(["Great for rowing."], "first.jsonl")], files, linked)
+    with pytest.raises(KeyboardInterrupt):
+        build_bank([write_reviews(["Great for sailing."], "wrong.jsonl")], files, linked, interrupt)
+    build_bank([write_reviews(["Great for hiking."])], files, linked)
+    assert [usage for _, usage, _ in dropped(files.target)] == ["rowing", "hiking"]
+
+
+def test_questions_that_a_curator_wrote_under_one_key_all_stay(write_reviews, tmp_path):
+    own = [Question(text, "something", "hiking", status="approved") for text in ("Hike?", "Walk?")]
+    write_bank(bank := tmp_path / "bank.jsonl", own)
+    build_bank([write_reviews(["Great for hiking."])], BankFiles(bank), TEMPLATE)
+    assert [q.text for q in read_bank(bank)] == ["Hike?", "Walk?"]
+
+
+def test_a_scale_that_drops_most_reviews_is_pointed_out(write_reviews, tmp_path):
+    reviews = write_reviews({"text": "Great for hiking.", "label": label} for label in (1, 2))
+    [note] = build_bank([reviews], BankFiles(tmp_path / "bank.jsonl"), TEMPLATE).notes
+    assert "rates from 1 to 2, and the bar is 3: --min-rating" in note
 
 
 def test_building_for_a_domain_is_all_that_play_needs(crschat, tent_reviews, tmp_path):

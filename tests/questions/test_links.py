@@ -8,7 +8,7 @@ from crschat.catalog.offensive import is_offensive
 from crschat.questions.attributes import AttributeFinder, attribute_phrase
 from crschat.questions.embedding import Embedder
 from crschat.questions.linking import Linker, unnamed_links
-from crschat.questions.reviews import Subject
+from crschat.questions.subjects import Subject
 
 NAMES = ["metal", "thrash metal", "ambient", "house", "acoustic", "rock"]
 METAL, THRASH, AMBIENT, HOUSE, ACOUSTIC, ROCK = range(6)

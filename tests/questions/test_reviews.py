@@ -1,6 +1,8 @@
 import csv
 import gzip
 import json
+import sqlite3
+from contextlib import closing
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -8,7 +10,8 @@ import pytest
 
 from crschat import CrschatError
 from crschat.catalog.tables import open_table
-from crschat.questions.reviews import lowest_good_rating, read_items, read_reviews, review_columns
+from crschat.questions.items import Items
+from crschat.questions.reviews import lowest_good_rating, read_reviews, review_columns
 
 ROWS = [
     {"text": "Great for café runs.", "item": "b1", "category": "Bikes", "rating": 5},
@@ -17,8 +20,8 @@ ROWS = [
 
 
 def read(path, items=None):
-    with open_table(path, review_columns()) as table:
-        return list(read_reviews(table, read_items(items)[0] if items else {})), table.broken
+    with open_table(path, review_columns()) as table, closing(sqlite3.connect("")) as db:
+        return list(read_reviews(table, items and Items(db, items))), table.broken
 
 
 def save(path):

@@ -4,6 +4,7 @@ from textual.widgets import DataTable
 from crschat.questions.bank import Question, read_bank, write_bank
 from crschat.questions.build import Options, build_bank
 from crschat.questions.curation import Curation
+from crschat.questions.places import BankFiles
 from crschat.tui.bank.app import BankApp
 
 
@@ -30,7 +31,7 @@ def shown(app):
 
 
 async def test_decisions_are_saved_at_once_and_can_be_undone(bank):
-    async with BankApp(Curation(bank, bank)).run_test() as pilot:
+    async with BankApp(Curation(BankFiles(bank))).run_test() as pilot:
         await pilot.press("a", "b")
         assert statuses(bank) == {"jazz": "approved", "folk": "banned", "punk": "new"}
         await pilot.press("u")
@@ -40,7 +41,7 @@ async def test_decisions_are_saved_at_once_and_can_be_undone(bank):
 
 
 async def test_search_then_edit(bank):
-    async with BankApp(Curation(bank, bank)).run_test() as pilot:
+    async with BankApp(Curation(BankFiles(bank))).run_test() as pilot:
         await pilot.press("slash", *"camps", "enter")
         assert shown(pilot.app) == ["Folk for camping?"]
         await pilot.press("e", "backspace", *" in a barn?", "enter")
@@ -53,7 +54,7 @@ async def test_search_then_edit(bank):
 
 async def test_keys_do_nothing_when_nothing_matches(bank):
     before = bank.read_text()
-    async with BankApp(Curation(bank, bank)).run_test() as pilot:
+    async with BankApp(Curation(BankFiles(bank))).run_test() as pilot:
         await pilot.press("slash", *"zzz", "enter", "a", "b", "e", "u")
         assert shown(pilot.app) == []
         await pilot.press("escape")
@@ -63,7 +64,7 @@ async def test_keys_do_nothing_when_nothing_matches(bank):
 
 async def test_a_shipped_bank_is_copied_not_changed(bank, tmp_path):
     before, copy = bank.read_text(), tmp_path / "mine" / "questions.jsonl"
-    async with BankApp(Curation(bank, copy)).run_test() as pilot:
+    async with BankApp(Curation(BankFiles(copy, start=bank))).run_test() as pilot:
         await pilot.press("b", "b")
     assert bank.read_text() == before
     assert statuses(copy) == {"jazz": "banned", "folk": "banned", "punk": "new"}
@@ -72,9 +73,11 @@ async def test_a_shipped_bank_is_copied_not_changed(bank, tmp_path):
 async def test_the_evidence_is_shown_as_it_was_written(write_reviews, tmp_path):
     bank = tmp_path / "built.jsonl"
     build_bank(
-        [write_reviews(["My [red]hat[/red] is great for hiking."])], bank, Options(model="tqg")
+        [write_reviews(["My [red]hat[/red] is great for hiking."])],
+        BankFiles(bank),
+        Options(model="tqg"),
     )
-    async with BankApp(Curation(bank, bank)).run_test() as pilot:
+    async with BankApp(Curation(BankFiles(bank))).run_test() as pilot:
         await pilot.pause()
         text = pilot.app.query_one("#details").content.plain
     assert "“My [red]hat[/red] is great for hiking.” reviews.jsonl:1" in text

@@ -121,7 +121,9 @@ class BankApp(App[None]):
             f" · {statuses['approved']:,} approved · {statuses['banned']:,} banned"
         )
         self._details.update(
-            "No question matches." if at is None else details(questions[at], self._curation.target)
+            "No question matches."
+            if at is None
+            else details(questions[at], self._curation.files.target)
         )
 
     @property

@@ -38,7 +38,7 @@ def _evidence(question: Question, bank: Path) -> list[Text]:
     lines = [
         Text.assemble(
             f"“{text_of(source.sentence)}” ",
-            (text_of(f"{Path(source.path).name}:{source.line}"), "dim"),
+            (text_of(source.place), "dim"),
         )
         for source in sources
     ]

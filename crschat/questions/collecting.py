@@ -1,0 +1,177 @@
+"""The first stage: from review files to candidate sentences in the workspace."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from dataclasses import astuple, dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from crschat.catalog.tables import BrokenLines, open_table
+from crschat.cluster import Cluster
+from crschat.errors import CrschatError
+from crschat.progress import Progress
+from crschat.questions.candidates import digest
+from crschat.questions.generators import Generator
+from crschat.questions.items import ITEM_COLUMNS, Items
+from crschat.questions.reviews import Review, read_reviews, review_columns
+from crschat.questions.workspace import identity, pack_subject
+
+RULES = 4
+"""Raised whenever the same file would give other candidates, so that it is read again."""
+REVIEWS_PER_COMMIT = 2000
+CHARACTERS_PER_COMMIT = 2_000_000
+SHORT_REVIEW = 600
+"""In a review up to this long, an attribute named anywhere is taken to describe the item."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How review files are to be read."""
+
+    items: Path | None
+    text_column: str | None
+    category: str | None
+    """What all the reviews are about, whatever they say."""
+    usual_category: str
+
+    def check(self, paths: Iterable[Path]) -> None:
+        """Refuse now a file that could not be read later."""
+        for path in paths:
+            with open_table(path, review_columns(self.text_column)):
+                pass
+        if self.items:
+            with open_table(self.items, ITEM_COLUMNS):
+                pass
+
+
+@dataclass(frozen=True)
+class _Found:
+    """What a batch of reviews gave."""
+
+    reviews: int
+    joined: int
+    ratings: list[float]
+    candidates: list[tuple[Any, ...]]
+
+
+class Collector:
+    def __init__(
+        self,
+        db: sqlite3.Connection,
+        reading: Reading,
+        generator: Generator,
+        cluster: Cluster,
+        progress: Progress,
+    ) -> None:
+        self._db, self._reading, self._generator = db, reading, generator
+        self._cluster, self._progress = cluster, progress
+        self._items: Items | None = None
+
+    def collect(self, path: Path) -> int:
+        """Store a file's candidates, going on from where an earlier run stopped. Returns its id."""
+        source = self._source(path)
+        if not source["finished"]:
+            self._read(path, source["id"], source["reviews"])
+        return int(source["id"])
+
+    def _read(self, path: Path, source: int, done: int) -> None:
+        db, reading = self._db, self._reading
+        if reading.items and not self._items:
+            self._items = Items(db, reading.items, self._progress)
+        stage = f"Reading reviews in {path.name}"
+        search = partial(_search, self._generator, reading.category, reading.usual_category)
+        with open_table(path, review_columns(reading.text_column)) as table:
+            batches = _batches(islice(read_reviews(table, self._items), done, None))
+            # In order, so that a count of reviews says where to resume.
+            for found in self._cluster.map(search, batches, ordered=True):
+                _store(db, source, found)
+                done += found.reviews
+                self._progress(stage, done, None)
+        if not done:
+            broken = f" ({table.broken})" if table.broken.count else ""
+            raise CrschatError(f"{path} has no review with any text{broken}.")
+        notes = [_skipped(path, table.broken)]
+        if self._items:
+            notes.append(_skipped(reading.items, self._items.broken))
+        with db:
+            query = "UPDATE sources SET finished = 1, notes = ? WHERE id = ?"
+            db.execute(query, [json.dumps(notes), source])
+        self._progress(stage, done, done)
+
+    def _source(self, path: Path) -> Any:
+        """An earlier version of the file keeps its own row until this one has taken its place."""
+        items, *settings = astuple(self._reading)
+        generator = identity(self._generator)
+        signature = json.dumps([RULES, _stamp(path), items and _stamp(items), settings, generator])
+        key = [str(path.resolve()).encode(errors="replace").decode(), signature]
+        with self._db as db:
+            db.execute(
+                "DELETE FROM sources WHERE path = ? AND signature != ? AND NOT finished", key
+            )
+            db.execute(
+                """INSERT OR IGNORE INTO sources (path, signature, model, generator)
+                VALUES (?, ?, ?, ?)""",
+                [*key, self._generator.name, generator],
+            )
+        return db.execute("SELECT * FROM sources WHERE path = ? AND signature = ?", key).fetchone()
+
+
+def _batches(reviews: Iterable[Review]) -> Iterator[list[Review]]:
+    batch, characters = [], 0
+    for review in reviews:
+        batch.append(review)
+        characters += len(review.text)
+        if len(batch) == REVIEWS_PER_COMMIT or characters >= CHARACTERS_PER_COMMIT:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch
+
+
+def _search(generator: Generator, forced: str | None, usual: str, batch: list[Review]) -> _Found:
+    candidates = []
+    for review in batch:
+        if found := dict.fromkeys(generator.candidates(review.text)):
+            same_review = digest(" ".join(review.text.lower().split()))
+            category = forced or review.subject.category or usual
+            subject = pack_subject(review.subject)
+            about = (review.line, same_review, category, subject, review.rating)
+            short = review.text if len(review.text) <= SHORT_REVIEW else None
+            candidates += [
+                (*about, digest(c.sentence), c.sentence, c.excerpt, short or c.sentence, c.negated)
+                for c in found
+            ]
+    ratings = [review.rating for review in batch if review.rating is not None]
+    return _Found(len(batch), sum(review.joined for review in batch), ratings, candidates)
+
+
+def _store(db: sqlite3.Connection, source: int, found: _Found) -> None:
+    with db:
+        db.executemany(
+            f"""INSERT INTO candidates (source, line, review, category, subject, rating, hash,
+            sentence, excerpt, context, negated) VALUES (?{", ?" * 10})""",
+            ((source, *candidate) for candidate in found.candidates),
+        )
+        db.execute(
+            "UPDATE sources SET reviews = reviews + ?, joined = joined + ? WHERE id = ?",
+            [found.reviews, found.joined, source],
+        )
+        if found.ratings:
+            db.execute(
+                """UPDATE sources SET lowest_rating = min(coalesce(lowest_rating, :low), :low),
+                highest_rating = max(coalesce(highest_rating, :high), :high) WHERE id = :id""",
+                {"low": min(found.ratings), "high": max(found.ratings), "id": source},
+            )
+
+
+def _skipped(path: Path | None, broken: BrokenLines) -> str:
+    lines = "line" if broken.count == 1 else "lines"
+    return f"{path}: skipped {broken.count:,} broken {lines} ({broken})" if broken.count else ""
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
