@@ -104,14 +104,14 @@ def evaluate(
     )
     with connect(ray) as cluster, show_progress() as progress:
         dataset = read_folder(data, progress, as_published=True)
-        evaluation = evaluate(dataset, experiment, progress, cluster)
+        results = Results(evaluate(dataset, experiment, progress, cluster))
     name = data.resolve().name
     if as_json:
-        print(json.dumps(Results(evaluation).as_json()))
+        print(json.dumps(results.as_json()))
     else:
-        print_summary(build_report(evaluation, name, with_figures=False))
+        print_summary(build_report(results, name, with_figures=False))
     if report:
-        write_text(report, to_html(build_report(evaluation, name)))
+        write_text(report, to_html(build_report(results, name)))
         print(f"Wrote {report}", file=sys.stderr)
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from crschat.catalog.catalog import Dataset
+from crschat.catalog.catalog import Catalog, Dataset
 from crschat.cluster import Cluster
 from crschat.evaluation.protocols import Setting, cases_for
 from crschat.evaluation.recording import Records, Rule
@@ -16,7 +16,7 @@ from crschat.evaluation.splits import Split, split_off_test, with_commonest_attr
 from crschat.evaluation.spreading import spread
 from crschat.progress import Progress, silent
 from crschat.recommender.policy import Pace
-from crschat.recommender.registry import DEFAULT_POLICY
+from crschat.recommender.registry import DEFAULT_POLICY, policy_class
 
 
 @dataclass(frozen=True)
@@ -60,11 +60,8 @@ class Outcome:
 @dataclass(frozen=True)
 class Evaluation:
     experiment: Experiment
-    data: Dataset
+    catalog: Catalog
     outcomes: dict[tuple[str, Rule], Outcome]
-
-    def under(self, rule: Rule) -> list[Outcome]:
-        return [self.outcomes[policy, rule] for policy in self.experiment.policies]
 
 
 def evaluate(
@@ -74,6 +71,8 @@ def evaluate(
     cluster: Cluster | None = None,
 ) -> Evaluation:
     """Only what the cache lacks is trained and played."""
+    for policy in experiment.policies:
+        policy_class(policy)  # a broken plug-in is to fail before the others take hours
     if experiment.attributes is not None:
         data = with_commonest_attributes(data, experiment.attributes)
     played = (max(experiment.questions),) if experiment.protocol == "budget" else experiment.paces
@@ -96,7 +95,7 @@ def evaluate(
             else:
                 records = joined([run.records(rule) for run in own])
             outcomes[policy, rule] = Outcome(policy, rule, experiment.protocol, records, seeds)
-    return Evaluation(experiment, data, outcomes)
+    return Evaluation(experiment, data.catalog, outcomes)
 
 
 def _trials(data: Dataset, experiment: Experiment) -> Iterator[Trial]:

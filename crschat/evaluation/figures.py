@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crschat.evaluation.experiment import Evaluation, Outcome
+from crschat.evaluation.experiment import Outcome
 from crschat.evaluation.recording import NO_QUESTION, Rule
 from crschat.evaluation.results import Results
 from crschat.evaluation.scores import score, turn_of_success
@@ -14,7 +14,7 @@ from crschat.reporting.statistics import Estimate
 MOST_ASKED = 40
 
 
-def quality_by_question(evaluation: Evaluation, budget: int, metric: str) -> Chart:
+def quality_by_question(results: Results, budget: int, metric: str) -> Chart:
     def after(outcome: Outcome, questions: int) -> np.ndarray:
         records = outcome.records
         turns = np.full(len(records.targets), questions)
@@ -22,15 +22,15 @@ def quality_by_question(evaluation: Evaluation, budget: int, metric: str) -> Cha
 
     lines = {
         o.policy: [Point(n, _mean(o, after(o, n))) for n in range(budget + 1)]
-        for o in evaluation.under(budget)
+        for o in results.under(budget)
     }
     return Chart(metric, "Questions", lines)
 
 
-def quality_by_turn(evaluation: Evaluation, pace: Rule, metric: str) -> Chart:
+def quality_by_turn(results: Results, pace: Rule, metric: str) -> Chart:
     """The score if every conversation were stopped after so many turns."""
     lines = {}
-    for outcome in evaluation.under(pace):
+    for outcome in results.under(pace):
         ended, values = turn_of_success(outcome.records), outcome.scores[metric]
         turns = range(1, outcome.records.asked.shape[1] + 1)
         lines[outcome.policy] = [Point(t, _mean(outcome, values * (ended <= t))) for t in turns]
@@ -50,17 +50,17 @@ def quality_for_turns(results: Results, metric: str) -> Chart:
         ]
         for policy in results.experiment.policies
     }
-    return Chart(metric, "Average turns", lines)
+    return Chart(metric, "Average turns", lines, from_zero=False)
 
 
-def asking_likelihood(evaluation: Evaluation, rule: Rule) -> Chart:
-    names = evaluation.data.catalog.attributes
+def asking_likelihood(results: Results, rule: Rule) -> Chart:
+    names = results.catalog.attributes
     lines = {
         outcome.policy: [
             Point(rank, _mean(outcome, (outcome.records.asked == a).any(1)), names[a])
             for rank, a in enumerate(most_asked(asked_shares(outcome, len(names))), 1)
         ]
-        for outcome in evaluation.under(rule)
+        for outcome in results.under(rule)
     }
     return Chart("Share of conversations that ask it", "Attribute's rank", lines, percent=True)
 
@@ -76,8 +76,8 @@ def most_asked(shares: np.ndarray) -> list[int]:
     return [a for a in np.argsort(-shares, kind="stable")[:MOST_ASKED].tolist() if shares[a]]
 
 
-def auc_by_turn(evaluation: Evaluation, rule: Rule) -> list[Chart]:
-    outcomes = evaluation.under(rule)
+def auc_by_turn(results: Results, rule: Rule) -> list[Chart]:
+    outcomes = results.under(rule)
     x_name = "Questions" if isinstance(rule, int) else "Turns taken"
     items = {o.policy: _held(o, o.records.item_auc) for o in outcomes}
     attributes = {o.policy: _held(o, o.records.attribute_auc) for o in outcomes}

@@ -1,7 +1,9 @@
 """Means, intervals and paired tests. The unit is the user, over test pairs and seeds alike."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from crschat.evaluation.experiment import Evaluation, Experiment, Outcome
 from crschat.evaluation.recording import Rule
 from crschat.recommender.policy import MAX_TURNS
 from crschat.reporting import statistics
-from crschat.reporting.measures import Contrast, Finding, Measure, corrected
+from crschat.reporting.measures import Contrast, Measure, corrected
 from crschat.reporting.statistics import Estimate
 
 Entry = tuple[str, Rule]
@@ -22,32 +24,28 @@ Comparison = tuple[str, Entry, Entry]
 class Results:
     def __init__(self, evaluation: Evaluation) -> None:
         self.experiment, self.outcomes = evaluation.experiment, evaluation.outcomes
-        self.first = next(iter(self.outcomes.values()))
-        self.measures = {metric: self._measure(metric) for metric in self.first.scores}
+        self.catalog = evaluation.catalog
+        first = next(iter(self.outcomes.values()))
+        self.people = first.records.person
+        self.measures = {metric: self._measure(metric) for metric in first.scores}
         self.main_metric = next(iter(self.measures))
+        self.rule_pairs = _rule_pairs(self.experiment)
         self._estimates = {metric: m.estimates() for metric, m in self.measures.items()}
-        tested = {
-            (metric, a, b): Contrast(measure, label(a), label(b), test)
-            for metric, measure in self.measures.items()
-            for a, b in pairs(self.experiment)
-            if (
-                test := statistics.compare(
-                    measure.samples[label(a)], measure.samples[label(b)], "interval", paired=True
-                )
-            )
-        }
-        findings = corrected(list(tested.values()))
-        self.findings: dict[Comparison, Finding] = dict(zip(tested, findings, strict=True))
+        tested = dict(self._contrasts())
+        self.findings = dict(zip(tested, corrected(list(tested.values())), strict=True))
+
+    def under(self, rule: Rule) -> list[Outcome]:
+        return [self.outcomes[policy, rule] for policy in self.experiment.policies]
 
     def estimate(self, metric: str, entry: Entry) -> Estimate:
         return self._estimates[metric][label(entry)]
 
-    def wins(self, metric: str, first: Entry, second: Entry) -> bool:
-        """Whether `first` is significantly better."""
+    def lead(self, metric: str, first: Entry, second: Entry) -> int:
+        """1 if `first` is significantly better, -1 if significantly worse, and else 0."""
         finding = self.findings.get((metric, first, second))
         if not (finding and finding.significant):
-            return False
-        return (finding.contrast.test.difference.mean < 0) == (metric == "AT")
+            return 0
+        return 1 if (finding.contrast.test.difference.mean < 0) == (metric == "AT") else -1
 
     def as_json(self) -> dict[str, Any]:
         results = [
@@ -77,30 +75,25 @@ class Results:
         return _interval_json(estimate) | {"by_seed": by_seed}
 
     def _measure(self, metric: str) -> Measure:
-        people = self.first.records.person
-        users = np.unique(people).astype(str).tolist()
-        samples = {
-            label(entry): dict(
-                zip(users, statistics.by_unit(people, o.scores[metric]), strict=True)
-            )
-            for entry, o in self.outcomes.items()
-        }
+        users, samples = np.unique(self.people).astype(str).tolist(), {}
+        for entry, outcome in self.outcomes.items():
+            values = statistics.by_unit(self.people, outcome.scores[metric]).tolist()
+            samples[label(entry)] = dict(zip(users, values, strict=True))
         if metric == "AT":
             return Measure(metric, samples, bounds=(1, MAX_TURNS))
         return Measure(metric, samples, bounds=(0, 1), digits=3)
 
-
-def pairs(experiment: Experiment) -> list[tuple[Entry, Entry]]:
-    """The first policy against each other one: under the same rule, and under larger budgets."""
-    first, *others = experiment.policies
-    return [
-        ((first, own), (other, theirs))
-        for own, theirs in rule_pairs(experiment)
-        for other in others
-    ]
+    def _contrasts(self) -> Iterator[tuple[Comparison, Contrast]]:
+        first, *others = self.experiment.policies
+        for measure, rules, other in product(self.measures.values(), self.rule_pairs, others):
+            a, b = (first, rules[0]), (other, rules[1])
+            samples = measure.samples[label(a)], measure.samples[label(b)]
+            if test := statistics.compare(*samples, measure.level, paired=True):
+                yield (measure.name, a, b), Contrast(measure, label(a), label(b), test)
 
 
-def rule_pairs(experiment: Experiment) -> list[tuple[Rule, Rule]]:
+def _rule_pairs(experiment: Experiment) -> list[tuple[Rule, Rule]]:
+    """The first policy's rule and the others': the same one, or a larger budget."""
     if experiment.protocol == "budget":
         return [(a, b) for a in experiment.questions for b in experiment.questions if a <= b]
     return [(pace, pace) for pace in experiment.paces]

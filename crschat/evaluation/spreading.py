@@ -1,21 +1,24 @@
 """Training and playing on a cluster. Workers see no files: all is sent, and kept by the driver."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from crschat.catalog.catalog import Dataset
+import numpy as np
+
+from crschat.catalog.catalog import Catalog, Dataset
 from crschat.cluster import Cluster
 from crschat.errors import CrschatError
 from crschat.evaluation import cache
 from crschat.evaluation.recording import Records, Rule, record
 from crschat.evaluation.runs import Run, playing_code
-from crschat.evaluation.trained import train_weights
+from crschat.evaluation.trained import train_weights, training_lock
 from crschat.progress import Progress, silent
-from crschat.recommender.policy import Weights
+from crschat.recommender.policy import Evidence, Weights
 from crschat.recommender.registry import load_policy
-from crschat.recommender.simulation import Case
+from crschat.recommender.simulation import Case, SimulatedUser
 
 
 class _Training(NamedTuple):
@@ -26,48 +29,73 @@ class _Training(NamedTuple):
     seed: int
 
 
+class _PackedCase(NamedTuple):
+    """A case without its catalogue, which travels once for all tasks."""
+
+    targets: list[int]
+    seed: int
+    noise: float
+    evidence: Evidence
+    person: int
+
+    @classmethod
+    def of(cls, case: Case) -> "_PackedCase":
+        user = case.user
+        return cls(sorted(user.targets), user.seed, user.noise, case.evidence, case.person)
+
+    def unpacked(self, catalog: Catalog) -> Case:
+        user = SimulatedUser(catalog, np.array(self.targets), self.seed, self.noise)
+        return Case(user, self.evidence, self.person)
+
+
 class _Playing(NamedTuple):
-    run: int
-    chunk: str
+    number: int
     policy: str
     code: str
-    path: Path
-    cases: list[Case]
+    weights_path: Path
+    cases: list[_PackedCase]
     rules: list[Rule]
 
 
 def spread(runs: Sequence[Run], cluster: Cluster, progress: Progress) -> None:
-    """Train and play all that the runs lack."""
-    playing = [
-        _Playing(number, chunk, run.policy, run.code, run.weights_path, cases, rules)
-        for number, run in enumerate(runs)
-        for chunk, cases in run.trial.chunks.items()
+    """Train and play all that the runs lack: a task for each training, then for each chunk."""
+    gaps = [
+        (run, chunk, rules)
+        for run in runs
+        for chunk in run.trial.chunks
         if (rules := run.missing(chunk))
     ]
-    if not playing:
+    if not gaps:
         return
-    weights = _weights([runs[n] for n in sorted({task.run for task in playing})], cluster, progress)
-    stage, rules_of = "Playing on the cluster", {task[:2]: task.rules for task in playing}
-    progress(stage, 0, len(playing))
-    results = cluster.map(partial(_play, weights), playing)
-    for done, (number, chunk, played) in enumerate(results, 1):
-        runs[number].keep(chunk, rules_of[number, chunk], played)
-        progress(stage, done, len(playing))
+    weights = _weights({run.weights_path: run for run, _, _ in gaps}, cluster, progress)
+    tasks = (_playing(number, *gap) for number, gap in enumerate(gaps))
+    progress(stage := "Playing on the cluster", 0, len(gaps))
+    work = partial(_play, runs[0].trial.training.catalog, weights)
+    for done, (number, played) in enumerate(cluster.map(work, tasks), 1):
+        run, chunk, rules = gaps[number]
+        run.keep(chunk, rules, played)
+        progress(stage, done, len(gaps))
 
 
-def _weights(runs: Sequence[Run], cluster: Cluster, progress: Progress) -> dict[Path, Weights]:
-    needed = {run.weights_path: run for run in runs}
-    weights = {path: found for path in needed if (found := cache.read(path)) is not None}
-    training = [
-        _Training(path, run.owner, playing_code(run.owner), run.trial.training, run.trial.seed)
-        for path, run in needed.items()
-        if path not in weights
-    ]
-    if training:
-        progress(stage := "Training on the cluster", 0, len(training))
-        for done, (path, trained) in enumerate(cluster.map(_train, training), 1):
+def _playing(number: int, run: Run, chunk: str, rules: list[Rule]) -> _Playing:
+    cases = [_PackedCase.of(case) for case in run.trial.chunks[chunk]]
+    return _Playing(number, run.policy, run.code, run.weights_path, cases, rules)
+
+
+def _weights(runs: dict[Path, Run], cluster: Cluster, progress: Progress) -> dict[Path, Weights]:
+    weights, tasks = {}, []
+    with ExitStack() as locks:
+        for path, run in sorted(runs.items()):  # in one order, lest two drivers block each other
+            locks.enter_context(training_lock(path, run.owner, progress))
+            if (stored := cache.read(path)) is not None:
+                weights[path] = stored
+            else:
+                code, trial = playing_code(run.owner), run.trial
+                tasks.append(_Training(path, run.owner, code, trial.training, trial.seed))
+        progress(stage := "Training on the cluster", len(weights), len(runs))
+        for path, trained in cluster.map(_train, tasks):
             weights[path] = cache.write(path, trained)
-            progress(stage, done, len(training))
+            progress(stage, len(weights), len(runs))
     return weights
 
 
@@ -76,10 +104,14 @@ def _train(task: _Training) -> tuple[Path, Weights]:
     return task.path, train_weights(task.owner, task.data, task.seed, silent)
 
 
-def _play(weights: dict[Path, Weights], task: _Playing) -> tuple[int, str, list[Records]]:
+def _play(
+    catalog: Catalog, weights: dict[Path, Weights], task: _Playing
+) -> tuple[int, list[Records]]:
     _check_code(task.policy, task.code)
-    policy = load_policy(task.policy, task.cases[0].user.catalog, weights[task.path])
-    return task.run, task.chunk, record(policy, task.cases, task.rules)
+    # Ray lends arrays read-only, and a policy may write to its own.
+    own = {name: array.copy() for name, array in weights[task.weights_path].items()}
+    cases = [case.unpacked(catalog) for case in task.cases]
+    return task.number, record(load_policy(task.policy, catalog, own), cases, task.rules)
 
 
 def _check_code(policy: str, code: str) -> None:

@@ -1,5 +1,6 @@
 """Trained policies kept on disk, so that another protocol or a cut-off run does not train again."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from crschat.catalog.catalog import Dataset
@@ -13,11 +14,15 @@ def trained_policy(name: str, data: Dataset, seed: int, progress: Progress) -> P
     owner = weights_owner(name)
     path = weights_path(owner, fingerprints.of_data(data), seed)
     if (weights := cache.read(path)) is None:
-        stage = f"Waiting for another run to train {owner}"
-        with cache.locked(path, lambda: progress(stage, 0, None)):
+        with training_lock(path, owner, progress):
             if (weights := cache.read(path)) is None:
                 weights = cache.write(path, train_weights(owner, data, seed, progress))
     return load_policy(name, data.catalog, weights)
+
+
+def training_lock(path: Path, owner: str, progress: Progress) -> AbstractContextManager[None]:
+    stage = f"Waiting for another run to train {owner}"
+    return cache.locked(path, lambda: progress(stage, 0, None))
 
 
 def train_weights(owner: str, data: Dataset, seed: int, progress: Progress) -> Weights:

@@ -14,6 +14,7 @@ from crschat.reporting.statistics import Estimate
 LEFT, RIGHT, TOP, FOOT = 40, 330, 10, 280
 LABEL_HEIGHT = 15
 MOST_MARKERS = 16
+MOST_BANDS = 4
 
 
 class Point(NamedTuple):
@@ -43,6 +44,8 @@ class Line(NamedTuple):
     markers: list[tuple[float, float]]
     band: list[tuple[float, float]]
     """The outline of the intervals."""
+    banded: bool
+    """Whether the band shows without being pointed at; many at once hide the lines."""
     label_y: float
 
 
@@ -67,7 +70,8 @@ class _Axis:
 def lay_out(chart: Chart) -> Drawing:
     drawn = {name: points for name, points in chart.lines.items() if points}
     xs = [point.x for points in drawn.values() for point in points]
-    ys = [point.y.mean for points in drawn.values() for point in points]
+    estimates = [point.y for points in drawn.values() for point in points]
+    ys = [y for e in estimates for y in (e.mean, e.low, e.high) if not math.isnan(y)]
     x = _Axis(min(xs), max(xs), LEFT, RIGHT, least_step=1)
     y = _Axis(0 if chart.from_zero else min(ys), max(ys), FOOT, TOP)
     labels = _apart([y(points[-1].y.mean) for points in drawn.values()])
@@ -77,7 +81,9 @@ def lay_out(chart: Chart) -> Drawing:
         sure = [p for p in points if not math.isnan(p.y.low)]
         band = [(x(p.x), y(p.y.high)) for p in sure] + [(x(p.x), y(p.y.low)) for p in sure[::-1]]
         markers = places[:: math.ceil(len(places) / MOST_MARKERS)]
-        lines.append(Line(name, list(chart.lines).index(name), places, markers, band, label_y))
+        banded = not lines or len(drawn) <= MOST_BANDS or len(set(places)) == 1
+        look = list(chart.lines).index(name)
+        lines.append(Line(name, look, places, markers, band, banded, label_y))
     y_ticks = [(y(tick), f"{100 * tick:g}%" if chart.percent else f"{tick:g}") for tick in y.ticks]
     x_ticks = [(x(tick), f"{tick:g}") for tick in x.ticks]
     return Drawing(lines, x_ticks, y_ticks, (LEFT, RIGHT, TOP, FOOT))

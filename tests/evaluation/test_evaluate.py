@@ -7,9 +7,11 @@ import pytest
 
 import crschat
 from crschat.catalog.sources import read_folder
+from crschat.cli.app import main
 from crschat.domain import save_domain
 from crschat.evaluation.protocols import Setting, cases_for, play
 from crschat.evaluation.splits import split_off_test
+from crschat.recommender import registry
 from crschat.recommender.registry import train_policy
 
 
@@ -29,35 +31,54 @@ def folder(scenes, tmp_path):
 
 
 def test_the_command_trains_once_and_measures_every_protocol(folder):
-    def metrics(*arguments):
+    def means(metric, *arguments):
         done = run("--data", folder, "--json", *arguments)
         assert done.returncode == 0, done.stderr
-        found = json.loads(done.stdout)["results"][0]["metrics"]
-        assert all(m["low"] <= m["mean"] <= m["high"] for m in found.values())
-        return {name: m["mean"] for name, m in found.items()}, done.stderr
+        found = [result["metrics"][metric] for result in json.loads(done.stdout)["results"]]
+        assert all(m["low"] <= m["mean"] <= m["high"] for m in found)
+        return [m["mean"] for m in found], done.stderr
 
-    multi, first_log = metrics()
-    again, second_log = metrics()
-    assert "Learning" in first_log and "Learning" not in second_log
-    assert multi == again
-    assert metrics("--protocol", "single")[0]["SR@15"] > 0.9
-    unasked, noisy, truthful = (
-        metrics("--protocol", "budget", *more)[0]["NDCG@10"]
-        for more in (["--questions", 0], ["--noise", 0.5], [])
+    (multi,), log = means("NDCG@10")
+    assert "Learning" in log
+    again = run("--data", folder, "--report", folder / "new" / "report.html")
+    assert "Learning" not in again.stderr and "Playing" not in again.stderr
+    assert f"{multi:.3f}" in again.stdout
+    assert f"{multi:.3f}" in (folder / "new" / "report.html").read_text("utf-8")
+
+    (found,), log = means("SR@15", "--protocol", "single")
+    assert found > 0.9 and "Learning" not in log
+    budget = "NDCG@10", "--protocol", "budget", "--questions", 5
+    (truthful, unasked, paging, _), log = means(
+        *budget, "--questions", 0, "--policy", "upsrec-plus", "--policy", "paging"
     )
-    assert truthful > max(unasked, noisy) + 0.1
-    assert f"{multi['NDCG@10']:.3f}" in run("--data", folder).stdout
+    assert paging == unasked and "Learning" not in log
+    assert truthful > max(unasked, *means(*budget, "--noise", 0.5)[0]) + 0.1
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [(["--split", "official"], "no official split"), (["--policy", "best"], "No policy 'best'")],
+    [
+        ("--split official", "no official split"),
+        ("--policy best", "No policy 'best'"),
+        ("--policy splitter --policy broken", "Cannot load the policy broken"),
+        ("--report items.csv", "give --report FILE.html"),
+        ("--report folder.html", "give --report FILE.html"),
+        ("--report items.csv/report.html", "Cannot write items.csv/report.html"),
+        (f"--report {'long' * 100}.html", "too long"),
+        ("--ray nonsense", "--ray "),
+    ],
 )
-def test_bad_usage_is_one_line(folder, arguments, cause):
-    done = run("--data", folder, *arguments)
-    assert done.returncode == 2
-    assert cause in done.stderr.splitlines()[-1]
-    assert "Traceback" not in done.stderr
+def test_bad_usage_is_one_line_before_any_training(
+    folder, home, toys, arguments, cause, monkeypatch, capsys
+):
+    registry._plugins()["broken"] = "toys.absent:Policy"
+    (folder / "folder.html").mkdir()
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr(sys, "argv", ["crschat", "evaluate", "--data", ".", *arguments.split()])
+    with pytest.raises(SystemExit, match="2"):
+        main()
+    assert cause in capsys.readouterr().err.splitlines()[-1]
+    assert not home.exists()
 
 
 def test_what_is_measured_is_what_the_api_plays(scenes, tmp_path):
