@@ -2,8 +2,8 @@
 
 import json
 import sys
-import tempfile
 from collections.abc import Iterable
+from contextlib import redirect_stdout
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
@@ -12,6 +12,7 @@ import typer
 
 from crschat.cli.progress import show_progress
 from crschat.errors import CrschatError
+from crschat.files import check_writable, write_text
 
 T = TypeVar("T")
 app = typer.Typer()
@@ -82,7 +83,6 @@ def evaluate(
     from crschat.evaluation.experiment import Experiment, evaluate
     from crschat.evaluation.report import build_report
     from crschat.evaluation.results import Results
-    from crschat.files import write_text
     from crschat.recommender.policy import PACES
     from crschat.recommender.registry import DEFAULT_POLICY, check_policy
     from crschat.reporting.page import to_html
@@ -102,7 +102,8 @@ def evaluate(
         sample=sample,
         seeds=_once(seed or [0]),
     )
-    with connect(ray) as cluster, show_progress() as progress:
+    # What a plug-in prints must not end up in the JSON.
+    with redirect_stdout(sys.stderr), connect(ray) as cluster, show_progress() as progress:
         dataset = read_folder(data, progress, as_published=True)
         results = Results(evaluate(dataset, experiment, progress, cluster))
     name = data.resolve().name
@@ -121,10 +122,6 @@ def _once(values: Iterable[T]) -> tuple[T, ...]:
 
 def _check_report(path: Path) -> None:
     """Find out now, not after hours of work."""
-    try:
-        if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
-            raise CrschatError(f"The report is a web page: give --report FILE.html, not {path}.")
-        folder = next(parent for parent in path.resolve().parents if parent.exists())
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise CrschatError(f"Cannot write {path}: {error.strerror or error}.") from error
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise CrschatError(f"The report is a web page: give --report FILE.html, not {path}.")
+    check_writable(path.parent)

@@ -4,10 +4,11 @@ import sys
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 import crschat
 from crschat.catalog.sources import read_folder
-from crschat.cli.app import main
+from crschat.cli.app import app, main
 from crschat.domain import save_domain
 from crschat.evaluation.protocols import Setting, cases_for, play
 from crschat.evaluation.splits import split_off_test
@@ -63,7 +64,7 @@ def test_the_command_trains_once_and_measures_every_protocol(folder):
         ("--policy splitter --policy broken", "Cannot load the policy broken"),
         ("--report items.csv", "give --report FILE.html"),
         ("--report folder.html", "give --report FILE.html"),
-        ("--report items.csv/report.html", "Cannot write items.csv/report.html"),
+        ("--report items.csv/report.html", "Cannot write in items.csv"),
         (f"--report {'long' * 100}.html", "too long"),
         ("--ray nonsense", "--ray "),
     ],
@@ -79,6 +80,14 @@ def test_bad_usage_is_one_line_before_any_training(
         main()
     assert cause in capsys.readouterr().err.splitlines()[-1]
     assert not home.exists()
+
+
+def test_the_json_is_clean_of_repeats_and_of_what_a_plug_in_prints(folder, toys):
+    options = "--json --sample 5" + " --policy mute --seed 1 --pace quick" * 2
+    done = CliRunner().invoke(app, ["evaluate", "--data", str(folder), *options.split()])
+    (result,) = json.loads(done.stdout)["results"]
+    assert (result["policy"], result["pace"], result["conversations"]) == ("mute", "quick", 5)
+    assert "Counting fans" in done.stderr
 
 
 def test_what_is_measured_is_what_the_api_plays(scenes, tmp_path):

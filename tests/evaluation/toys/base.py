@@ -17,6 +17,7 @@ class Toy:
     @classmethod
     def train(cls, data, seed, progress):
         work["trainings"] += 1
+        print("Counting fans")
         return {"fans": data.likes.sum(0) / data.likes.nnz}
 
     def consider(self, evidence):
