@@ -1,11 +1,21 @@
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from playwright.sync_api import sync_playwright
 from scipy.sparse import csr_array
 
 from crschat.catalog.catalog import Catalog, Dataset
+
+BROWSER_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 
 
 @pytest.fixture(autouse=True)
@@ -39,3 +49,14 @@ def scenes():
         unspoken=frozenset({"trait 0"}),
     )
     return Dataset(catalog, [f"u{user}" for user in range(120)], csr_array(likes, dtype=np.float32))
+
+
+@pytest.fixture
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not path:
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=BROWSER_FLAGS)
+        yield browser
+        browser.close()

@@ -1,30 +1,9 @@
 import re
-import shutil
 import socket
 
 import aiohttp
-import pytest
-from playwright.sync_api import sync_playwright
 
 LINK = "?PROLIFIC_PID=ann1&STUDY_ID=s1&SESSION_ID=x1"
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-
-
-@pytest.fixture
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not path:
-        pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=FLAGS)
-        yield browser
-        browser.close()
 
 
 def kind(page):
