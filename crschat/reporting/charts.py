@@ -75,7 +75,7 @@ def lay_out(chart: Chart) -> Drawing:
     x = _Axis(min(xs), max(xs), LEFT, RIGHT, least_step=1)
     y = _Axis(0 if chart.from_zero else min(ys), max(ys), FOOT, TOP)
     labels = _apart([y(points[-1].y.mean) for points in drawn.values()])
-    lines = []
+    lines: list[Line] = []
     for (name, points), label_y in zip(drawn.items(), labels, strict=True):
         places = [(x(p.x), y(p.y.mean)) for p in points]
         sure = [p for p in points if not math.isnan(p.y.low)]

@@ -1,12 +1,10 @@
 import json
 import re
-import shutil
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 from scipy import stats
 from scipy.sparse import csr_array, hstack
 
@@ -18,7 +16,6 @@ from crschat.reporting.statistics import holm
 
 BUDGETS = Experiment(("splitter", "rote-0", "mute"), "budget", questions=(3, 6))
 PACES = Experiment(("splitter", "mute"), paces=("quick", "thorough"))
-FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
 MARKUP = "<img src=x onerror=alert(1)>[/b]"
 
 
@@ -100,15 +97,6 @@ def test_the_smallest_runs_give_sound_json_and_a_whole_page(scenes, toys, experi
     page = to_html(build_report(results, "scenes"))
     assert "AUC on items" in page
     assert not re.search(r"\b(nan|inf|None)\b", page)
-
-
-@pytest.fixture
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not path:
-        pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 
 
 def test_the_page_is_readable_with_ten_policies_and_thousands_of_attributes(scenes, toys, browser):

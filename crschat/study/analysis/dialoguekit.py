@@ -10,6 +10,7 @@ from crschat.study.analysis.data import Data
 from crschat.study.records import Event
 
 Utterance = dict[str, Any]
+SLOTS = ("attribute", "reply", "item", "rating")
 
 
 def dialogues(data: Data) -> Iterator[dict[str, Any]]:
@@ -41,17 +42,7 @@ def _exchange(event: Event) -> Iterator[Utterance]:
         acts = [_act("DISCLOSE", item=facts["likes"])]
     else:
         yield _move(event)
-        acts = [
-            _act(
-                act_of(each).upper(),
-                **{
-                    slot: [each[slot]]
-                    for slot in ("attribute", "reply", "item", "rating")
-                    if each.get(slot)
-                },
-            )
-            for each in parts(facts["events"])
-        ]
+        acts = [_reply(part) for part in parts(facts["events"])]
     timing = {"time": tables.timestamp(event.at), "seconds": event.seconds}
     yield _utterance("USER", page.said(event.reply), acts) | timing
     if "understood" in facts:
@@ -66,6 +57,10 @@ def _move(event: Event) -> Utterance:
     text = f"{prompt} {'; '.join(tables.listed(event))}"
     offer = _utterance("AGENT", text, [_act("RECOMMEND", item=facts["items"])])
     return offer | {"utterance_feedback": int("accept" in facts["acts"])}
+
+
+def _reply(part: dict[str, Any]) -> dict[str, Any]:
+    return _act(act_of(part).upper(), **{slot: [part[slot]] for slot in SLOTS if part.get(slot)})
 
 
 def _utterance(speaker: str, text: str, acts: list[dict[str, Any]]) -> Utterance:
