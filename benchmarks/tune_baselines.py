@@ -7,7 +7,6 @@ NDCG@10 under the multi protocol. The baselines' class attributes hold what won 
 """
 
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -58,25 +57,34 @@ TRIALS = {
         {"turn_cost": 0.03},
     ],
 }
+# Without its hints, unicorn does as well with several targets, and far worse with one.
+TRIALS_FOR_ONE_TARGET = {"unicorn": [{"hints": False}, {"hints": True}]}
 
 
 def main(folder: str, *names: str) -> None:
     data = read_folder(Path(folder), silent, as_published=True)
-    training, validation = split_off_test(data, "random", 0, validation=True)
-    cases = cases_for(training, validation, Setting(), 0)
     for name in names or TRIALS:
-        kept, best = {}, -1.0
-        for change in TRIALS[name]:
-            began, settings = time.process_time(), kept | change
-            variant = type(name, (policy_class(name),), settings | {"seekings": ("several",)})
-            policy = variant(training.catalog, variant.train(training, 0, silent))
-            played = [play(policy, case, Setting()) for case in cases]
-            ndcg, turns = np.mean([(scores["NDCG@10"], scores["AT"]) for scores in played], 0)
-            spent = time.process_time() - began
-            print(f"{name} {change}: {ndcg:.3f} in {turns:.2f} turns ({spent:.0f} s)", flush=True)
-            if ndcg > best:
-                kept, best = settings, ndcg
-        print(f"{name} keeps {kept}", flush=True)
+        tune(name, TRIALS[name], split_off_test(data, "random", 0, validation=True), Setting())
+        if trials := TRIALS_FOR_ONE_TARGET.get(name):
+            cut = split_off_test(data, "official", 0, validation=True)
+            tune(name, trials, cut, Setting("single", sample=800))
+
+
+def tune(name: str, trials: list[dict], cut: tuple, setting: Setting) -> None:
+    training, cases = cut[0], cases_for(*cut, setting, 0)
+    metric = "SR@15" if setting.protocol == "single" else "NDCG@10"
+    kept, best = {}, -1.0
+    for change in trials:
+        settings = kept | change
+        only_needed = {"seekings": (cases[0].evidence.seeking,)}
+        variant = type(name, (policy_class(name),), settings | only_needed)
+        policy = variant(training.catalog, variant.train(training, 0, silent))
+        played = [play(policy, case, setting) for case in cases]
+        quality, turns = np.mean([(scores[metric], scores["AT"]) for scores in played], 0)
+        print(f"{name} {change}: {metric} {quality:.3f} in {turns:.2f} turns", flush=True)
+        if quality > best:
+            kept, best = settings, quality
+    print(f"{name} keeps {kept}", flush=True)
 
 
 if __name__ == "__main__":

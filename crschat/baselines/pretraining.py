@@ -85,7 +85,7 @@ def fit_transe(
             moved = normalize(heads) + vectors("relations", np.array([relation]))
             pair = vectors(table, np.stack([tails, rng.integers(among, size=len(tails))]))
             true, false = (moved - normalize(pair, dim=2)).square().sum(2)
-            return (MARGIN + true - false).relu().sum()
+            return torch.relu(MARGIN + true - false).sum()
 
         total = misfit(vectors("user.vectors", users), 0, "items", liked, has.shape[0])
         if len(holders):

@@ -18,8 +18,9 @@ from crschat.recommender.simulation import Case
 
 class Scpr(Baseline):
     episodes = 2400
-    discount = 0.999
-    turn_cost = 0.1
+    discount = 0.95
+    turn_cost = 0.01
+    """These two are for several targets. For one, the published rewards stand."""
 
     def consider(self, evidence: Evidence) -> "Path":
         return Path(self, evidence)
@@ -31,7 +32,9 @@ class Scpr(Baseline):
         def open_episode(index: int) -> Situation:
             return Situation(self, cases[index].user, cases[index].evidence)
 
-        rewards = rewards_for(cases[0].evidence.seeking, 0.01, self.turn_cost, self.discount)
+        seeking = cases[0].evidence.seeking
+        costs = (0.1, 0.999) if seeking == "one" else (self.turn_cost, self.discount)
+        rewards = rewards_for(seeking, 0.01, *costs)
         return learn_q(open_episode, len(cases), rewards, rng, progress)
 
 
