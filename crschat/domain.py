@@ -2,11 +2,13 @@
 
 import json
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import numpy as np
 import safetensors.numpy
@@ -31,16 +33,15 @@ class Domain:
         self.name = self.folder.name
         self.manifest = storage.read_manifest(self.folder)
         with storage.reading(self.folder, MANIFEST):
-            stored = self._json("catalog")
-            self.catalog = Catalog(
-                stored["ids"],
-                stored["names"],
-                stored["attributes"],
-                self._matrix("has", len(stored["attributes"])),
-                frozenset(stored["unspoken"]),
-                stored["aliases"],
-                _wording(self.manifest.wording),
-            )
+            wording = _wording(self.manifest.wording)
+        with self._part("catalog") as content:
+            stored = json.loads(content)
+            ids, names, attributes = (_texts(stored[key]) for key in ("ids", "names", "attributes"))
+            has = self._matrix("has", len(ids), len(attributes))
+            unspoken, aliases = frozenset(stored["unspoken"]), stored["aliases"]
+            if len(names) != len(ids) or not {*aliases.values()} <= {*attributes}:
+                raise ValueError
+        self.catalog = Catalog(ids, names, attributes, has, unspoken, aliases, wording)
         self._policies: dict[str, Policy] = {}
 
     @property
@@ -51,8 +52,8 @@ class Domain:
     def policy(self, name: str = DEFAULT_POLICY) -> Policy:
         if name not in self._policies:
             file = self.weights_file(name)
-            weights = safetensors.numpy.load(storage.read_part(self.folder, file))
             with storage.reading(self.folder, file):
+                weights = safetensors.numpy.load(storage.read_part(self.folder, file))
                 self._policies[name] = load_policy(name, self.catalog, weights)
         return self._policies[name]
 
@@ -67,15 +68,17 @@ class Domain:
     @cached_property
     def users(self) -> dict[str, int]:
         """Rows by user id; empty in a domain that keeps no histories."""
-        ids = self._json("users") if "users" in self.manifest.parts else []
-        return {user: position for position, user in enumerate(ids)}
+        if "users" not in self.manifest.parts:
+            return {}
+        with self._part("users") as content:
+            return {user: position for position, user in enumerate(_texts(json.loads(content)))}
 
     @cached_property
     def likes(self) -> csr_array:
         """Users x items."""
         if not self.users:
             return csr_array((0, len(self.catalog.ids)), dtype=np.float32)
-        return self._matrix("likes", len(self.catalog.ids))
+        return self._matrix("likes", len(self.users), len(self.catalog.ids))
 
     def history(self, user: str) -> tuple[int, tuple[int, ...]]:
         """A known user's row in the training data, and the items that they like."""
@@ -129,18 +132,21 @@ class Domain:
             seed=seed,
         )
 
-    def _part(self, part: str) -> bytes:
+    @contextmanager
+    def _part(self, part: str) -> Iterator[bytes]:
+        """A data file's content. What goes wrong in taking it apart is blamed on that file."""
         with storage.reading(self.folder, MANIFEST):
-            return storage.read_part(self.folder, self.manifest.parts[part])
+            file = self.manifest.parts[part]
+        with storage.reading(self.folder, file):
+            yield storage.read_part(self.folder, file)
 
-    def _json(self, part: str) -> Any:
-        return json.loads(self._part(part))
-
-    def _matrix(self, part: str, width: int) -> csr_array:
-        arrays = safetensors.numpy.load(self._part(part))
-        indices, starts = arrays["indices"], arrays["indptr"]
-        values = np.ones(len(indices), dtype=np.float32)
-        return csr_array((values, indices, starts), shape=(len(starts) - 1, width))
+    def _matrix(self, part: str, height: int, width: int) -> csr_array:
+        with self._part(part) as content:
+            arrays = safetensors.numpy.load(content)
+            values = np.ones(len(arrays["indices"]), dtype=np.float32)
+            matrix = csr_array((values, arrays["indices"], arrays["indptr"]), shape=(height, width))
+            matrix.check_format()  # or SciPy would read and write out of bounds
+        return matrix
 
 
 def load_domain(name_or_folder: str | Path) -> Domain:
@@ -202,9 +208,17 @@ def save_domain(
 def _wording(stored: Mapping[str, Any]) -> Wording:
     wording = Wording(**stored)
     texts = [wording.item, wording.items, wording.category, wording.question, wording.link or ""]
-    if not all(isinstance(text, str) for text in (*texts, *wording.phrases.values())):
-        raise TypeError
+    _texts([*texts, *wording.phrases.values()])
+    # The chat opens this link, and a domain may come from anyone.
+    if wording.link and urlsplit(wording.link).scheme not in ("http", "https"):
+        raise ValueError
     return wording
+
+
+def _texts(stored: Any) -> list[str]:
+    if not isinstance(stored, list) or not all(isinstance(text, str) for text in stored):
+        raise TypeError
+    return stored
 
 
 def _json_bytes(value: object) -> bytes:

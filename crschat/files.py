@@ -1,12 +1,43 @@
-"""Writing files so that a kill or a full disk leaves the earlier version whole."""
+"""Whole files: read within a limit, and written so that a kill or a full disk loses nothing."""
 
+import errno
 import os
+import stat
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from crschat.errors import CrschatError
+
+
+def file_size(path: Path) -> int:
+    """Raises OSError for all but a plain file: a pipe or a device may never end."""
+    try:
+        found = path.stat()
+    except ValueError as error:
+        raise OSError(errno.EINVAL, "that is not a file's name", str(path)) from error
+    if not stat.S_ISREG(found.st_mode):
+        raise OSError(errno.EINVAL, "it is a folder or a pipe, not a file", str(path))
+    return found.st_size
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """Raises OSError, also for a file of over `limit` bytes."""
+    if file_size(path) > limit:
+        raise OSError(errno.EFBIG, f"it is over {limit:,} bytes", str(path))
+    return path.read_bytes()
+
+
+def check_writable(folder: Path) -> None:
+    """Find out before the work, not after it. The folder need not exist, and is not made."""
+    try:
+        nearest = next(p for p in (folder.resolve(), *folder.resolve().parents) if p.exists())
+        with tempfile.TemporaryFile(dir=nearest, buffering=0) as probe:
+            probe.write(b"\0")
+    except OSError as error:
+        raise CrschatError(f"Cannot write in {folder}: {error.strerror}.") from error
 
 
 @contextmanager
@@ -29,4 +60,5 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="")
+        # The text may quote a file's name that is not valid Unicode.
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")

@@ -21,6 +21,11 @@ def home() -> Path:
     return Path(os.environ.get("CRSCHAT_HOME") or platformdirs.user_data_dir("crschat"))
 
 
+def expanded(path: str | Path) -> Path:
+    """With `~` spelled out. Unlike Path's own method, this leaves an unknown `~name` as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def user_domains() -> Path:
     return home() / "domains"
 
@@ -38,11 +43,11 @@ def find_domain(name_or_folder: str | Path) -> Path:
     installed = installed_domains()
     if isinstance(name_or_folder, str) and name_or_folder in installed:
         return installed[name_or_folder]
-    folder = Path(name_or_folder).expanduser()
-    if (folder / MANIFEST).is_file():
+    folder = expanded(name_or_folder)
+    if os.path.isfile(folder / MANIFEST):  # noqa: PTH113 (Path's raises for too long a name)
         return folder
     raise CrschatError(
-        f"No domain {str(name_or_folder)!r}: give one of {', '.join(installed)}, "
+        f"No domain {str(name_or_folder)!r:.200}: give one of {', '.join(installed)}, "
         "or a folder written by `crschat train`."
     )
 

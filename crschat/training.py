@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -21,8 +20,8 @@ from crschat.catalog.sources.plain import read_files
 from crschat.domain import save_domain
 from crschat.errors import CrschatError
 from crschat.evaluation.validation import format_validation
-from crschat.files import write_text
-from crschat.locations import user_domains
+from crschat.files import check_writable, write_text
+from crschat.locations import expanded, user_domains
 from crschat.progress import Progress, silent
 from crschat.recommender.registry import DEFAULT_POLICY, policy_class, train_policy, weights_owner
 
@@ -53,7 +52,7 @@ class Request:
 
     @property
     def folder(self) -> Path:
-        return self.out.expanduser() if self.out else user_domains() / self.name
+        return expanded(self.out) if self.out else user_domains() / self.name
 
     def command(self) -> str:
         """How to train this again. A domain meant for sharing names none of its maker's paths."""
@@ -118,7 +117,7 @@ def prepare(request: Request, progress: Progress = silent) -> Prepared:
 def train(prepared: Prepared, progress: Progress = silent) -> list[str]:
     """Train the policies and write the domain. Returns the closing report."""
     request, folder = prepared.request, prepared.request.folder
-    _check_writable(folder)
+    check_writable(folder)
     earlier = storage.earlier_manifest(folder)
     policies = {
         name: train_policy(name, prepared.data, request.seed, progress)
@@ -159,15 +158,6 @@ def _check(request: Request) -> None:
     for policy in request.policies:
         policy_class(policy)
     load_kind(request.kind or "general")
-
-
-def _check_writable(folder: Path) -> None:
-    """Find out before the minutes of training, not after."""
-    nearest = next(path for path in (folder.resolve(), *folder.resolve().parents) if path.exists())
-    try:
-        tempfile.TemporaryFile(dir=nearest).close()
-    except OSError as error:
-        raise CrschatError(f"Cannot write in {folder}: {error.strerror}.") from error
 
 
 def _read(request: Request, progress: Progress) -> RawData:

@@ -7,6 +7,9 @@ from typing import Any
 
 from crschat.catalog.formats.objects import literal
 
+MAX_LABEL = 500
+"""Of an item's name or an attribute, in characters."""
+
 _ESCAPE_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
 _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1b\x7f-\x9f\xad\u200b\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]"
@@ -33,6 +36,12 @@ def text_of(cell: Any) -> str:
     if not cell.isprintable():
         cell = _INVISIBLE.sub("", _ESCAPE_CODES.sub("", cell))
     return unicodedata.normalize("NFC", " ".join(cell.split()))
+
+
+def label_of(cell: Any) -> str:
+    """A name or an attribute. Some published files have a page of script for a title."""
+    text = text_of(cell)
+    return text if len(text) <= MAX_LABEL else text[: MAX_LABEL - 1] + "…"
 
 
 def is_missing(text: str) -> bool:
@@ -67,7 +76,7 @@ def list_of(cell: Any, separator: str | None = "|") -> list[str]:
         elif isinstance(value, dict):
             pending.append(value.get("name"))  # as in {"id": 18, "name": "Drama"}
         else:
-            values.append(text_of(value))
+            values.append(label_of(value))
     return [value for value in dict.fromkeys(values) if not is_missing(value)]
 
 

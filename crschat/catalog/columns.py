@@ -38,12 +38,14 @@ def name_key(name: Any) -> str:
 
 def locate(columns: Columns, header: Sequence[Any]) -> dict[str, list[int]]:
     """The positions of each column that is there. One that is not `every` may be there twice."""
-    keys = [name_key(name) for name in header]
+    places: dict[str, list[int]] = {}
+    for at, name in enumerate(header):
+        places.setdefault(name_key(name), []).append(at)
     found = {}
     for role, column in columns.items():
         matches = []
         for name in column.names:
-            alike = [at for at, key in enumerate(keys) if key == name_key(name)]
+            alike = places.get(name_key(name), [])
             matches.append([at for at in alike if header[at] == name] or alike)
         if matches := [positions for positions in matches if positions]:
             chosen = matches if column.every else matches[:1]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from crschat.catalog import roles
-from crschat.catalog.cells import NO, YES, is_missing, list_of, text_of
+from crschat.catalog.cells import NO, YES, is_missing, label_of, list_of, text_of
 from crschat.catalog.columns import Columns
 from crschat.catalog.raw import Items
 from crschat.catalog.report import Report
@@ -42,7 +42,7 @@ def read_items(
             names = table.mapping.get("attributes", ())
             for column, cell in zip(names, record["attributes"] or (), strict=False):
                 cells.setdefault(column, {})[len(rows)] = cell
-            rows.append((item_id, text_of(record["name"])))
+            rows.append((item_id, label_of(record["name"])))
     report.table(table, len(rows))
 
     attributes: list[list[str]] = [[] for _ in rows]

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from crschat.catalog.cells import text_of
 from crschat.catalog.tables import Table
-from crschat.errors import CrschatError
 
 _TOLERATED_SHARE = 0.05
 _TOLERATED_ROWS = 2
@@ -32,10 +31,7 @@ class Report:
         """Record a finished table's columns and broken rows. Too many of those stop the work."""
         broken = table.broken
         if broken.count > max(_TOLERATED_ROWS, _TOLERATED_SHARE * rows) or (broken.count > rows):
-            line, reason = broken.first[0]
-            raise CrschatError(
-                f"{table.path}: {broken.count:,} rows cannot be read, first line {line}: {reason}."
-            )
+            raise broken.too_many()
         roles = ", ".join(f"{role} = {' + '.join(names)}" for role, names in table.mapping.items())
         used = {name for names in table.mapping.values() for name in names}
         unused = ", ".join(name for name in table.header if name and name not in used)
@@ -43,6 +39,8 @@ class Report:
             f"{table.path.name}: {rows:,} rows; {roles}"
             + (f"; not used: {unused}" if unused else "")
         )
+        if table.encoding.lower() in ("windows-1252", "cp1252"):
+            self.note(f"{table.path.name}: read as Windows-1252, as it is not valid UTF-8")
         if broken.count:
             self.note(f"{table.path.name}: skipped {broken.count:,} broken rows ({broken})")
 

@@ -12,11 +12,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from crschat.errors import CrschatError
-from crschat.files import replacing, write_text
+from safetensors import SafetensorError
+
+from crschat.errors import MALFORMED, CrschatError
+from crschat.files import read_bytes, replacing, write_text
 from crschat.locations import MANIFEST
 
 FORMAT = 1
+MAX_MANIFEST_BYTES = 50_000_000
+MAX_PART_BYTES = 8_000_000_000
 _PART = re.compile(r"[\w-]+\.[0-9a-f]{16}\.(?:json|safetensors)")
 
 
@@ -44,7 +48,12 @@ def reading(folder: Path, file: str) -> Iterator[None]:
     """Turn whatever a damaged file causes into one message."""
     try:
         yield
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+    except json.JSONDecodeError as error:  # people may edit the manifest's wording
+        raise CrschatError(
+            f"The domain in {folder} is damaged ({file} is not valid JSON from line "
+            f"{error.lineno}): mend it, or train or install it again."
+        ) from error
+    except (OSError, SafetensorError, *MALFORMED) as error:
         cause = error.strerror if isinstance(error, OSError) else "its content is wrong"
         raise CrschatError(
             f"The domain in {folder} is damaged ({file}: {cause}): train or install it again."
@@ -57,7 +66,7 @@ class NewerFormat(CrschatError):
 
 def read_manifest(folder: Path) -> Manifest:
     with reading(folder, MANIFEST):
-        stored = json.loads((folder / MANIFEST).read_bytes())
+        stored = json.loads(read_bytes(folder / MANIFEST, MAX_MANIFEST_BYTES))
         if (version := stored.pop("format")) > FORMAT:
             raise NewerFormat(
                 f"The domain in {folder} has format {version}, and this crschat reads up to "
@@ -76,7 +85,7 @@ def read_manifest(folder: Path) -> Manifest:
 
 def read_part(folder: Path, file: str) -> bytes:
     with reading(folder, file):
-        content = (folder / file).read_bytes()
+        content = read_bytes(folder / file, MAX_PART_BYTES)
         if checksum(content) != file.split(".")[1]:
             raise ValueError
     return content

@@ -9,20 +9,21 @@ from typing import Any
 
 from crschat.catalog.cells import text_of
 from crschat.catalog.columns import Columns, locate, name_key
-from crschat.catalog.formats import Broken, Unreadable
+from crschat.catalog.formats import Broken, Rows, Unreadable
 from crschat.catalog.formats.columnar import Columnar, from_records
 from crschat.catalog.formats.objects import Objects
 from crschat.errors import CrschatError
 
 Record = dict[str, Any]
-Rows = Iterator[tuple[int, list[Any] | Broken]]
 
-ROWS_ABOVE_HEADER = 30
+MAX_BROKEN = 10_000
+"""Once this many rows are broken, and most of those so far, reading on is of no use."""
 _OBJECTS_SAMPLED = 200
 
 
 @dataclass
 class BrokenLines:
+    path: Path
     count: int = 0
     first: list[tuple[int, str]] = field(default_factory=list)
     """The first few, as (line, reason)."""
@@ -31,6 +32,14 @@ class BrokenLines:
         self.count += 1
         if len(self.first) < 10:
             self.first.append((line, reason))
+        if self.count >= MAX_BROKEN and self.count > line / 2:
+            raise self.too_many()
+
+    def too_many(self) -> CrschatError:
+        line, reason = self.first[0]
+        return CrschatError(
+            f"{self.path}: {self.count:,} rows cannot be read, first line {line}: {reason}."
+        )
 
     def __str__(self) -> str:
         listed = "; ".join(f"line {line}: {reason}" for line, reason in self.first)
@@ -42,10 +51,12 @@ class Table:
 
     def __init__(self, path: Path, columns: Columns) -> None:
         self.path = path
+        self.encoding = ""
+        """Of a text file."""
         self.header: list[str] = []
         self.mapping: dict[str, list[str]] = {}
         """Role -> the file's names for it, for the roles that were found."""
-        self.broken = BrokenLines()
+        self.broken = BrokenLines(path)
         """Rows that were passed over. Callers add their own."""
         self._columns = columns
         self.records: Iterator[tuple[int, Record]] = iter(())
@@ -100,11 +111,11 @@ class Table:
             for line, cells in rows:
                 if isinstance(cells, Broken):
                     self.broken.add(line, cells.reason)
-                elif _is_blank(cells) or cells == header:
+                elif is_blank(cells) or cells == header:
                     continue
                 elif len(cells) == width:
                     yield line, pick(cells)
-                elif _is_blank(cells[width:]):
+                elif is_blank(cells[width:]):
                     yield line, pick(cells + [""] * (width - len(cells)))
                 else:
                     reason = f"{len(cells)} cells under {width} column names; a quote is missing"
@@ -149,30 +160,8 @@ class Table:
         return places
 
 
-def find_header(
-    columns: Columns, grids: Sequence[Callable[[], Rows]]
-) -> tuple[int, int, list[Any]]:
-    """Which sheet or separator has the most convincing header, with its line and its cells."""
-    best: tuple[tuple[int, ...], tuple[int, int, list[Any]]] | None = None
-    for which, grid in enumerate(grids):
-        for line, cells in islice(_filled(grid()), ROWS_ABOVE_HEADER + 1):
-            found = locate(columns, cells)
-            required = sum(columns[role].required for role in found)
-            # With nothing recognised, the widest row gives the most useful message.
-            fit = (required, len(found), sum(map(bool, cells)), len(cells) if found else 0)
-            if best is None or fit > best[0]:
-                best = fit, (which, line, cells)
-    if best is None:
-        raise Unreadable("it is empty")
-    return best[1]
-
-
-def _is_blank(cells: list[Any]) -> bool:
+def is_blank(cells: list[Any]) -> bool:
     for cell in cells:  # runs for every row, and mostly ends at the first cell
         if cell is not None and (not isinstance(cell, str) or cell.strip()):
             return False
     return True
-
-
-def _filled(rows: Rows) -> Iterator[tuple[int, list[Any]]]:
-    return ((n, cells) for n, cells in rows if isinstance(cells, list) and not _is_blank(cells))

@@ -1,23 +1,25 @@
 """The chat as lines of text or of JSON: no colour, no redrawing, nothing but what is new."""
 
-import io
 import json
 import sys
-from contextlib import closing
 from dataclasses import asdict
 
 from crschat.dialogue import reports
 from crschat.dialogue.session import Session
 from crschat.dialogue.summary import as_text, summarise
-from crschat.dialogue.text import MAX_LENGTH, listed, printable
+from crschat.dialogue.text import listed, printable
 from crschat.dialogue.turns import QuestionTurn, Turn
+from crschat.errors import CrschatError
+
+MAX_LINE = 10_000_000
+"""A longer line is no slip of the hand, and may never end."""
 
 
 def read_line() -> str | None:
-    """The next line, cut just past the length that is refused; None at the end of input."""
-    line = rest = sys.stdin.readline(MAX_LENGTH + 2)
-    while rest and not rest.endswith("\n"):
-        rest = sys.stdin.readline(1 << 16)
+    """None at the end of input."""
+    line = sys.stdin.readline(MAX_LINE)
+    if len(line) == MAX_LINE:
+        raise CrschatError(f"A line of input is over {MAX_LINE:,} characters: give a reply a line.")
     return line.removeprefix("\ufeff").rstrip("\r\n") if line else None
 
 
@@ -28,10 +30,7 @@ class JsonChat:
         self.session = session
 
     def run(self) -> None:
-        for stream in (sys.stdin, sys.stdout):
-            if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(errors="replace")
-        with closing(self.session):
+        with self.session:
             self.begin()
             while True:
                 while (turn := self.session.chat.next()) and (line := self.ask(turn)) is not None:
@@ -77,10 +76,10 @@ class PlainChat(JsonChat):
 
     def begin(self) -> None:
         super().begin()
-        self.tell(
-            f"Answer yes, no or skip, name {self.session.chat.catalog.wording.items} you like, "
-            "or say what you are after. Type help for more."
-        )
+        chat = self.session.chat
+        first = "Answer yes, no or skip, name" if chat.can_ask else "Name"
+        items = chat.catalog.wording.items
+        self.tell(f"{first} {items} you like, or say what you are after. Type help for more.")
 
     def read(self) -> str | None:
         if sys.stdin.isatty():
@@ -101,9 +100,8 @@ class PlainChat(JsonChat):
             self.tell(f"\n{printable(turn.text)}")
         elif turn != self._shown:
             self.tell(f"\nYou might like:\n{reports.numbered(chat, top)}")
-            self.tell(
-                "Say like 3, know 3, not 3, more like 3, why 3, others, ask me more, or done."
-            )
+            asking = " ask me more," if chat.can_ask else ""
+            self.tell(f"Say like 3, know 3, not 3, more like 3, why 3, others,{asking} or done.")
         self._shown, self._top = turn, top
 
     def end(self) -> bool:

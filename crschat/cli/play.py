@@ -78,26 +78,14 @@ def profiles(context: typer.Context) -> None:
 @profiles_app.command("list")
 def list_profiles() -> None:
     """List the profiles."""
-    from datetime import date
-
-    from crschat.dialogue.profiles import profiles, remembered
-    from crschat.dialogue.text import counted, printable
-    from crschat.errors import CrschatError
+    from crschat.dialogue.profiles import profiles
+    from crschat.dialogue.text import printable
 
     found = profiles()
     if not found:
         print("No profiles yet: `crschat play --profile NAME` makes one.", file=sys.stderr)
     for profile in found:
-        try:
-            visits = list(profile.visits().values())
-        except CrschatError as error:
-            print(printable(f"{profile.name}: {error}"))
-            continue
-        ratings = list(remembered(visits).values())
-        facts = [counted(len(visits), "chat")]
-        facts += [counted(ratings.count(rating), rating) for rating in ("like", "dislike")]
-        facts += [f"last on {date.fromtimestamp(v.saved)} in {v.domain}" for v in visits[-1:]]
-        print(printable(f"{profile.name}: {', '.join(facts)}"))
+        print(printable(f"{profile.name}: {profile.describe()}"))
 
 
 @profiles_app.command()

@@ -1,9 +1,11 @@
 """Progress on stderr: bars in a terminal, an occasional line in a log."""
 
+import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+from crschat.dialogue.text import printable
 from crschat.progress import Progress
 
 LOG_EVERY_SECONDS = 10
@@ -27,12 +29,14 @@ def show_progress() -> Iterator[Progress]:
     logged: dict[str, float] = {}
 
     def report(stage: str, done: int, total: int | None) -> None:
+        stage = printable(stage)
         if stage not in tasks:
             tasks[stage] = bars.add_task(stage, total=total)
         bars.update(tasks[stage], completed=done, total=total)
         if bars.disable and time.monotonic() >= logged.get(stage, 0):
             logged[stage] = time.monotonic() + LOG_EVERY_SECONDS
-            console.out(f"{stage}: {done}" + (f"/{total}" if total else ""), highlight=False)
+            with suppress(OSError):  # hours of work should outlive their log
+                print(f"{stage}: {done}" + (f"/{total}" if total else ""), file=sys.stderr)
 
     with bars:
         yield report

@@ -76,6 +76,7 @@ def run(
     from crschat.study.folder import open_study
     from crschat.study.reception import Reception, Visitor, new_key
     from crschat.study.terminal import Lab
+    from crschat.tui.terminal import guarded_terminal
 
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise CrschatError("`study run` needs a terminal; `study serve` runs it in a browser.")
@@ -85,7 +86,8 @@ def run(
         reception = Reception(study, capped=False)
         visitor = reception.hand_over(participant) if participant else Visitor(new_key())
         lab = Lab(reception, visitor, "" if preview else study.config.participants.exit_code)
-        lab.run()
+        with guarded_terminal():
+            lab.run()
         if not preview and (unfinished := reception.unfinished(lab.visitor)):
             _log(f"To resume: crschat study run {folder} --participant {unfinished}")
     raise typer.Exit(lab.return_code or 0)
@@ -125,8 +127,9 @@ def report(
 ) -> None:
     """Print a summary, and write the full report as one HTML page."""
     from crschat.files import write_text
-    from crschat.study.analysis.drawing import REPORT, print_summary, to_html
-    from crschat.study.analysis.report import build_report
+    from crschat.reporting.page import to_html
+    from crschat.reporting.terminal import print_summary
+    from crschat.study.analysis.report import REPORT, build_report
     from crschat.study.folder import results
 
     path = out or results(folder, pilot) / REPORT
@@ -164,8 +167,8 @@ def forget(
     participant: Annotated[str, typer.Argument(metavar="ID", help="Their ID or pseudonym.")],
 ) -> None:
     """Erase a participant for good, with the reports and exports in DIR/results."""
-    from crschat.study.analysis.drawing import REPORT
     from crschat.study.analysis.export import FILES
+    from crschat.study.analysis.report import REPORT
     from crschat.study.folder import forget as erase
 
     for path in erase(folder, participant, [REPORT, *FILES]):

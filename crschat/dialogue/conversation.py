@@ -13,7 +13,7 @@ from crschat.dialogue.phrasebook import Phrasebook
 from crschat.dialogue.planning import choose_question, plan
 from crschat.dialogue.state import RATINGS, REPLIES, Event, Rating, State, after
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Style, Turn
-from crschat.errors import CrschatError
+from crschat.errors import MALFORMED, CrschatError
 from crschat.recommender.policy import PACES, Evidence, Outlook, Pace, Policy, Reply, Seeking
 
 
@@ -82,6 +82,12 @@ class Conversation:
         """How many actions can be undone."""
         return len(self._states) - 1
 
+    @property
+    def can_ask(self) -> bool:
+        """Whether the policy has a question left. Some never have one."""
+        now = replace(self.state, basis=self.state.evidence)
+        return choose_question(now, self.outlook, self.words, "plain") is not None
+
     def top(self, count: int = 10) -> list[Item]:
         return [self.catalog.item(item) for item in self.outlook.top(max(count, 0))]
 
@@ -144,8 +150,7 @@ class Conversation:
 
     def ask(self) -> Turn | None:
         if isinstance(self._pending(), RecommendationTurn):
-            now = replace(self.state, basis=self.state.evidence)
-            if choose_question(now, self.outlook, self.words, "plain") is None:
+            if not self.can_ask:
                 raise CrschatError("There is nothing left to ask.")
             self._do("ask")
         return self.next()
@@ -190,7 +195,7 @@ class Conversation:
         try:
             for event in events:
                 self._record(event, announce=False)
-        except (CrschatError, LookupError, TypeError) as error:
+        except (CrschatError, *MALFORMED) as error:
             self._states, self.events = before
             raise CrschatError("The saved conversation does not fit this domain.") from error
 

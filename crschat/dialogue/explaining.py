@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crschat.dialogue import reports
+from crschat.dialogue import reports, taste
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.state import with_rating, with_reply
 from crschat.dialogue.text import listed, ordinal
@@ -58,7 +58,7 @@ def why_item(chat: Conversation, item: int) -> str:
     if rank is None:
         return f"{name} is not ranked: I leave out what you have had or ruled out."
     verb = "now ranks" if item not in evidence.ruled_out else "is set aside, but would rank"
-    about = listed(reports.describe(chat, item, 3))
+    about = listed(taste.describe(chat, item, 3))
     sentences = [f"{name}{f' ({about})' if about else ''} {verb} {ordinal(rank)}."]
     tried = [(_rank(chat, without, item) or 0, cause) for cause, without in _causes(chat, item)]
     helped = sorted((pair for pair in tried if pair[0] > rank), reverse=True)[:3]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from crschat.dialogue import reports
+from crschat.dialogue import hints, taste
 from crschat.dialogue.language.clauses import UnclearError
 from crschat.dialogue.meaning import Meaning
 from crschat.dialogue.responding import interpret, introduce
@@ -24,7 +24,7 @@ class Opening:
         self.session, self._chat = session, session.chat
         catalog = self._chat.catalog
         self.invitation = f"Name a few {catalog.wording.items} you like, or say what you are after."
-        name, _, attribute, usage = reports.examples(self._chat)
+        name, _, attribute, usage = hints.examples(self._chat)
         wishes = [name, *([f"something for {usage}"] if usage else []), f"no {attribute}"]
         self.example = ", ".join(wishes) + "…"
         self.impatient = False
@@ -52,7 +52,7 @@ class Opening:
         found = [
             Suggestion(
                 names[i],
-                ", ".join(reports.describe(self._chat, i, 3)),
+                ", ".join(taste.describe(self._chat, i, 3)),
                 Meaning(ratings={i: "like"}),
             )
             for i in self._chat.find.complete(text, SUGGESTIONS)
@@ -63,7 +63,7 @@ class Opening:
             return found
         if any(suggestion.meaning == meaning for suggestion in found):
             return found
-        usages = [f"for {usage}" for usage in meaning.usages.values()]
+        usages = [f"for {usage}" for usage in dict.fromkeys(meaning.usages.values())]
         label = "  ".join(self._labels(meaning)) or "Show me the list"
         heard = Suggestion(label, ", ".join(usages), meaning)
         # Half a name, such as "pink fl", must not be taken for "pink".

@@ -12,15 +12,19 @@ import uuid
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
+from datetime import date
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from crschat import files, locations
 from crschat.dialogue.state import RATINGS, Event, Rating
-from crschat.errors import CrschatError
+from crschat.dialogue.text import counted
+from crschat.errors import MALFORMED, CrschatError
 
 FORMAT = 1
+MAX_BYTES = 50_000_000
+_NAME = re.compile(r"\w[\w -]{0,39}")
 
 
 @dataclass
@@ -39,10 +43,14 @@ class Visit:
     names: dict[str, str] = field(default_factory=dict)
     """To tell when an id has come to mean another item."""
 
+    @property
+    def day(self) -> date:
+        return date.fromtimestamp(self.saved)
+
 
 class Profile:
     def __init__(self, name: str) -> None:
-        if not re.fullmatch(r"\w[\w -]{0,39}", name):
+        if not _NAME.fullmatch(name):
             raise CrschatError("A profile's name is up to 40 letters, digits, spaces or hyphens.")
         self.name = name.strip().casefold()
         self.folder = _root() / self.name
@@ -73,6 +81,17 @@ class Profile:
         visit.saved = time.time()
         files.write_text(self._path, json.dumps({"format": FORMAT} | asdict(visit)))
 
+    def describe(self) -> str:
+        try:
+            visits = list(self.visits().values())
+        except CrschatError as error:
+            return str(error)
+        ratings = list(remembered(visits).values())
+        facts = [counted(len(visits), "chat")]
+        facts += [counted(ratings.count(rating), rating) for rating in ("like", "dislike")]
+        facts += [f"last on {visit.day} in {visit.domain}" for visit in visits[-1:]]
+        return ", ".join(facts)
+
     def release(self) -> None:
         self._held.close()
 
@@ -102,7 +121,7 @@ class Profile:
     def _read(self, path: Path) -> Visit:
         damaged = CrschatError(f"{path} is damaged: delete that file to use {self.name!r} again.")
         try:
-            fields = json.loads(path.read_bytes())
+            fields = json.loads(files.read_bytes(path, MAX_BYTES))
             if fields.pop("format") > FORMAT:
                 raise CrschatError(f"{path} was saved by a newer crschat: upgrade to use it.")
             visit, blank = Visit(**fields), Visit("")
@@ -111,9 +130,11 @@ class Profile:
                 raise damaged
             if not {*visit.likes, *visit.ratings, *visit.offered} <= visit.names.keys():
                 raise damaged
+            if not all(isinstance(name, str) for name in visit.names.values()) or not visit.day:
+                raise damaged
         except OSError as error:
             raise CrschatError(f"Cannot read {path}: {error.strerror}.") from error
-        except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        except MALFORMED as error:
             raise damaged from error
         return visit
 
@@ -130,7 +151,8 @@ def remembered(visits: Iterable[Visit]) -> dict[tuple[str, str], Rating]:
 
 
 def profiles() -> list[Profile]:
-    return [Profile(folder.name) for folder in sorted(_root().glob("[!.]*/"))]
+    names = sorted(folder.name for folder in _root().glob("*/"))
+    return [Profile(name) for name in names if _NAME.fullmatch(name)]
 
 
 def _root() -> Path:

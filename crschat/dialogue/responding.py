@@ -1,6 +1,6 @@
 """Acting on what a person means, and telling them what was understood."""
 
-from crschat.dialogue import explaining, reports
+from crschat.dialogue import explaining, reports, taste
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.language.clauses import UnclearError
 from crschat.dialogue.language.context import Context
@@ -46,14 +46,14 @@ def perform(chat: Conversation, meaning: Meaning, said: str | None = None) -> st
     with chat.together(said):
         if meaning.command in ("flip", "meant"):
             return _amend(chat, meaning)
-        listing = isinstance(chat.next(), RecommendationTurn)
+        listing, shown = isinstance(chat.next(), RecommendationTurn), reports.shown(chat)
         if not listing and meaning.reply:
             notes.append(_answer(chat, meaning.reply))
         notes += _rate(chat, meaning)
         if listing:
             notes += _reply_to_list(chat, meaning)
         notes += _wish(chat, meaning)
-        notes += _move(chat, meaning, listing)
+        notes += _move(chat, meaning, listing, shown)
     if meaning.command in reports.REPORTS:
         notes.append(reports.REPORTS[meaning.command](chat))
     if meaning.passed_over:
@@ -89,14 +89,16 @@ def _rate(chat: Conversation, meaning: Meaning) -> list[str]:
 
 
 def _wish(chat: Conversation, meaning: Meaning) -> list[str]:
-    notes = []
+    phrases: dict[tuple[str | None, Reply], list[str]] = {}
     for attribute, reply in meaning.wishes.items():
         usage = meaning.usages.get(attribute)
         purpose = (usage or chat.words.usage_called(attribute)) if reply == "yes" else None
         chat.prefer(chat.catalog.attributes[attribute], reply, purpose)
-        note = "leaning towards {}" if reply == "yes" else "steering clear of {}"
-        note = note.format(chat.words.phrase(attribute))
-        notes.append(f"For {usage}, {note}." if usage else f"{note[0].upper()}{note[1:]}.")
+        phrases.setdefault((usage, reply), []).append(chat.words.phrase(attribute))
+    notes = []
+    for (usage, reply), things in phrases.items():
+        note = f"{'leaning towards' if reply == 'yes' else 'steering clear of'} {listed(things)}."
+        notes.append(f"For {usage}, {note}" if usage else note[0].upper() + note[1:])
     return notes
 
 
@@ -106,7 +108,9 @@ def _reply_to_list(chat: Conversation, meaning: Meaning) -> list[str]:
         return [f"You chose {chat.catalog.names[meaning.item]}."]
     # "No, something jazzier" corrects the list; only a bare no turns down all that is on it.
     bare = not (meaning.wishes or meaning.ratings)
-    if meaning.command in ("others", "onward") or (meaning.reply == "no" and bare):
+    # A skip asks for a question instead, if there is one.
+    refused = meaning.reply == "no" or (meaning.reply == "skip" and not chat.can_ask)
+    if meaning.command in ("others", "onward") or (refused and bare):
         chat.reject()
         return ["Setting those aside."]
     if meaning.reply == "yes" and bare and not meaning.command:
@@ -115,7 +119,7 @@ def _reply_to_list(chat: Conversation, meaning: Meaning) -> list[str]:
     return []
 
 
-def _move(chat: Conversation, meaning: Meaning, listing: bool) -> list[str]:
+def _move(chat: Conversation, meaning: Meaning, listing: bool, shown: list[int]) -> list[str]:
     """Settle what comes next: a question, a list, the end, or whichever the policy prefers."""
     command, news = meaning.command, meaning.wishes or meaning.ratings
     if chat.next() is None:
@@ -123,28 +127,35 @@ def _move(chat: Conversation, meaning: Meaning, listing: bool) -> list[str]:
     if command == "finish":
         chat.finish()
         return ["Finished."]
-    if command == "ask" or (listing and meaning.reply == "skip" and not news and not command):
+    skipped = listing and meaning.reply == "skip" and not news and not command
+    if (command == "ask" or skipped) and chat.can_ask:
         chat.ask()
         return ["Let me ask a little more."]
+    notes = ["I have nothing to ask."] if command == "ask" else []
     if not listing and command in ("others", "onward") and not (news or meaning.reply):
         return [_answer(chat, "no" if command == "others" else "skip")]
     from_elsewhere = meaning.ratings.keys() - {*reports.shown(chat)}
     corrected = meaning.wishes or from_elsewhere or (meaning.ratings and meaning.reply == "no")
     if command == "more" and meaning.item is not None:
-        notes = _wish(chat, _like_this(chat, meaning.item))
+        return [*_wish(chat, _like_this(chat, meaning.item)), _list_again(chat, shown)]
+    if command == "show":
         chat.recommend()
-        return [*notes, "Here is a new list."]
-    if command == "show" or (listing and (command == "others" or corrected)):
-        chat.recommend()
-        return ["Here is my list." if command == "show" else "Here is a new list."]
+        return ["Here is my list."]
+    if listing and (command == "others" or corrected):
+        return [*notes, _list_again(chat, shown)]
     if meaning.ratings and not listing:
         chat.rethink()
-    return []
+    return notes
+
+
+def _list_again(chat: Conversation, before: list[int]) -> str:
+    chat.recommend()
+    return "The list stays the same." if reports.shown(chat) == before else "Here is a new list."
 
 
 def _like_this(chat: Conversation, item: int) -> Meaning:
     """One more like barely moves a list, so wish for what is most typical of the item too."""
-    fresh = [name for name in reports.describe(chat, item, 20) if name not in chat.answers]
+    fresh = [name for name in taste.describe(chat, item, 20) if name not in chat.answers]
     return Meaning(wishes={chat.find.attribute(name): "yes" for name in fresh[:1]})
 
 

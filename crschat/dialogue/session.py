@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Callable, Sequence
+from typing import Self
 
-from crschat.dialogue import reports, summary
+from crschat import files
+from crschat.dialogue import hints, reports, summary
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.language.clauses import UnclearError
 from crschat.dialogue.meaning import Meaning
 from crschat.dialogue.profiles import Profile, Visit, remembered
 from crschat.dialogue.responding import clarify, interpret, perform
 from crschat.dialogue.state import RATINGS
-from crschat.dialogue.text import counted, listed
+from crschat.dialogue.text import MAX_LENGTH, counted, listed
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn
 from crschat.errors import CrschatError
 
@@ -34,10 +36,21 @@ class Session:
         # Someone who types "311" means the band, not the item with that id.
         found = [(find.named(name), name) for name in likes]
         self._likes = [ids[find.item(name) if item is None else item] for item, name in found]
+        self._unsaved = ""
+        if profile:
+            files.check_writable(profile.folder)
         self._begin(resume=True)
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self.close()
+        if self._unsaved and kind is None:
+            raise CrschatError(self._unsaved)
+
     def say(self, text: str) -> str:
-        if saving := _SAVE.fullmatch(text.strip()):
+        if len(text) <= MAX_LENGTH and (saving := _SAVE.fullmatch(text.strip())):
             return self.save(saving[1] or "md")
         try:
             return self.do(interpret(self.chat, text, self.chat.next()), text)
@@ -53,7 +66,7 @@ class Session:
 
     def do(self, meaning: Meaning, said: str | None = None) -> str:
         if meaning.command == "help":
-            return reports.tell_help(self.chat, self.phrases())
+            return hints.tell_help(self.chat, self.phrases())
         try:
             if meaning.command == "restart":
                 self._remember(finished=True)
@@ -69,9 +82,10 @@ class Session:
         """Call just before the pending turn is shown. Returns a warning if saving failed."""
         try:
             self._remember()
+            self._unsaved = ""
         except CrschatError as error:
-            return f"{error} Your profile is not up to date."
-        return ""
+            self._unsaved = f"{error} Your profile is not up to date."
+        return self._unsaved
 
     def save(self, target: str) -> str:
         try:
@@ -81,7 +95,7 @@ class Session:
 
     def phrases(self) -> list[tuple[str, str]]:
         saving = ("save, save csv, save my.json", "write the list as Markdown, CSV or JSON")
-        return [*reports.phrases(self.chat), saving]
+        return [*hints.phrases(self.chat), saving]
 
     def close(self) -> None:
         if self.profile:

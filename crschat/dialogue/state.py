@@ -53,6 +53,8 @@ class State:
 
 def after(state: State, event: Event, catalog: Catalog) -> State:
     evidence, items = state.evidence, catalog.item_index
+    if not all(isinstance(event.get(key), str | None) for key in ("text", "usage")):
+        raise _not_an_event(event)
     match event:
         case {"type": "answer", "attribute": name, "reply": reply} if reply in REPLIES:
             position = catalog.attribute_index[name]
@@ -84,7 +86,11 @@ def after(state: State, event: Event, catalog: Catalog) -> State:
             for part in events:
                 state = after(state, part, catalog)
             return state
-    raise CrschatError(f"Not a conversation's event: {event!r:.80}.")
+    raise _not_an_event(event)
+
+
+def _not_an_event(event: Event) -> CrschatError:
+    return CrschatError(f"Not a conversation's event: {event!r:.80}.")
 
 
 def with_reply(evidence: Evidence, attribute: int, reply: Reply | None) -> Evidence:

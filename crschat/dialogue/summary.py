@@ -11,7 +11,7 @@ from typing import Literal
 from urllib.parse import quote
 
 from crschat import files
-from crschat.dialogue import reports
+from crschat.dialogue import reports, taste
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.text import printable
 from crschat.errors import CrschatError
@@ -57,7 +57,7 @@ def summarise(chat: Conversation) -> Summary:
             status,
             catalog.ids[item],
             catalog.names[item],
-            reports.describe(chat, item),
+            taste.describe(chat, item),
             link and link.replace("{}", quote(catalog.names[item], safe="")),
         )
         for item, status in statuses.items()
@@ -119,7 +119,8 @@ def save(summary: Summary, target: str = "md") -> Path:
         free = next(candidate for candidate in numbered if not candidate.exists())
         files.write_text(free, render(summary))
     except (OSError, RuntimeError, ValueError) as error:
-        raise CrschatError(f"Cannot save there: {getattr(error, 'strerror', error)}.") from error
+        cause = getattr(error, "strerror", "that is not a file's name")
+        raise CrschatError(f"Cannot save there: {cause}.") from error
     return free
 
 

@@ -26,7 +26,9 @@ def open_study(folder: Path, preview: bool = False) -> Study:
 
 def open_store(folder: Path, pilot: bool = False) -> Store:
     path = database(folder, pilot)
-    if path.is_file():
+    if path.is_file() and not path.stat().st_size:  # opening would make it a new study's
+        raise CrschatError(f"{path} is empty; restore it from a backup.")
+    if path.exists():
         return Store(path)
     if not (folder / CONFIG).is_file():
         raise CrschatError(f"No study in {folder}: `crschat study init {folder}` makes one.")

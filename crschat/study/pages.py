@@ -1,12 +1,12 @@
 """What is on a participant's screen and what it accepts. Terminal and browser both draw these."""
 
 import re
-import unicodedata
 from collections.abc import Mapping
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from crschat.catalog.cells import text_of
 from crschat.errors import CrschatError
 
 SUBMIT = "submit"
@@ -115,17 +115,11 @@ def numbered(labels: list[str]) -> tuple[Option, ...]:
     return tuple(Option(value=str(n), label=label) for n, label in enumerate(labels, 1))
 
 
-def printable(text: str) -> str:
-    """One line without control characters, which a terminal would obey."""
-    kept = (" " if unicodedata.category(char) in ("Cc", "Cs") else char for char in text)
-    return " ".join("".join(kept).split())
-
-
 def _accept(field: Field, values: Mapping[str, str]) -> str:
     text = values.get(field.name, "")
     if len(text) > field.limit:
         raise InvalidReply(f"Please keep this under {field.limit} characters: {field.label}")
-    text = printable(text)
+    text = text_of(text)
     if text and field.options and text not in (option.value for option in field.options):
         raise InvalidReply(f"Please choose one of the options: {field.label}")
     if field.required and not text:

@@ -1,18 +1,24 @@
 """Reading `study.toml`, with messages that name the key at fault."""
 
 import difflib
+import io
+import re
 import tomllib
 from pathlib import Path
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from crschat.catalog.formats.text import decode, is_garbled
+from crschat.catalog.formats import Unreadable
+from crschat.catalog.formats.text import decode
 from crschat.errors import CrschatError
+from crschat.files import read_bytes
 from crschat.study.config import FORMAT, Config, KeyProblem, Table
 
 CONFIG = "study.toml"
 MAX_BYTES = 1_000_000
+# tomllib takes time and memory by the square of a key's parts.
+_DEEP_KEY = re.compile(r"^[ \t\[]*+(?:[\w\"'-]++[ \t]*+\.[ \t]*+){100}", re.MULTILINE)
 
 
 def read_config(folder: Path) -> Config:
@@ -20,17 +26,18 @@ def read_config(folder: Path) -> Config:
     if not path.is_file():
         raise CrschatError(f"No {CONFIG} in {folder}: `crschat study init {folder}` writes one.")
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise CrschatError(f"{path} is over {MAX_BYTES:,} bytes: shorten it.")
-        with path.open("rb") as stream, decode(stream) as decoded:
-            text = decoded.read().removeprefix("\ufeff")
-        if is_garbled(text):
-            raise CrschatError(f"{path} mixes encodings: save it as UTF-8.")
+        text = decode(io.BytesIO(read_bytes(path, MAX_BYTES))).read()
+        if _DEEP_KEY.search(text):
+            raise RecursionError
         raw = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise CrschatError(f"{path} is not valid TOML: {error}.") from error
-    except (OSError, UnicodeError, RecursionError) as error:
+    except RecursionError as error:
+        raise CrschatError(f"Cannot read {path}: it is nested too deeply.") from error
+    except OSError as error:
+        raise CrschatError(f"Cannot read {path}: {error.strerror}.") from error
+    except Unreadable as error:
         raise CrschatError(f"Cannot read {path}: {error}.") from error
+    except ValueError as error:
+        raise CrschatError(f"{path} is not valid TOML: {error}.") from error
     if isinstance(raw.get("format"), int) and raw["format"] > FORMAT:
         raise CrschatError(f"{path}: format: it is for a newer crschat; upgrade to use it.")
     try:
@@ -58,12 +65,12 @@ def _explain(error: ErrorDetails) -> str:
         problem = f"{error['msg'].removeprefix('Input ')}; found {error['input']!r:.60}."
     entries = [f"{place[at - 1]} #{n + 1}" for at, n in enumerate(place) if isinstance(n, int)]
     which = f" ({', '.join(entries)})" if entries else ""
-    return f"{'.'.join(keys)}{which}: {problem}"
+    return f"{'.'.join(keys):.200}{which}: {problem}"
 
 
 def _suggestion(key: str) -> str:
     known = {name for table in Table.__subclasses__() for name in table.model_fields}
     if key in known:
         return " here; is it under the wrong heading?"
-    near = difflib.get_close_matches(key.lower(), known, 1)
+    near = difflib.get_close_matches(key[:100].lower(), known, 1)
     return f"; did you mean {near[0]}?" if near else "."

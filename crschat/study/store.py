@@ -10,13 +10,16 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from crschat.catalog.cells import text_of
 from crschat.errors import CrschatError
+from crschat.files import file_size
 from crschat.study.records import Event, Load, Participant
 
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"crsc")
 BUSY_SECONDS = 10
 ERASED = "(erased)"
+_DAMAGE = (sqlite3.DatabaseError, ValidationError, json.JSONDecodeError, RecursionError)
 
 SCHEMA = (
     "CREATE TABLE setup (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
@@ -55,14 +58,15 @@ class Store:
         """Open or create the file; with no path, keep everything in memory."""
         self.path = path
         with self._explaining(), ExitStack() as on_failure:
-            if path and not path.exists():
-                path.touch(mode=0o600)
+            if path:
+                _make_sure_of(path)
             self._db = sqlite3.connect(path or ":memory:", BUSY_SECONDS, isolation_level=None)
             on_failure.callback(self.close)
             for pragma in ("foreign_keys = ON", "secure_delete = ON", "synchronous = FULL"):
                 self._db.execute(f"PRAGMA {pragma}")
             with self.transaction():
                 self._check_format()
+                self._check_pages()
             self._db.execute("PRAGMA journal_mode = WAL")
             on_failure.pop_all()
 
@@ -113,7 +117,7 @@ class Store:
         return next(self._participants("WHERE external_id = ?", external_id.casefold()), None)
 
     def by_any_id(self, name: str) -> Participant | None:
-        name = name.strip().casefold()
+        name = text_of(name).casefold()
         return self.by_external_id(name) or next(self._participants("WHERE id = ?", name), None)
 
     def participants(self) -> list[Participant]:
@@ -185,8 +189,8 @@ class Store:
                 )
 
     def copy_to(self, path: Path) -> None:
-        with self._explaining():
-            self._db.execute("VACUUM INTO ?", (str(path),))
+        """Raises OSError."""
+        path.write_bytes(self._db.serialize())
 
     def _participants(self, clause: str, *values: object) -> Iterator[Participant]:
         rows = self._db.execute(f"SELECT record FROM participants {clause}", values).fetchall()
@@ -204,14 +208,30 @@ class Store:
         if self._number("PRAGMA user_version") > FORMAT:
             raise StorageError(f"{self.path} was written by a newer crschat; upgrade to read it.")
 
+    def _check_pages(self) -> None:
+        """Or damage would show only when some participant's answer is written into it."""
+        if self._db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+            raise sqlite3.DatabaseError
+
     @contextmanager
     def _explaining(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.OperationalError, OSError) as error:
-            raise StorageError(f"Cannot use {self.path}: {error}.") from error
-        except (sqlite3.DatabaseError, ValidationError, json.JSONDecodeError) as error:
+            cause = error.strerror if isinstance(error, OSError) else str(error)
+            hint = " Is the disk full?" if cause == "disk I/O error" else ""
+            raise StorageError(f"Cannot use {self.path}: {cause}.{hint}") from error
+        except _DAMAGE as error:
             raise StorageError(f"{self.path} is damaged; restore it from a backup.") from error
+
+
+def _make_sure_of(path: Path) -> None:
+    if not path.exists():
+        path.touch(mode=0o600)
+    # SQLite would take an emptied file for a new one, and delete the answers in its log.
+    log = path.with_name(f"{path.name}-wal")
+    if not file_size(path) and log.exists() and file_size(log):
+        raise sqlite3.DatabaseError
 
 
 def _json(record: Participant | Event) -> str:

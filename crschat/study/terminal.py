@@ -9,8 +9,9 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Static
 
+from crschat.catalog.cells import text_of
 from crschat.errors import CrschatError
-from crschat.study.pages import SUBMIT, Field, Option, Page, Reply, printable
+from crschat.study.pages import SUBMIT, Field, Option, Page, Reply
 from crschat.study.reception import Reception, Screen, Visitor, new_key
 from crschat.study.widgets import PageView
 
@@ -54,7 +55,7 @@ class Lab(App[None]):
         self.view = PageView(LOCK, 0)
 
     def compose(self) -> ComposeResult:
-        yield Static(Content(printable(self._reception.study.title)), id="study")
+        yield Static(Content(text_of(self._reception.study.title)), id="study")
         yield Static(id="keys")
 
     async def on_mount(self) -> None:

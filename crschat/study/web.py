@@ -17,8 +17,8 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from crschat.errors import CrschatError
+from crschat.reporting.markup import templates
 from crschat.study import notices
-from crschat.study.markup import render
 from crschat.study.pages import InvalidReply, Reply
 from crschat.study.reception import Reception, Screen, Visitor, new_key
 from crschat.study.records import Recruit
@@ -26,6 +26,7 @@ from crschat.study.records import Recruit
 LINK_FIELDS = {"PROLIFIC_PID": "external_id", "STUDY_ID": "study_id", "SESSION_ID": "session_id"}
 MAX_BODY = 1 << 20
 MAX_FIELDS = 500
+BODY_SECONDS = 30
 COOKIE_DAYS = 30
 RETRY_SECONDS = 5
 HEADERS = {
@@ -45,11 +46,13 @@ log = logging.getLogger(__name__)
 class Site:
     def __init__(self, reception: Reception) -> None:
         self._reception = reception
+        self._template = templates("crschat.study").get_template("page.html")
         # Browsers share cookies between ports, so each study names its own.
         self._cookie = f"crschat-{reception.study.id}"
 
     def application(self) -> web.Application:
-        app = web.Application(client_max_size=MAX_BODY)
+        # Browsers never compress a form, and one that is could expand to any size.
+        app = web.Application(client_max_size=MAX_BODY, handler_args={"auto_decompress": False})
         app.add_routes([web.get("/", self._get, allow_head=False), web.post("/", self._post)])
         return app
 
@@ -72,10 +75,13 @@ class Site:
 
     async def _post(self, request: web.Request) -> web.Response:
         try:
-            form = dict(parse_qsl((await request.read()).decode(), max_num_fields=MAX_FIELDS))
+            body = await asyncio.wait_for(request.read(), BODY_SECONDS)
+            form = dict(parse_qsl(body.decode(), max_num_fields=MAX_FIELDS))
             turn = int(form.pop("_turn"))
             reply = Reply(action=form.pop("_action"), values=form)
-        except (KeyError, ValueError):
+        except TimeoutError:
+            raise web.HTTPRequestTimeout(text="The form did not arrive in full.") from None
+        except (KeyError, ValueError, web.RequestPayloadError):
             raise web.HTTPBadRequest(text="That is not one of this study's forms.") from None
         key = self._key(request)
         if key is None:
@@ -107,8 +113,7 @@ class Site:
     ) -> web.Response:
         study = self._reception.study
         retries = screen.page in (notices.WAITING, notices.TROUBLE)
-        text = render(
-            "page.html",
+        text = self._template.render(
             study=study.title,
             page=screen.page,
             turn=screen.turn,
@@ -148,6 +153,8 @@ async def _listen(runner: web.AppRunner, host: str, port: int) -> None:
         raise CrschatError("--host is empty: give an address, such as 127.0.0.1.")
     try:
         await web.TCPSite(runner, host, port).start()
+    except ValueError as error:
+        raise CrschatError(f"--host {host!r:.80} is not an address, such as 127.0.0.1.") from error
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise CrschatError(

@@ -11,7 +11,8 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Button, Input, RadioButton, RadioSet, Static
 
-from crschat.study.pages import SUBMIT, Field, Option, Page, Reply, printable
+from crschat.catalog.cells import text_of
+from crschat.study.pages import SUBMIT, Field, Option, Page, Reply
 
 LINES_SHOWN = 4
 
@@ -61,7 +62,7 @@ class PageView(VerticalScroll, can_focus=False):
 
     def complain(self, problem: str) -> None:
         shown = self.query_one("#problem", Static)
-        shown.update(Content(printable(problem)))
+        shown.update(Content(text_of(problem)))
         shown.display = True
         self.call_after_refresh(shown.scroll_visible, animate=False)
 
@@ -86,11 +87,11 @@ class PageView(VerticalScroll, can_focus=False):
 
 
 def _text(text: str, classes: str) -> Static:
-    return Static(Content(printable(text)), classes=classes)
+    return Static(Content(text_of(text)), classes=classes)
 
 
 def _button(option: Option, primary: bool) -> Button:
-    label = Content(printable(option.label))
+    label = Content(text_of(option.label))
     return Button(label, "primary" if primary else "default", name=option.value, compact=True)
 
 
@@ -100,7 +101,7 @@ def _field(field: Field) -> Iterator[Widget]:
         yield Input(placeholder=field.hint, name=field.name, max_length=field.limit, compact=True)
         return
     labels = (
-        Content.assemble(printable(option.label), (f"  {printable(option.hint)}".rstrip(), "dim"))
+        Content.assemble(text_of(option.label), (f"  {text_of(option.hint)}".rstrip(), "dim"))
         for option in field.options
     )
     buttons = (

@@ -15,13 +15,14 @@ from crschat.errors import CrschatError
 from crschat.tui import themes
 from crschat.tui.screens.help import HelpScreen
 from crschat.tui.screens.start import StartScreen
+from crschat.tui.terminal import guarded_terminal
 
 if TYPE_CHECKING:
     from crschat.dialogue.opening import Opening
     from crschat.dialogue.session import Session
 
 
-class ChatApp(App[CrschatError]):
+class ChatApp(App[Exception]):
     """Exits with the error, if one stopped it."""
 
     TITLE = "crschat"
@@ -75,7 +76,7 @@ class ChatApp(App[CrschatError]):
 
         try:
             opening = Opening(self._open_session())
-        except CrschatError as error:
+        except (CrschatError, OSError, MemoryError) as error:
             self.call_from_thread(self.exit, error)
         else:
             # All that is loaded stays, so the collector need not pause a key press to visit it.
@@ -102,13 +103,14 @@ class ChatApp(App[CrschatError]):
 
 def play_in_terminal(open_session: Callable[[], "Session"], introduced: bool) -> None:
     app = ChatApp(open_session, introduced)
-    if error := app.run():
-        raise error
+    with guarded_terminal():
+        if error := app.run():
+            raise error
     if app.session:
         from crschat.dialogue.summary import as_text, summarise
 
-        app.session.close()
         # The screen is gone, so leave the list where it can be scrolled back to.
-        if app.session.chat.next() is None:
-            print(*map(printable, as_text(summarise(app.session.chat)).split("\n")), sep="\n")
+        with app.session as session:
+            if session.chat.next() is None:
+                print(*map(printable, as_text(summarise(session.chat)).split("\n")), sep="\n")
     raise SystemExit(app.return_code)

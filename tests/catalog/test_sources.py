@@ -108,6 +108,7 @@ def test_scpr(folder, tmp_path):
 def test_movielens(folder, files):
     result = folder(files)
     assert result.names["1"] == "The Rêve (1999)"
+    assert ("movies.dat: read as Windows-1252" in result.report) == ("movies.dat" in files)
     assert result.shown == {"1": {"Action", "1990s"}, "2": {"War"}}
     assert result.likes == {("5", "1")}
     assert result.catalog.wording.items == "films"

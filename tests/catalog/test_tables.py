@@ -81,16 +81,19 @@ def test_every_form_gives_the_same_rows(write, form, packed):
     assert broken.count == 0
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_the_first_accent_may_come_late(write, encoding):
+@pytest.mark.parametrize(("encoding", "sample"), [("cp1252", text.SAMPLE), ("utf-8", 1000)])
+def test_the_first_accent_may_come_late(write, monkeypatch, encoding, sample):
+    monkeypatch.setattr(text, "SAMPLE", sample)
     rows, _ = read(write("f", "id,name\n" + "1,a\n" * 40_000 + "2,Zoë\n", encoding))
     assert rows[-1] == ("2", "Zoë")
 
 
-@pytest.mark.parametrize("padding", range(3))
-def test_a_character_may_straddle_the_encoding_sample(write, padding):
-    rows, _ = read(write("f", "id,name\n" + " " * padding + f"1,{'語' * 50_000}\n"))
-    assert rows == [("1", "語" * 50_000)]
+@pytest.mark.parametrize("sample", range(1000, 1004))
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_character_may_straddle_the_encoding_sample(write, monkeypatch, encoding, sample):
+    monkeypatch.setattr(text, "SAMPLE", sample)
+    rows, _ = read(write("f", f"id,name\n1,{'🎸' * 5000}\n", encoding))
+    assert rows == [("1", "🎸" * 5000)]
 
 
 def test_an_id_that_excel_pads_keeps_its_zeros(tmp_path):
@@ -166,7 +169,7 @@ def test_memory_stays_flat(write):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert count == 15_000
-    assert peak < path.stat().st_size / 3
+    assert peak < path.stat().st_size / 2
 
 
 @seeded

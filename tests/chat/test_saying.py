@@ -183,3 +183,11 @@ def test_more_like_this_brings_its_kind_to_the_top(chat):
     chat.recommend()
     assert "Leaning towards dance" in chat.say("more like Neon Tram")
     assert {"dance", "electronic"} <= {*chat.next().items[0].attributes}
+
+
+def test_what_was_not_followed_is_quoted_as_it_was_typed(chat):
+    assert "“the flat is too small”" in chat.say("no, the flat is too small")
+
+
+def test_a_reply_that_spells_out_to_hundreds_of_words_is_refused(chat):
+    assert "too much at once" in chat.say("1-10 " * 99)

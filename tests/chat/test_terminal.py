@@ -154,3 +154,27 @@ def test_every_way_out_leaves_the_terminal_sound(tmux, options, shown, key, stat
     tmux("send-keys", key)
     assert "Traceback" not in tmux.wait_for(f"sound {status}")
     assert tmux("display", "-p", "#{alternate_on} #{mouse_any_flag} #{cursor_flag}") == "0 0 1\n"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs a pseudo-terminal")
+def test_the_chat_outlives_a_stray_byte_but_not_its_terminal():
+    """The terminal is not the chat's controlling one, so closing it sends no signal."""
+    ours, theirs = os.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    chat = subprocess.Popen([*CRSCHAT, "play"], **streams, start_new_session=True)
+    os.close(theirs)
+
+    def wait_for(text):
+        drawn = b""
+        while text not in drawn:
+            drawn += os.read(ours, 1 << 16)
+        assert b"Traceback" not in drawn
+
+    try:
+        wait_for(b"to begin")
+        os.write(ours, b"\xe9zq")
+        wait_for(b"zq")
+        os.close(ours)
+        assert chat.wait(60) == 129
+    finally:
+        chat.kill()

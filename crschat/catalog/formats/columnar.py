@@ -39,6 +39,7 @@ def from_records(records: Iterable[tuple[int, dict[str, Any]]], roles: Sequence[
 
 def from_regular_text(
     path: Path,
+    compression: str | None,
     encoding: str,
     separator: str,
     header: Sequence[str],
@@ -51,9 +52,10 @@ def from_regular_text(
 
     names = [str(at) for at in range(len(header))]
     wanted = sorted({names[at] for at in places.values()})
+    encoding = encoding.lower().removesuffix("-sig")  # Arrow is quick only with plain UTF-8
     try:
         table = csv.read_csv(
-            path,
+            pa.input_stream(path, compression),
             csv.ReadOptions(column_names=names, skip_rows=header_line, encoding=encoding),
             csv.ParseOptions(delimiter=separator, quote_char=False, ignore_empty_lines=False),
             csv.ConvertOptions(

@@ -4,8 +4,8 @@ import csv
 from collections.abc import Iterator
 from typing import IO
 
-from crschat.catalog.formats import MAX_RECORD, Broken
-from crschat.catalog.formats.text import WRONG_ENCODING, is_garbled, numbered_lines
+from crschat.catalog.formats import MAX_COLUMNS, MAX_RECORD, TOO_WIDE, Broken, Rows
+from crschat.catalog.formats.text import numbered_lines
 
 # Tab comes first so that a file of one column keeps the commas in its text.
 SEPARATORS = ("\t", ",", ";", "|")
@@ -14,7 +14,7 @@ _MAX_LINES_IN_ROW = 2000
 csv.field_size_limit(MAX_RECORD)
 
 
-def rows(text: IO[str], separator: str) -> Iterator[tuple[int, list[str] | Broken]]:
+def rows(text: IO[str], separator: str) -> Rows:
     lines = numbered_lines(text)
     put_back: list[tuple[int, str]] = []
 
@@ -23,8 +23,10 @@ def rows(text: IO[str], separator: str) -> Iterator[tuple[int, list[str] | Broke
 
     def continued(first: str, taken: list[tuple[int, str]]) -> Iterator[str]:
         yield first
-        while len(taken) < _MAX_LINES_IN_ROW and (following := take()):
+        length = len(first)
+        while len(taken) < _MAX_LINES_IN_ROW and length < MAX_RECORD and (following := take()):
             taken.append(following)
+            length += len(following[1])
             yield following[1]
 
     while numbered := take():
@@ -36,14 +38,13 @@ def rows(text: IO[str], separator: str) -> Iterator[tuple[int, list[str] | Broke
             taken: list[tuple[int, str]] = []
             try:
                 cells = _parse(continued(line, taken), separator, strict=True)
-                line = "".join(cells)
             except csv.Error:
                 # A stray quote must not swallow the rows after it.
                 put_back.extend(reversed(taken))
                 cells = _with_stray_quote(line.rstrip("\n"), separator)
         else:
-            cells = line.rstrip("\n").split(separator)
-        yield number, WRONG_ENCODING if is_garbled(line) else cells
+            cells = line.rstrip("\n").split(separator, MAX_COLUMNS)
+        yield number, TOO_WIDE if isinstance(cells, list) and len(cells) > MAX_COLUMNS else cells
 
 
 def _parse(lines: Iterator[str], separator: str, strict: bool) -> list[str]:

@@ -7,10 +7,13 @@ import warnings
 from collections.abc import Iterator
 from typing import IO, Any
 
-from crschat.catalog.formats import MAX_RECORD, Broken, Unreadable
-from crschat.catalog.formats.text import WRONG_ENCODING, is_garbled, numbered_lines, rewind
+from crschat.catalog.formats import MAX_COLUMNS, MAX_RECORD, TOO_WIDE, Broken, Unreadable
+from crschat.catalog.formats.text import numbered_lines
 
 Objects = Iterator[tuple[int, dict[str, Any] | Broken]]
+
+MAX_LITERAL = 500_000
+"""In characters. Python's parser takes some hundred bytes of memory for each."""
 
 _CHUNK = 1 << 20
 _REMARKS = re.compile(r"(?:\s*(?:```|//|#).*)*")
@@ -25,12 +28,11 @@ _SPREAD_OBJECT = re.compile(r'\s*\{[ \t]*\n\s*"')
 _OBJECT = re.compile(r"""\s*\{\s*u?["']""")
 _BETWEEN = re.compile(r"[\s,]*")
 _DECODER = json.JSONDecoder(strict=False)
-_NOT_AN_OBJECT = Broken("not a JSON object")
 
 
 def objects(text: IO[str]) -> Objects | None:
     """The file's objects, or None if it is not JSON."""
-    rewind(text)
+    text.seek(0)
     start = text.read(_CHUNK)
     skip = _REMARKS.match(start).end()  # type: ignore[union-attr]
     start = start[skip:]
@@ -50,7 +52,8 @@ def literal(text: str) -> Any:
     try:
         return _DECODER.decode(text)
     except (ValueError, RecursionError):
-        pass
+        if len(text) > MAX_LITERAL:
+            return None
     try:
         with warnings.catch_warnings(action="ignore"):  # about Python 2's escapes
             return ast.literal_eval(text)
@@ -60,16 +63,19 @@ def literal(text: str) -> Any:
 
 def _lines(text: IO[str]) -> Objects:
     for number, line in numbered_lines(text):
-        if is_garbled(line):
-            yield number, WRONG_ENCODING
-        elif (line := line.strip().strip("\ufeff,")) and not line.startswith(("```", "//", "#")):
-            value = literal(line)
-            yield number, value if isinstance(value, dict) else _NOT_AN_OBJECT
+        if (line := line.strip().strip("\ufeff,")) and not line.startswith(("```", "//", "#")):
+            yield number, _as_record(literal(line))
+
+
+def _as_record(value: Any) -> dict[str, Any] | Broken:
+    if not isinstance(value, dict):
+        return Broken("not a JSON object, or nested too deeply")
+    return TOO_WIDE if len(value) > MAX_COLUMNS else value
 
 
 def _document(text: IO[str], skip: int, in_array: bool) -> Objects:
     """Values that may span lines, decoded one at a time from a sliding window."""
-    rewind(text)
+    text.seek(0)
     number = 1 + text.read(skip).count("\n")
     window, at = "", 0
     while True:
@@ -85,10 +91,8 @@ def _document(text: IO[str], skip: int, in_array: bool) -> Objects:
                 window += more
                 continue
             if window or in_array:
-                raise Unreadable(f"the JSON is broken or cut short from line {number}") from error
+                cause = f"the JSON is too large or deep, broken or cut short from line {number}"
+                raise Unreadable(cause) from error
             return
-        if is_garbled(window[start:at]):
-            yield number, WRONG_ENCODING
-        else:
-            yield number, value if isinstance(value, dict) else _NOT_AN_OBJECT
+        yield number, _as_record(value)
         number += window.count("\n", start, at)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crschat.errors import CrschatError
-from crschat.locations import home
+from crschat.locations import expanded, home
 from crschat.progress import Progress, silent
 
 _TIMEOUT_SECONDS = 30
@@ -60,7 +60,7 @@ ARCHIVES = {
 
 def find_data(folder_or_name: str | Path, progress: Progress = silent) -> Path:
     """A folder that exists, or else the data set of that name, downloaded once."""
-    folder, name = Path(folder_or_name).expanduser(), str(folder_or_name)
+    folder, name = expanded(folder_or_name), str(folder_or_name)
     if folder.exists():
         return folder
     if name not in ARCHIVES:

@@ -17,7 +17,8 @@ class Folder:
             raise CrschatError(f"Cannot read the folder {path}: {error.strerror}.") from error
         self.path = path
         self.name = path.resolve().name
-        self.files = [entry for entry in entries if entry.is_file()]
+        # A pipe or a dead link counts, so that it is refused and not passed over.
+        self.files = [entry for entry in entries if not entry.is_dir()]
         self.subfolders = [entry for entry in entries if entry.is_dir() and not entry.is_symlink()]
 
     def all(self, pattern: str) -> list[Path]:

@@ -5,13 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from crschat.catalog.cells import text_of
+from crschat.catalog.cells import label_of
 from crschat.catalog.raw import Items, RawData, ones
 from crschat.catalog.report import Report
 from crschat.catalog.sources.folder import Folder
 from crschat.catalog.sources.options import Options
 from crschat.catalog.spelling import spelling_key
 from crschat.catalog.tables import Column, open_table
+from crschat.errors import CrschatError
 from crschat.progress import Progress
 
 MIN_SIGNAL = 9
@@ -59,6 +60,9 @@ def read(folder: Folder, options: Options, progress: Progress) -> RawData | None
         elif same.get(artist) == artist:
             report.add("Artists dropped, as they have hardly a listener or tag", [name])
 
+    if not items.ids:
+        raise CrschatError(f"No artist in {folder.path} has listeners: is a file cut short?")
+
     index = items.index()
     pairs = sorted((user, index[artist]) for user, artist in liked if artist in index)
     users = {user: row for row, user in enumerate(dict.fromkeys(user for user, _ in pairs))}
@@ -95,5 +99,5 @@ def _rows(
     with open_table(path, {n: Column((n,), required=True) for n in names}, progress) as table:
         for _, record in table:
             count += 1
-            yield tuple(map(text_of, record.values()))
+            yield tuple(map(label_of, record.values()))
     report.table(table, count)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from crschat.catalog import items as item_files
 from crschat.catalog import roles
-from crschat.catalog.cells import text_of
+from crschat.catalog.cells import label_of, text_of
 from crschat.catalog.raw import Items, RawData
 from crschat.catalog.report import Report
 from crschat.catalog.sources.folder import Folder
@@ -66,6 +66,6 @@ def _taggings(
         for _, record in table:
             user, item, tag = map(text_of, record.values())
             if tag and item in index:
-                taggings.append((user, index[item], tag.lower()))
+                taggings.append((user, index[item], label_of(tag).lower()))
     report.table(table, len(taggings))
     return taggings

@@ -9,14 +9,19 @@ from typing import Any
 from scipy.sparse import csr_array
 
 from crschat.catalog.catalog import Catalog, Dataset
-from crschat.catalog.cells import text_of
+from crschat.catalog.cells import label_of
 from crschat.catalog.kinds import load_kind
 from crschat.catalog.raw import Items, RawData, ones_by_row
 from crschat.catalog.report import Report
 from crschat.catalog.sources.folder import Folder
 from crschat.catalog.sources.options import Options
-from crschat.errors import CrschatError
+from crschat.errors import MALFORMED, CrschatError
+from crschat.files import read_bytes
 from crschat.progress import Progress
+
+MAX_BYTES = 500_000_000
+"""Of each file, as it is read whole."""
+MAX_ATTRIBUTES = 1_000_000
 
 _PAIRS = "UI_Interaction_data"
 _NAMELESS = "None"
@@ -57,6 +62,8 @@ def as_published(folder: Folder) -> Dataset | None:
     with _json(root / "Graph_generate_data" / "item_dict.json") as items:
         features = [items[str(item)]["feature_index"] for item in range(len(items))]
         has = ones_by_row(features, 1 + max(max(row, default=0) for row in features))
+        if has.shape[1] > MAX_ATTRIBUTES:
+            raise ValueError("an attribute's number is too high")
     ids = [str(item) for item in range(len(features))]
     names = _names(root / "ID_map_info" / "item_reverse_map.json", len(ids))
     attributes = _names(root / "ID_map_info" / "tag_reverse_map.json", has.shape[1])
@@ -85,14 +92,14 @@ def _names(path: Path, count: int) -> list[str]:
     if not path.exists():
         return [str(number) for number in range(count)]
     with _json(path) as names:
-        return [text_of(names[str(number)]["real_name"][0]) for number in range(count)]
+        return [label_of(names[str(number)]["real_name"][0]) for number in range(count)]
 
 
 @contextmanager
 def _json(path: Path) -> Iterator[Any]:
     try:
-        yield json.loads(path.read_bytes())
+        yield json.loads(read_bytes(path, MAX_BYTES))
     except OSError as error:
         raise CrschatError(f"Cannot read {path}: {error.strerror}.") from error
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+    except MALFORMED as error:
         raise CrschatError(f"{path} is damaged, or not in the SCPR layout.") from error

@@ -13,6 +13,7 @@ from crschat.errors import CrschatError
 Stance = Literal["for", "against", "unsure", "known", "similar", "take"]
 THINGS = ("item", "wish", "number")
 COMMANDS = get_args(Command)
+TWO_WAYS = "That could go either way."
 _IDLE = ("filler", "degree", "and")
 _NEGATIVE = ("not", "no", "bad", "except")
 _PREPOSITIONS = {"in", "at", "on", "for", "with", "while", "when", "if", "my", "this", "even"}
@@ -104,7 +105,7 @@ def stance(cues: list[Token]) -> Stance | None:
     positive = bool({"good", "yes", "similar", "take"} & {*roles})
     twice_over = (roles.count("not") > 1 and positive) or {"bad", "except"} <= {*roles}
     if "doubt" in roles or negations > 1 or twice_over:
-        raise UnclearError("That could go either way.")
+        raise UnclearError(TWO_WAYS)
     if "skip" in roles or ("known" in roles and negations and not positive):
         return "unsure"
     if negations:
@@ -137,7 +138,7 @@ def stances(clause: Clause) -> Iterator[tuple[Token, Stance | None]]:
         # "Jazz yes, metal no": each verdict comes after its thing.
         before = [*before[1:], cues]
     elif stance(cues) == "against" and stance(before[-1]) != "against":
-        raise UnclearError("That could go either way.")
+        raise UnclearError(TWO_WAYS)
     else:
         before[-1] = before[-1] + [cue for cue in cues if cue.role not in _NEGATIVE]
     for said, (_, things) in zip(before, groups, strict=True):

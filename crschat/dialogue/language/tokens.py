@@ -12,6 +12,8 @@ from crschat.dialogue.text import fold
 
 LONGEST_NAME = 8
 """In words."""
+MAX_GUESSES = 200
+"""Each searches all names. This many cover a sentence, and gibberish cannot stall a server."""
 NAME_CUES = ("good", "bad", "similar", "known", "take", "except", "why")
 """After these, even common words may be a name: "more like No Doubt"."""
 
@@ -30,6 +32,8 @@ class Token:
     wish: Wish | None = None
     guessed: bool = False
     """Read through a typo or a word's ending."""
+    typed: str = ""
+    """What was mended to give `text`."""
 
 
 class Tokenizer:
@@ -46,6 +50,7 @@ class Tokenizer:
             self._typed += fold(part).split()
             self._pauses.add(len(self._typed))
         self._words = [word if word in self._nouns else repaired(word) for word in self._typed]
+        self.word_count, self._guesses = len(self._words), 0
 
     def __iter__(self) -> Iterator[Token]:
         start, self._clause = 0, []
@@ -89,7 +94,7 @@ class Tokenizer:
         if not role or (mended and role in ("restart", "finish") and len(typed[0]) < 5):
             return Token("unknown", self._typed[start]), 1
         text = " ".join(self._words[start : start + length])
-        return Token(role, text, number or 0, guessed=mended), length
+        return Token(role, text, number or 0, guessed=mended, typed=" ".join(typed)), length
 
     def _name(self, start: int, end: int, pause: int) -> Token | None:
         words = self._typed[start:end]
@@ -99,7 +104,10 @@ class Tokenizer:
         # "Wake up" has nothing to do with a wake.
         whole = end == pause or (end < pause and self._typed[end] != "up")
         wish = self._book.purposes.find(words) if whole else None
-        if wish and wish.usage and before in ("for", "to") and end == pause:
+        purposeful = any(token.text in _BEFORE_A_PURPOSE for token in self._clause)
+        if wish and wish.needs_cue and not (purposeful or self._is_all_of_it(start, end, pause)):
+            wish = None
+        if wish and wish.usage and before in ("for", "to", "something") and end == pause:
             return Token("wish", text, wish=wish)
         if all(map(self._is_common, words)) and not (len(text) > 2 and text.isdecimal()):
             # "I like the music" is not about the band The Music.
@@ -108,7 +116,6 @@ class Tokenizer:
             item = self._find.named(text) if named else None
             return None if item is None else Token("item", text, item)
         item = None if before in ("a", "my") and len(words) == 1 else self._find.named(text)
-        purposeful = any(token.text in _BEFORE_A_PURPOSE for token in self._clause)
         if wish and (item is None or purposeful):
             return Token("wish", text, wish=wish, guessed=True)
         if item is not None:
@@ -116,7 +123,15 @@ class Tokenizer:
         strange = not all(map(self._is_common, self._words[start:end]))
         return self._guess(words) if strange and end <= pause else None
 
+    def _is_all_of_it(self, start: int, end: int, pause: int) -> bool:
+        """Whether the words name what is wanted, as in "yoga" or "some gym music"."""
+        following = self._typed[end] if end < pause else None
+        return following in self._nouns if following else start == 0
+
     def _guess(self, words: list[str]) -> Token | None:
+        self._guesses += 1
+        if self._guesses > MAX_GUESSES:
+            return None
         text, catalog = " ".join(words), self._book.catalog
         found = self._book.attribute_names.misspelt(text, least=4)
         if found and self._resembles(words, catalog.attributes[found[0]]):
@@ -143,7 +158,12 @@ class Tokenizer:
         """A guess may mend only unknown words: "hate metal" is no slip for "hair metal"."""
         parts = fold(name).split()
         starts_alike = any(part[0] == words[0][0] for part in parts)
-        return starts_alike and all(word in parts for word in words if self._is_common(word))
+        known = [
+            word
+            for word in words
+            if self._is_common(word) or (len(words) > 1 and self._book.purposes.find([word]))
+        ]
+        return starts_alike and all(word in parts for word in known)
 
     def _is_common(self, word: str) -> bool:
         return word in WORDS or word in NUMBERS or word in self._nouns or word.isdecimal()

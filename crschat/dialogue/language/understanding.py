@@ -3,8 +3,16 @@
 from typing import cast
 
 from crschat.dialogue.language import clauses
-from crschat.dialogue.language.clauses import COMMANDS, THINGS, Clause, Stance, UnclearError
+from crschat.dialogue.language.clauses import (
+    COMMANDS,
+    THINGS,
+    TWO_WAYS,
+    Clause,
+    Stance,
+    UnclearError,
+)
 from crschat.dialogue.language.context import Context
+from crschat.dialogue.language.purposes import Wish
 from crschat.dialogue.language.tokens import Token, Tokenizer
 from crschat.dialogue.meaning import Command, Meaning
 from crschat.dialogue.state import Rating
@@ -13,7 +21,6 @@ from crschat.dialogue.turns import QuestionTurn, RecommendationTurn
 from crschat.recommender.policy import Reply
 
 _LIST_WORDS = ("list", "the list", "suggestions", "recommendations")
-_TWO_WAYS = "That could go either way."
 _RATINGS: dict[Stance, Rating] = {"against": "dislike", "known": "known"}
 
 
@@ -25,7 +32,10 @@ def understand(text: str, context: Context) -> Meaning:
     if text and not text.strip("?"):
         return Meaning(command="help")
     text = {"+": "yes", "+1": "yes", "-": "no", "-1": "no"}.get(text, text)
-    parts = clauses.split(Tokenizer(text, context.words, context.find, context.shown))
+    tokens = Tokenizer(text, context.words, context.find, context.shown)
+    if tokens.word_count > MAX_LENGTH // 2:  # a range such as "1-10" is many words
+        raise UnclearError("That is too much at once. A short sentence is plenty.")
+    parts = clauses.split(tokens)
     try:
         return _Reader(context, parts).meaning()
     except UnclearError:
@@ -90,7 +100,7 @@ class _Reader:
             return None
         if commands and clause.having("not", "bad"):
             if not clause.having(*THINGS):
-                raise UnclearError(_TWO_WAYS)
+                raise UnclearError(TWO_WAYS)
             commands = []  # "Don't suggest metal."
         self._commands += commands
         if not clause.having(*THINGS):
@@ -102,11 +112,11 @@ class _Reader:
             if said is None and carried == "against" and not clause.contrasts:
                 # "No metal, punk or rap" goes on refusing; "no metal, punk" may not.
                 if not any(part.having("and") for part in (clause, *rest)):
-                    raise UnclearError(_TWO_WAYS)
+                    raise UnclearError(TWO_WAYS)
                 said = carried
             said = said or (None if clause.contrasts or carried == "against" else carried)
             if said is None and clause.contrasts and self._commands + self._votes == []:
-                raise UnclearError(_TWO_WAYS)
+                raise UnclearError(TWO_WAYS)
             self._note(thing, said)
         if "others" in commands and "no" not in self._meaning.wishes.values():
             self._commands.remove("others")
@@ -136,23 +146,35 @@ class _Reader:
         return self._context.shown
 
     def _note(self, thing: Token, said: Stance | None) -> None:
-        meaning, turn = self._meaning, self._context.turn
         if thing.wish:
-            attribute = thing.wish.attribute
-            reply: Reply = "no" if said == "against" else "yes"
-            asked = isinstance(turn, QuestionTurn) and (
-                turn.attribute == self._context.words.catalog.attributes[attribute]
-                or (turn.usage is not None and turn.usage == thing.wish.usage)
-            )
-            if said in ("unsure", "known"):
-                self._votes += ["skip"] if said == "unsure" else []
-            elif asked:
-                self._votes.append(reply)
-            elif meaning.wishes.setdefault(attribute, reply) != reply:
-                raise UnclearError(_TWO_WAYS)
-            elif thing.wish.usage:
-                meaning.usages[attribute] = thing.wish.usage
+            self._note_wish(thing.wish, said)
+        else:
+            self._note_item(thing, said)
+
+    def _note_wish(self, wish: Wish, said: Stance | None) -> None:
+        meaning, turn, words = self._meaning, self._context.turn, self._context.words
+        reply: Reply = "no" if said == "against" else "yes"
+        asked = isinstance(turn, QuestionTurn) and (
+            turn.attribute == words.catalog.attributes[wish.attribute]
+            or (turn.usage is not None and turn.usage == wish.usage)
+        )
+        if said in ("unsure", "known"):
+            self._votes += ["skip"] if said == "unsure" else []
             return
+        if asked:
+            self._votes.append(reply)
+        elif reply == "yes":
+            wish = words.purposes.surest(wish)
+        # Refusing what stands in for a word would rule out far more than was said.
+        wanted = wish.besides if reply == "yes" else ()
+        for attribute in wanted if asked else (wish.attribute, *wanted):
+            if meaning.wishes.setdefault(attribute, reply) != reply:
+                raise UnclearError(TWO_WAYS)
+            if wish.usage:
+                meaning.usages[attribute] = wish.usage
+
+    def _note_item(self, thing: Token, said: Stance | None) -> None:
+        meaning = self._meaning
         if said == "unsure":  # "Never heard of 3."
             if len(self._parts) == 1:
                 meaning.command, meaning.item = "why", self._context.item(thing)
@@ -190,7 +212,8 @@ class _Reader:
             if clause.negative and meaning.reply != "no":
                 raise self._context.not_understood(clause)
         if self._chatter:
-            meaning.passed_over = " ".join(t.text for c in self._chatter for t in c.tokens)
+            tokens = (token for clause in self._chatter for token in clause.tokens)
+            meaning.passed_over = " ".join(token.typed or token.text for token in tokens)
         if meaning == Meaning():
             if "okay" not in roles:
                 raise UnclearError("I did not catch that.")

@@ -21,7 +21,7 @@ def _spellings(pattern: str) -> list[Words]:
 ROLES: dict[Words, str] = {
     words: role
     for role, patterns in tomllib.loads(
-        Path(__file__).with_name("phrases.toml").read_text()
+        Path(__file__).with_name("phrases.toml").read_text("utf-8")
     ).items()
     for pattern in patterns.split(",")
     for words in _spellings(pattern)

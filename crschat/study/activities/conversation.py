@@ -33,7 +33,7 @@ ANSWERS = tuple(Option(value=reply, label=reply.capitalize()) for reply in REPLI
 REJECT = Option(value="reject", label="None of these")
 WITHHELD = ("help", "why", "top", "taste")
 """Typed commands that would show how a condition works, or show a list without costing a turn."""
-GREETING = "Hello! I will ask a few questions and make suggestions. You may skip a question."
+GREETING = "Hello! I will make suggestions, and may ask a few questions. You may skip a question."
 HELP = "Answer yes, no or skip, say what you are after, or type “undo” or “show me”."
 GIVE_UP = Option(value="give-up", label="Stop looking")
 

@@ -8,6 +8,7 @@ from crschat.catalog.cells import text_of
 from crschat.catalog.columns import Columns
 from crschat.catalog.tables import open_table
 from crschat.errors import CrschatError
+from crschat.locations import expanded
 from crschat.study.pages import MAX_TEXT
 from crschat.study.settings import CONFIG
 
@@ -16,7 +17,7 @@ MAX_ROWS = 50_000
 
 def read_rows(folder: Path, name: str, key: str, columns: Columns) -> list[dict[str, str]]:
     """Distinct rows as text. A broken line is refused: it would silently leave the study."""
-    path = folder / Path(name).expanduser()
+    path = folder / expanded(name)
     rows: dict[tuple[str, ...], dict[str, str]] = {}
     try:
         with open_table(path, columns) as table:

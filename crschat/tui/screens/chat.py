@@ -153,6 +153,8 @@ class ChatScreen(Screen[None]):
         return isinstance(self._turn, RecommendationTurn)
 
     def _applies(self, command: Command) -> bool:
+        if command == "ask" and not self.session.chat.can_ask:
+            return False
         needs_list = {"show": False, "ask": True, "others": True}.get(command, self._listing)
         return needs_list == self._listing
 

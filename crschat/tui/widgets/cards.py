@@ -7,7 +7,7 @@ from textual.containers import HorizontalGroup, VerticalGroup
 from textual.content import Content
 from textual.widgets import Static
 
-from crschat.dialogue import reports
+from crschat.dialogue import reports, taste
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.state import Rating
 from crschat.dialogue.turns import QuestionTurn
@@ -67,12 +67,11 @@ class ListCard(VerticalGroup):
     def show(self, chat: Conversation) -> None:
         before, self._items = self._items, reports.shown(chat)
         self._frame.border_title = plain(f"{chat.catalog.wording.items.capitalize()} for you")
+        self.query_one("#command-ask").visible = chat.can_ask
         names = [chat.catalog.names[item] for item in self._items]
         widest = max(plain(name).cell_length for name in names)
         rows = [
-            partial(
-                _offer, n + 1, names[n], widest, reports.describe(chat, i), chat.state.rating(i)
-            )
+            partial(_offer, n + 1, names[n], widest, taste.describe(chat, i), chat.state.rating(i))
             for n, i in enumerate(self._items)
         ]
         self.rows.show([*rows], self.rows.cursor if before == self._items else 0)

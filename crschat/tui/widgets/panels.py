@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
 
-from crschat.dialogue import reports
+from crschat.dialogue import reports, taste
 from crschat.dialogue.conversation import Conversation
 from crschat.recommender.policy import LIST_SIZE, Evidence, Reply
 from crschat.tui.content import cell
@@ -49,8 +49,8 @@ class Panels(Vertical):
                 for place, item in enumerate(self.ranked)
             ]
         )
-        taste = reports.taste(chat, TASTES)
-        self.query_one("#taste", Rows).show([partial(_bar, *pair) for pair in taste])
+        nearest = taste.nearest_attributes(chat, TASTES)
+        self.query_one("#taste", Rows).show([partial(_bar, *pair) for pair in nearest])
         answers = [a for a in reversed(self._evidence.answers) if chat.catalog.askable[a.attribute]]
         self.answered = [answer.attribute for answer in answers]
         self.query_one("#answers", Rows).show(

@@ -1,0 +1,68 @@
+"""How every command ends: whatever went wrong around it, with one line and status 2."""
+
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn, TextIO
+
+import typer
+
+from crschat.dialogue.text import printable
+from crschat.errors import CrschatError
+
+LONGEST_MESSAGE = 1500
+_CLOSED = "Stopped, as the program that reads the output has closed it."
+
+
+@contextmanager
+def ending_plainly() -> Iterator[None]:
+    _prepare_streams()
+    try:
+        try:
+            yield
+        except SystemExit as stop:
+            # Typer and Rich answer a closed pipe by leaving silently.
+            if isinstance(stop.__context__, BrokenPipeError):
+                _fail(_CLOSED)
+            sys.stdout.flush()
+            raise
+    except CrschatError as error:
+        _fail(str(error))
+    except typer.TyperException as error:
+        usage = " ".join(error.format_message().split()).rstrip(".")
+        _fail(usage and f"{usage} (see --help).")  # with no arguments, the help is all there is
+    except BrokenPipeError:
+        _fail(_CLOSED)
+    except OSError as error:
+        place = f"Cannot use {error.filename}" if error.filename else "Cannot read or write"
+        _fail(f"{place}: {error.strerror or error}.")
+    except MemoryError:
+        _fail("Out of memory: use a smaller input, or a machine with more.")
+
+
+def _prepare_streams() -> None:
+    """A stream may be closed, or unable to spell an item's name."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if (stream := getattr(sys, name)) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
+        elif isinstance(stream, io.TextIOWrapper) and stream.errors != "replace":
+            stream.reconfigure(errors="replace")
+
+
+def _fail(message: str) -> NoReturn:
+    # Messages quote the user's data, which may be long, or hold line breaks or escape codes.
+    if len(message) > LONGEST_MESSAGE:
+        message = f"{message[: LONGEST_MESSAGE - 200]} … {message[-197:]}"
+    _last_words(sys.stdout, "")
+    _last_words(sys.stderr, message and f"crschat: {printable(message)}\n")
+    sys.exit(2)
+
+
+def _last_words(stream: TextIO, text: str) -> None:
+    try:
+        print(text, end="", file=stream, flush=True)
+    except OSError:
+        # Or Python would try again as it exits, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
