@@ -3,11 +3,13 @@
 import logging
 import os
 import pickle
+import re
 import socket
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -19,6 +21,7 @@ R = TypeVar("R")
 WINDOW_BYTES = 64 * 2**20
 """Tasks go out about so many bytes at a time, so the driver never holds a whole input."""
 PATIENCE_SECONDS = 3
+_HTTP2_GREETING, _HTTP2_SETTINGS = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", b"\x04"
 
 
 class Cluster:
@@ -57,14 +60,8 @@ class _RayCluster(Cluster):
         import ray
 
         try:
-            run = _Task(ray.put(work))
-            if gpus := gpu and int(ray.cluster_resources().get("GPU", 0)):
-                # Ray ends a plain task's process to free its GPU; an actor keeps its model.
-                pool = ray.data.ActorPoolStrategy(min_size=1, max_size=gpus)
-                how = {"fn": _Task, "fn_constructor_args": [run.work], "compute": pool}
-                how["num_gpus"] = 1
-            else:
-                how = {"fn": run.__call__, "num_cpus": 1}
+            gpus = int(ray.cluster_resources().get("GPU", 0)) if gpu else 0
+            how = _placed(ray.put((_version(), work)), gpus)
             for window in _windows(tasks):
                 data = ray.data.from_items(window, override_num_blocks=len(window))
                 data.context.execution_options.preserve_order = ordered
@@ -74,29 +71,51 @@ class _RayCluster(Cluster):
                             raise result
                         yield result
         except ray.exceptions.RayError as error:
-            cause = str(error).strip().rpartition("\n")[2].rstrip(".")
+            causes = re.findall(r"^\w+Error: .*", str(error), re.MULTILINE)
+            cause = (causes or str(error).splitlines() or [repr(error)])[-1].rstrip(".")
             raise CrschatError(f"The Ray cluster could not do the work: {cause}.") from error
 
 
-class _Task:
-    """What a worker does with one row."""
+def _placed(work: Any, gpus: int) -> dict[str, Any]:
+    """The arguments of `Dataset.map`."""
+    import ray.data
 
+    if not gpus:
+        return {"fn": _Worker(work).run, "num_cpus": 1}
+    # Ray ends a plain task's process to free its GPU; an actor keeps its model loaded.
+    pool = ray.data.ActorPoolStrategy(min_size=1, max_size=gpus)
+    card = {"num_gpus": 1, "num_cpus": 0}
+    return {"fn": _Worker, "fn_constructor_args": [work], "compute": pool, **card}
+
+
+class _Worker:
     def __init__(self, work: Any) -> None:
-        self.work = work
+        self._work = work
 
-    def __call__(self, row: dict[str, bytes]) -> dict[str, bytes]:
+    def run(self, row: dict[str, bytes]) -> dict[str, bytes]:
         try:
-            result = _fetch(self.work)(pickle.loads(row["task"]))
+            result = _fetch(self._work)(pickle.loads(row["task"]))
         except CrschatError as error:
             result = error
         return {"result": pickle.dumps(result)}
+
+    __call__ = run
 
 
 @lru_cache(maxsize=1)
 def _fetch(reference: Any) -> Any:
     import ray
 
-    return ray.get(reference)
+    theirs, work = ray.get(reference)
+    if theirs != (ours := _version()):
+        raise CrschatError(f"A worker has crschat {ours}: install {theirs} on every node.")
+    return work
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("crschat")
 
 
 @contextmanager
@@ -109,25 +128,43 @@ def connect(address: str | None) -> Iterator[Cluster]:
         raise CrschatError("--ray needs Ray: install crschat with its [ray] extra.")
     _knock(address)
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    import ray
+    os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", "2")  # Else a wrong port takes minutes.
+    import ray.data
 
-    ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL)
     try:
-        import ray.data
-
+        with _without_stderr():
+            ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL)
+    except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
+        raise CrschatError(f"Cannot join {address}: {_refusal(error)}.") from error
+    try:
         logging.getLogger("ray.data").setLevel(logging.CRITICAL)
         ray.data.DataContext.get_current().enable_progress_bars = False
+        if not ray.cluster_resources().get("CPU"):
+            raise CrschatError(f"The Ray cluster at {address} has no CPUs: start a worker node.")
         yield _RayCluster()
     finally:
         ray.shutdown()
 
 
+def _refusal(error: Exception) -> str:
+    if type(error).__name__ == "AuthenticationError":
+        return "it wants the cluster's token, in RAY_AUTH_TOKEN or ~/.ray/auth_token"
+    if "Version mismatch" in str(error.__cause__ or error):
+        return "it runs another version of Ray or Python"
+    return "give the address that `ray start --head` printed, on a machine that is one of its nodes"
+
+
 def _knock(address: str) -> None:
+    """Also keeps out "local", for which Ray would start a cluster of its own."""
     try:
         place = urlsplit(f"//{address}")
         if not place.hostname or not place.port or place.netloc != address:
             raise ValueError(address)
-        socket.create_connection((place.hostname, place.port), PATIENCE_SECONDS).close()
+        with socket.create_connection((place.hostname, place.port), PATIENCE_SECONDS) as head:
+            if os.environ.get("RAY_USE_TLS", "0").lower() not in ("1", "true"):
+                head.sendall(_HTTP2_GREETING)
+                if head.recv(4, socket.MSG_WAITALL)[3:] != _HTTP2_SETTINGS:
+                    raise OSError("something else does")
     except ValueError as error:
         raise CrschatError(f"--ray takes the head node's HOST:PORT, not {address!r}.") from error
     except OSError as error:
@@ -135,6 +172,19 @@ def _knock(address: str) -> None:
             f"No Ray cluster answers at {address} ({error.strerror or error}): "
             "give the address that `ray start --head` printed."
         ) from error
+
+
+@contextmanager
+def _without_stderr() -> Iterator[None]:
+    """Ray's C++ logs there, past Python, until it has joined a cluster."""
+    kept = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
 
 
 def _windows(tasks: Iterable[Any]) -> Iterator[list[dict[str, bytes]]]:

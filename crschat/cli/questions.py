@@ -97,8 +97,11 @@ def questions(
             _print_row(reason, source.place, usage, source.sentence)
     elif sys.stdin.isatty() and sys.stdout.isatty():
         from crschat.tui.bank.app import BankApp
+        from crschat.tui.terminal import guarded_terminal
 
-        BankApp(Curation(files)).run()
+        screen = BankApp(Curation(files))
+        with guarded_terminal():
+            screen.run()
     else:
         for q in Curation(files).questions:
             _print_row(q.status, str(q.support), q.attribute or "", q.text)

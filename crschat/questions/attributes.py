@@ -7,7 +7,7 @@ from crschat.catalog.catalog import Catalog
 from crschat.catalog.spelling import spelling_key
 from crschat.questions.candidates import is_negated
 from crschat.questions.categories import ANYTHING, is_plural, noun_phrase, spoken, with_article
-from crschat.questions.subjects import Subject
+from crschat.questions.subjects import Subject, item_key
 from crschat.questions.words import stems
 
 _TOKEN = re.compile(r"[^\W_]+(?:['&][^\W_]+)*")
@@ -72,7 +72,8 @@ class AttributeFinder:
         index = self._catalog.item_index
         found: list[int] = []
         for item in subject.items:
-            found += [index[item]] if item in index else self._by_name.get(item.casefold(), [])
+            at = index.get(item, index.get(item_key(item)))
+            found += self._by_name.get(item.casefold(), []) if at is None else [at]
         return list(dict.fromkeys(found))
 
 

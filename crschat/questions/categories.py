@@ -66,8 +66,8 @@ _DEPARTMENTS = {
 
 def noun_phrase(category: str) -> str:
     """ "Tents" -> "a tent", "Jazz" -> "some jazz". A phrase with its article is left alone."""
-    name = " ".join(re.sub(r"\([^()]*\)", "", category.replace("_", " ")).split())
-    if _DETERMINED.match(name) and len(name) <= LONGEST:
+    name = " ".join(re.sub(r"\([^()]*\)", "", category.replace("_", " ")).split()).rstrip(". ")
+    if _DETERMINED.match(name) and len(name) <= LONGEST + len("some  gear"):
         return name[0].lower() + name[1:]
     name = re.split(r"\s*[>|]\s*", name)[-1]
     name = _DEPARTMENTS.get(name.lower().replace(" and ", " & "), name)

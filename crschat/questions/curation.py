@@ -22,12 +22,11 @@ class Curation:
 
     def search(self, query: str, status: Status | None = None) -> list[int]:
         """Positions of the questions that have every word of the query, in any inflection."""
-        typed = query.casefold().split()
+        typed = {word: stems(word) for word in query.casefold().split()}
 
         def matches(q: Question) -> bool:
             text = f"{q.text} {q.usage} {q.attribute or ''}".casefold()
-            missing = [word for word in typed if word not in text]
-            return all(stems(word) and stems(word) <= stems(text) for word in missing)
+            return all(word in text or _inflects(text, roots) for word, roots in typed.items())
 
         return [
             at for at, q in enumerate(self.questions) if status in (None, q.status) and matches(q)
@@ -69,3 +68,8 @@ class Curation:
 
     def _read(self) -> list[Question]:
         return read_bank(self.files.current or self.files.target)
+
+
+def _inflects(text: str, roots: frozenset[str]) -> bool:
+    # Stemming every question is slow, and a word has all but the last letter of its stem.
+    return bool(roots) and all(root[:-1] in text for root in roots) and roots <= stems(text)

@@ -58,7 +58,8 @@ _DANGLING = re.compile(
     r"\b(?:it|them|this|these|those|here|there|they|he|she|him|his|her|their|its|i|we|than)\b"
     r"|\b(?:a|an|the|your|and|or|of|for|with|to|at|from|as|that|when|while|is|some|very|into)$"
     r"|\b(?:on|in|by|through|about)$|\b(?:to|for) (?:to|for|on|in|at|with)\b"
-    r"|^(?:other|and|or|of|for|with|to|at|in|on|as|is|that)\b|[^\w\s',&/-]|\b(\w+) \1\b",
+    r"|^[-/&]|^(?:other|and|or|of|for|with|to|at|in|on|as|is|that)\b"
+    r"|[^\w\s',&/-]|\b(\w+) \1\b",
     re.IGNORECASE,
 )
 _NUMBER = re.compile(r"\b(?!(?:19|20)?\d0'?s\b|\d+-string)\w*\d")

@@ -13,7 +13,7 @@ from crschat.catalog.cells import text_of
 from crschat.catalog.tables import Column, Table, open_table
 from crschat.progress import Progress, silent
 from crschat.questions import subjects
-from crschat.questions.subjects import Subject, labelled_category, stated_category
+from crschat.questions.subjects import Subject, item_key, labelled_category, stated_category
 
 ITEM_COLUMNS = {
     "id": replace(roles.ITEM_ID, flag=None),
@@ -34,7 +34,7 @@ class Items:
         self._db = db
         self.find = lru_cache(maxsize=4096)(self._find)
         with open_table(path, ITEM_COLUMNS, progress) as table, db:
-            db.execute("CREATE TEMP TABLE items (id TEXT, name TEXT, category TEXT, labels TEXT)")
+            db.execute("CREATE TEMP TABLE items (id, name COLLATE NOCASE, category, labels)")
             db.executemany("INSERT INTO items VALUES (?, ?, ?, ?)", _rows(table))
             db.execute("CREATE INDEX items_by_id ON items (id)")
             db.execute("CREATE INDEX items_by_name ON items (name)")
@@ -44,7 +44,7 @@ class Items:
         query = """SELECT name, category, labels FROM items WHERE rowid = coalesce(
             (SELECT max(rowid) FROM items WHERE id = :item),
             (SELECT min(rowid) FROM items WHERE name = :item))"""
-        for name, category, labels in self._db.execute(query, {"item": item}):
+        for name, category, labels in self._db.execute(query, {"item": item_key(item)}):
             return Subject(category, (name,) if name else (), tuple(json.loads(labels)))
         return None
 
@@ -58,7 +58,8 @@ def _rows(table: Table) -> Iterator[tuple[str, str, str | None, str]]:
             continue
         labels = subjects.labels_of(record["labels"])
         category = _category(record, labels)
-        yield text_of(record["id"]), text_of(record["name"]), category, json.dumps(labels)
+        item, name = item_key(text_of(record["id"])), text_of(record["name"])
+        yield item, name, category, json.dumps(labels)
 
 
 def _category(record: dict[str, Any], labels: tuple[str, ...]) -> str | None:

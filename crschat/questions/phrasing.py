@@ -29,7 +29,7 @@ _LISTENER = {
     "mine": "yours",
     "ours": "yours",
 }
-_SPEAKER = re.compile(rf"\b(?:{'|'.join(_LISTENER)})\b", re.IGNORECASE)
+_SPEAKER = re.compile(rf"\b(?!(?-i:US)\b)(?:{'|'.join(_LISTENER)})\b", re.IGNORECASE)
 _SPEAKER_CLAUSE = re.compile(r"\b(when|while) (?:i|we)(?P<be>'m|'re| am| are)?\b", re.IGNORECASE)
 _JOINT = re.compile(r",? and/or |,? or |,? and |,? & |, | as well as |(?<=ing)/(?=\w+ing\b)")
 _ONE_THING = re.compile(

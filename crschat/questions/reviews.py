@@ -1,5 +1,6 @@
 """Reviews, streamed from a file in any of the usual layouts and joined to their items."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -21,6 +22,11 @@ _TEXT = Column(
     ),
     required=True,
     flag="--text-column",
+)
+# HTML, Steam's BBCode and Markdown, which would stand between "for" and its usage.
+_STYLING = re.compile(
+    r"</?(?:[abiu]|em|strong|span|font)(?: [^<>]{0,500})?>|\[/?(?:[biu]|h\d|spoiler)\]|\*\*|__",
+    re.IGNORECASE,
 )
 _VERDICTS = {
     **dict.fromkeys([*YES, "recommended", "positive", "pos"], 5.0),
@@ -77,7 +83,7 @@ def _text(cell: Any) -> str:
     text = cell if isinstance(cell, str) else text_of(cell)
     if len(text) > LONGEST_REVIEW:
         raise ValueError(f"the text is over {LONGEST_REVIEW:,} characters")
-    return "\n".join(map(text_of, text.splitlines()))
+    return "\n".join(map(text_of, _STYLING.sub("", text).splitlines()))
 
 
 def _rating(cell: Any) -> float | None:
@@ -94,4 +100,4 @@ def _subject(record: dict[str, Any], text: str, ids: list[str], joined: list[Sub
     if len(joined) == 1:
         ids, labels = [*ids, *joined[0].items], labels + joined[0].attributes
         category = category or category_of_title(ids[-1], text)
-    return Subject(category, tuple(dict.fromkeys(ids)), labels)
+    return Subject(category, tuple(dict.fromkeys(ids)), tuple(dict.fromkeys(labels)))

@@ -112,7 +112,7 @@ def _outcomes(
 ) -> Iterator[Outcome]:
     if low or negated:
         yield *_NO_USAGE, Reason.LOW_RATING if low else Reason.NEGATED
-    elif question and (phrasing := parse(question, category)):
+    elif question and (phrasing := parse(question, category)) and phrasing.usage:
         for simple in simple_phrasings(phrasing):
             usage = with_its_article(simple.usage, sentence)
             reason = reason_to_drop(usage, category, sentence, vocabulary)

@@ -25,6 +25,12 @@ class Subject:
     attributes: tuple[str, ...] = ()
 
 
+def item_key(item: str) -> str:
+    """pandas writes the id 12 as 12.0 in a column that has a gap."""
+    whole = item.removesuffix(".0")
+    return whole if whole.isdecimal() else item
+
+
 def check_size(*cells: Any) -> None:
     if len(str(cells)) > LONGEST_SUBJECT:
         raise ValueError(

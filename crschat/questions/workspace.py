@@ -67,7 +67,7 @@ class Source:
 
 
 def workspace_of(bank: Path) -> Path:
-    return bank.with_name(f"{bank.name.removesuffix('.jsonl')}.evidence.db")
+    return bank.parent / f"{bank.name.removesuffix('.jsonl')}.evidence.db"
 
 
 @contextmanager

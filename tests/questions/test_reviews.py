@@ -86,6 +86,25 @@ def test_the_item_file_gives_the_category(tmp_path, write_reviews, review, item,
     assert found.subject.category == category
 
 
+@pytest.mark.parametrize(("ours", "theirs"), [("7.0", "7"), ("7", "7.0"), ("DOME", "7")])
+def test_an_item_is_found_as_people_write_it(tmp_path, write_reviews, ours, theirs):
+    (tmp_path / "items.csv").write_text(f"id,name,category,tags\n{theirs},Dome,Tents.,red; light")
+    [found], _ = read(write_reviews([{"item": ours, "text": "Dry."}]), tmp_path / "items.csv")
+    assert (found.subject.category, found.subject.attributes) == ("a tent", ("red", "light"))
+
+
+@pytest.mark.parametrize("styled", ["<b>{}</b>", '<a href="x">{}</a>', "**{}**", "[b]{}[/b]"])
+def test_styling_is_not_part_of_the_text(write_reviews, styled):
+    [found], _ = read(write_reviews([f"Great for {styled.format('hiking')}."]))
+    assert found.text == "Great for hiking."
+
+
+def test_a_sentiment_label_is_a_rating(write_reviews):
+    labels = ["Positive", "neutral", "negative", "Not Recommended", True, "n/a"]
+    found, _ = read(write_reviews({"text": "Dry.", "label": label} for label in labels))
+    assert [review.rating for review in found] == [5, 3, 1, 1, 5, None]
+
+
 def test_broken_lines_are_counted_by_number(tmp_path):
     lines = ['{"text": "a"}', '{"text": ', '{"text": "b", "rating": "lots"}', '{"text": "c"}']
     (tmp_path / "reviews.jsonl").write_text("\n".join(lines))

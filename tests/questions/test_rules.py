@@ -183,3 +183,8 @@ def test_no_text_breaks_the_rules_or_lets_the_reviewer_through(text):
             if reason_to_drop(simple.usage, "a tent", text) is None:
                 assert "my" not in simple.usage.lower().split()
                 assert simple.usage.isprintable()
+
+
+def test_the_us_is_not_the_reviewer():
+    question = "Are you looking for a bag for taking us around the US?"
+    assert parse(question, "a bag").usage == "taking you around the US"
