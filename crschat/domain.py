@@ -23,8 +23,8 @@ from crschat.dialogue.turns import Style
 from crschat.errors import CrschatError
 from crschat.locations import MANIFEST, bank_to_read, find_domain
 from crschat.questions.bank import Question, read_askable
-from crschat.recommender.policy import Pace, Policy, Seeking, Weights
-from crschat.recommender.registry import DEFAULT_POLICY, load_policy, weights_owner
+from crschat.recommender.policy import Evidence, Pace, Policy, Seeking, Weights
+from crschat.recommender.registry import DEFAULT_POLICY, POLICIES, load_policy, weights_owner
 
 
 class Domain:
@@ -54,7 +54,11 @@ class Domain:
             file = self.weights_file(name)
             with storage.reading(self.folder, file):
                 weights = safetensors.numpy.load(storage.read_part(self.folder, file))
-                self._policies[name] = load_policy(name, self.catalog, weights)
+                policy = load_policy(name, self.catalog, weights)
+                # Weights of the wrong shape show only in use. A plug-in's errors are its own.
+                if name in POLICIES:
+                    policy.consider(Evidence()).scores.reshape(len(self.catalog.ids))
+            self._policies[name] = policy
         return self._policies[name]
 
     def weights_file(self, policy: str) -> str:

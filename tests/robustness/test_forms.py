@@ -69,3 +69,15 @@ async def test_a_bad_form_is_refused_and_the_study_goes_on(participant, monkeypa
     assert "Question 1 of 10" in await (await participant.get("/")).text()
     assert "Question 2 of 10" in await (await participant.post("/", data=ANSWER)).text()
     assert not [record for record in caplog.records if record.levelno >= logging.ERROR]
+
+
+async def test_an_answer_that_finds_the_disk_full_can_be_sent_again(participant):
+    resource = pytest.importorskip("resource")
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, usual[1]))
+    try:
+        response = await participant.post("/", data=ANSWER)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert (response.status, "try again" in await response.text()) == (503, True)
+    assert "Question 2 of 10" in await (await participant.post("/", data=ANSWER)).text()

@@ -49,7 +49,7 @@ def test_free_text_stays_text(bench, crschat):
     _, printed, _ = crschat("study", "report", bench.folder)
     results = bench.folder / "results"
     answers = [row["answer"] for row in rows(results / "questionnaires.csv")]
-    assert "'" + HOSTILE.replace("\x1b", "") in answers
+    assert "'" + HOSTILE.replace("\x1b[31m ", "") in answers
     cells = [cell for path in results.glob("*.csv") for row in rows(path) for cell in row.values()]
     assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
     page = (results / "report.html").read_text("utf-8")
