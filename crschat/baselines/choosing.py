@@ -18,9 +18,9 @@ MOST_OUTPUTS = 256
 
 class Chooser(Baseline):
     episodes = 2400
-    rate = 0.001
+    rate: float
     """Of the policy gradient."""
-    discount = 0.95
+    discount: float
 
     @abstractmethod
     def consider(self, evidence: Evidence) -> "Choice": ...

@@ -12,6 +12,9 @@ from crschat.recommender.policy import Evidence
 
 
 class Crm(Chooser):
+    rate = 0.012
+    discount = 1.0
+
     def consider(self, evidence: Evidence) -> "CrmChoice":
         return CrmChoice(self, evidence, with_yeses(self, evidence))
 

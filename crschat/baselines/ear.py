@@ -17,7 +17,8 @@ REFLECTION_STEPS = 4
 
 
 class Ear(Chooser):
-    discount = 0.7
+    rate = 0.004
+    discount = 0.95
     reflection_rate = 0.1
 
     def consider(self, evidence: Evidence) -> "EarChoice":
