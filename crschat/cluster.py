@@ -5,8 +5,9 @@ import os
 import pickle
 import re
 import socket
+import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -141,7 +142,8 @@ def connect(address: str | None) -> Iterator[Cluster]:
         ray.data.DataContext.get_current().enable_progress_bars = False
         if not ray.cluster_resources().get("CPU"):
             raise CrschatError(f"The Ray cluster at {address} has no CPUs: start a worker node.")
-        yield _RayCluster()
+        with redirect_stdout(sys.stderr):  # Ray prints its news, such as of a lost node.
+            yield _RayCluster()
     finally:
         ray.shutdown()
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import time
 from contextlib import nullcontext
 from dataclasses import replace
@@ -34,6 +35,7 @@ def nodes():
 @pytest.fixture(scope="module")
 def cluster(nodes):
     with connect(nodes.address) as joined:
+        assert sys.stdout is sys.stderr, "Ray's notices would land among the results"
         yield joined
 
 
