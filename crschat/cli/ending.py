@@ -13,7 +13,6 @@ from crschat.dialogue.text import printable
 from crschat.errors import CrschatError
 
 LONGEST_MESSAGE = 1500
-_CLOSED = "Stopped, as the program that reads the output has closed it."
 
 
 @contextmanager
@@ -23,9 +22,8 @@ def ending_plainly() -> Iterator[None]:
         try:
             yield
         except SystemExit as stop:
-            # Typer and Rich answer a closed pipe by leaving silently.
-            if isinstance(stop.__context__, BrokenPipeError):
-                _fail(_CLOSED)
+            if isinstance(stop.__context__, BrokenPipeError):  # Typer and Rich caught it first
+                _fail("")
             sys.stdout.flush()
             raise
     except CrschatError as error:
@@ -34,7 +32,7 @@ def ending_plainly() -> Iterator[None]:
         usage = " ".join(error.format_message().split()).rstrip(".")
         _fail(usage and f"{usage} (see --help).")  # with no arguments, the help is all there is
     except BrokenPipeError:
-        _fail(_CLOSED)
+        _fail("")  # as after `| head`, which wants no complaint
     except OSError as error:
         place = f"Cannot use {error.filename}" if error.filename else "Cannot read or write"
         _fail(f"{place}: {error.strerror or error}.")

@@ -129,8 +129,8 @@ def report(
     from crschat.files import write_text
     from crschat.reporting.page import to_html
     from crschat.reporting.terminal import print_summary
-    from crschat.study.analysis.report import REPORT, build_report
-    from crschat.study.folder import results
+    from crschat.study.analysis.report import build_report
+    from crschat.study.folder import REPORT, results
 
     path = out or results(folder, pilot) / REPORT
     if path.suffix.lower() not in (".html", ".htm"):
@@ -168,7 +168,7 @@ def forget(
 ) -> None:
     """Erase a participant for good, with the reports and exports in DIR/results."""
     from crschat.study.analysis.export import FILES
-    from crschat.study.analysis.report import REPORT
+    from crschat.study.folder import REPORT
     from crschat.study.folder import forget as erase
 
     for path in erase(folder, participant, [REPORT, *FILES]):

@@ -8,6 +8,8 @@ from crschat.study.flow import Study, load_activity
 from crschat.study.settings import CONFIG, read_config
 from crschat.study.store import Store
 
+REPORT = "report.html"
+
 
 def database(folder: Path, pilot: bool = False) -> Path:
     return folder / ("pilot.sqlite" if pilot else "study.sqlite")

@@ -69,11 +69,10 @@ PRINTERS = [PLAY, f"{PLAY} --json", "domains", "profiles", f"{RETRAIN} --dry-run
 
 
 @pytest.mark.parametrize("printer", PRINTERS)
-@pytest.mark.parametrize(
-    ("stdout", "message"), [("closed pipe", "has closed it"), ("/dev/full", "No space left")]
-)
-def test_output_that_cannot_be_written(crschat, printer, stdout, message):
-    assert message in crschat(printer, stdout=stdout).refusal()
+def test_output_that_cannot_be_written(crschat, printer):
+    assert "No space left" in crschat(printer, stdout="/dev/full").refusal()
+    unread = crschat(printer, stdout="closed pipe")
+    assert (unread.status, unread.err) == (2, "")
 
 
 @pytest.mark.parametrize("stream", ["stdin", "stdout", "stderr"])

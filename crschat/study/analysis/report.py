@@ -4,7 +4,6 @@ from crschat.reporting.sections import Report, Section
 from crschat.study.analysis import collection, conversations, questionnaires, ratings, recruitment
 from crschat.study.analysis.data import Data
 
-REPORT = "report.html"
 SIMULATED = "These participants are simulated. The figures say nothing about real people."
 ANALYSES = {
     "conversation": conversations.analyse,
