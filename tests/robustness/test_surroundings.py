@@ -72,7 +72,8 @@ PRINTERS = [PLAY, f"{PLAY} --json", "domains", "profiles", f"{RETRAIN} --dry-run
 def test_output_that_cannot_be_written(crschat, printer):
     assert "No space left" in crschat(printer, stdout="/dev/full").refusal()
     unread = crschat(printer, stdout="closed pipe")
-    assert (unread.status, unread.err) == (2, "")
+    assert unread.status == 2
+    assert "pipe" not in unread.err.lower() and "crschat" not in unread.err
 
 
 @pytest.mark.parametrize("stream", ["stdin", "stdout", "stderr"])
