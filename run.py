@@ -33,7 +33,7 @@ def set_up(target: str) -> None:
     ready = (
         not needs_cpu_build
         or pip("--no-deps", CPU_TORCH, quietly=True)
-        or pip("--no-deps", CPU_TORCH, "--index-url", CPU_INDEX)
+        or pip("--no-deps", "torch", "--index-url", CPU_INDEX)
     )
     if not (ready and pip("--editable", target)):
         sys.exit("Setting up failed; pip gives the cause above.")
