@@ -60,7 +60,9 @@ class Store:
         with self._explaining(), ExitStack() as on_failure:
             if path:
                 _make_sure_of(path)
-            self._db = sqlite3.connect(path or ":memory:", BUSY_SECONDS, isolation_level=None)
+            self._db = sqlite3.connect(
+                path or ":memory:", timeout=BUSY_SECONDS, isolation_level=None
+            )
             on_failure.callback(self.close)
             for pragma in ("foreign_keys = ON", "secure_delete = ON", "synchronous = FULL"):
                 self._db.execute(f"PRAGMA {pragma}")

@@ -239,3 +239,17 @@ def test_a_newer_foreign_or_damaged_database_gets_a_message(make):
     path.write_bytes(sound[:5000])
     with pytest.raises(CrschatError, match="damaged"):
         bench.data()
+
+
+def test_a_study_opens_where_sqlite_takes_options_by_name_only(make, monkeypatch):
+    """As it does from Python 3.15."""
+    connect = sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda path, /, **options: connect(path, **options))
+    bench = make("rating").open()
+    bench.join("ann")
+    assert len(bench.data().participants) == 1
+
+
+def test_a_served_study_that_nobody_joined_points_to_the_pilot(make, crschat):
+    status, _, error = crschat("study", "report", make("rating").open().folder)
+    assert status == 2 and "--pilot" in error

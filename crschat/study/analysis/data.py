@@ -48,7 +48,10 @@ def read_data(store: Store) -> Data:
     with store.transaction(write=False):
         participants = store.participants()
         if not participants:
-            raise CrschatError("Nobody has taken part yet; `crschat study pilot` simulates some.")
+            raise CrschatError(
+                "Nobody has taken part yet; `crschat study pilot` simulates some, "
+                "which --pilot then reads."
+            )
         events = {person.id: _unnamed(store.events(person.id), person) for person in participants}
         config = Config.model_validate(store.setup("config"))
         materials, prints, simulated = map(store.setup, ("materials", "fingerprints", "simulated"))
