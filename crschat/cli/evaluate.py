@@ -26,7 +26,9 @@ class Pace(StrEnum):  # Typer cannot repeat a Literal
 
 @app.command()
 def evaluate(
-    data: Annotated[Path, typer.Option(metavar="DIR", help="A data folder, as for `train`.")],
+    data: Annotated[
+        Path, typer.Option(metavar="DIR", help="A data set's folder or name, as for `train`.")
+    ],
     protocol: Annotated[
         Literal["multi", "single", "budget"],
         typer.Option(
@@ -79,6 +81,7 @@ def evaluate(
     if report:
         _check_report(report)
     from crschat.catalog.sources import read_folder
+    from crschat.catalog.sources.download import find_data
     from crschat.cluster import connect
     from crschat.evaluation.experiment import Experiment, evaluate
     from crschat.evaluation.report import build_report
@@ -104,7 +107,7 @@ def evaluate(
     )
     # What a plug-in prints must not end up in the JSON.
     with redirect_stdout(sys.stderr), connect(ray) as cluster, show_progress() as progress:
-        dataset = read_folder(data, progress, as_published=True)
+        dataset = read_folder(find_data(data, progress), progress, as_published=True)
         results = Results(evaluate(dataset, experiment, progress, cluster))
     name = data.resolve().name
     if as_json:

@@ -90,6 +90,16 @@ def test_the_json_is_clean_of_repeats_and_of_what_a_plug_in_prints(folder, toys)
     assert "Counting fans" in done.stderr
 
 
+def test_a_data_set_that_train_downloaded_is_found_by_its_name(folder, home, toys):
+    downloaded = home / "downloads" / "ml-100k"
+    downloaded.mkdir(parents=True)
+    for table in list(folder.glob("*.csv")):
+        table.rename(downloaded / table.name)
+    options = "--data ml-100k --policy mute --sample 5 --json"
+    done = CliRunner().invoke(app, ["evaluate", *options.split()])
+    assert json.loads(done.stdout)["results"][0]["conversations"] == 5
+
+
 def test_what_is_measured_is_what_the_api_plays(scenes, tmp_path):
     training, test = split_off_test(scenes, "random", 0)
     policy = train_policy("upsrec-plus", training)
