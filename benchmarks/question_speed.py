@@ -1,6 +1,6 @@
 """The shipped generation path against plain transformers, on the same weights and sentences.
 
-python benchmarks/question_speed.py DATA [--sentences N] [--weights DIR]
+python benchmarks/question_speed.py DATA [--split NAME] [--weights DIR]
 """
 
 import argparse

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from crschat.errors import CrschatError
+from crschat.locations import expanded
 
 FOLDER_VARIABLE = "CRSCHAT_MODELS"
 _FILES = ["config.json", "*token*.json", "model*.safetensors*", "*.model", "vocab.*", "merges.txt"]
@@ -13,7 +14,7 @@ _FILES = ["config.json", "*token*.json", "model*.safetensors*", "*.model", "voca
 def find_model(name: str) -> Path:
     """The folder of a model, given as a folder or by its name on the hub."""
     short = name.rpartition("/")[2]
-    folders = [Path(name).expanduser()]
+    folders = [expanded(name)]
     if root := os.environ.get(FOLDER_VARIABLE):
         folders += [Path(root, name), Path(root, short)]
     for folder in folders:

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crschat import locations
-from crschat.errors import CrschatError
+from crschat.errors import MALFORMED, CrschatError
+from crschat.files import read_bytes
 
 FORMAT = 1
 MANIFEST = "generator.json"
 ADAPTER = "adapter_model.safetensors"
 ADAPTER_CONFIG = "adapter_config.json"
+_LARGEST_FILE = 2**30
 
 NOT_APPLICABLE = "N/A"
 LONGEST_INPUT = 160
@@ -39,7 +41,7 @@ def find_weights(model: str, folder: Path | None = None) -> Weights:
         own = user_folder(model)
         folder = own if (own / MANIFEST).is_file() else locations.MODELS / model
     try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
+        manifest = json.loads(read_bytes(folder / MANIFEST, _LARGEST_FILE))
         if manifest["format"] != FORMAT:
             raise CrschatError(f"{folder} has format {manifest['format']}: upgrade crschat.")
         if manifest["model"] != model:
@@ -47,7 +49,7 @@ def find_weights(model: str, folder: Path | None = None) -> Weights:
         base, fingerprint = str(manifest["base"]), fingerprint_of(folder)
         if manifest["fingerprint"] != fingerprint:
             raise ValueError("the adapter is not the one that the manifest describes")
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, *MALFORMED) as error:
         raise CrschatError(
             f"{folder} holds no whole generator: write one with `crschat train-questions`."
         ) from error
@@ -55,4 +57,4 @@ def find_weights(model: str, folder: Path | None = None) -> Weights:
 
 
 def fingerprint_of(folder: Path) -> str:
-    return hashlib.sha256((folder / ADAPTER).read_bytes()).hexdigest()[:16]
+    return hashlib.sha256(read_bytes(folder / ADAPTER, _LARGEST_FILE)).hexdigest()[:16]

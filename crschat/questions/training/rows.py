@@ -18,7 +18,7 @@ class Row:
     text: str
     """A sentence or a review; empty where the file may not carry it."""
     questions: tuple[str, ...]
-    """None means N/A."""
+    """Empty for N/A."""
 
 
 def read_rows(path: Path, need_text: bool = True) -> list[Row]:

@@ -8,7 +8,8 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from crschat.errors import CrschatError
-from crschat.files import replacing, write_text
+from crschat.files import check_writable, replacing, write_text
+from crschat.locations import expanded
 from crschat.progress import Progress, silent
 from crschat.questions.generators import check_name, weights
 from crschat.questions.generators.hub import find_model
@@ -45,7 +46,7 @@ def gather_rows(
         built = sentence_rows(data, progress)
         if model == "nrqg":
             # A sentence is also a short review, and there are too few whole ones to learn from.
-            built = review_rows(data, progress) + [r for r in built if r.questions][::2]
+            built = review_rows(data, progress) + built[::4]
         rows += [replace(r, questions=r.questions[:1]) for r in built if not is_held_out(r)]
     return rows
 
@@ -57,9 +58,10 @@ def train_generator(
     check_trainable(recipe.model)
     if folder.exists() and not (folder / weights.MANIFEST).exists() and not _is_empty(folder):
         raise CrschatError(f"{folder} holds something else: give --out a new or empty folder.")
+    check_writable(folder)
     base = recipe.base or BASES[recipe.model]
-    if Path(base).expanduser().is_dir():
-        base = str(Path(base).expanduser().resolve())
+    if (local := expanded(base)).is_dir():
+        base = str(local.resolve())
     find_model(base)
     chosen = list(rows)
     if recipe.share < 1:
