@@ -21,8 +21,12 @@ def test_every_generator_asks_about_a_usage_and_not_about_nothing(model):
     assert asked.startswith("Are you looking for a tent ")
     assert asked.endswith("for winter camping?")
     assert blank is None
-    if model in ("nsqg", "tqg-cls"):  # The other two are documented as poor judges of N/A.
-        assert generate_questions([THANKS], model=model) == [None]
+
+
+@pytest.mark.parametrize("model", ["nsqg", "nrqg", "tqg-cls"])
+def test_trained_generators_say_not_applicable_to_a_review_without_a_usage(model):
+    idle = [THANKS, ("tent", "Love the colour, and the price was right.")]
+    assert generate_questions(idle, model=model) == [None, None]
 
 
 def test_nrqg_finds_the_usage_late_in_a_long_review():

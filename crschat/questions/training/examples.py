@@ -7,18 +7,20 @@ from the crowd's training questions, written ones, and real ones whose labels ar
 import csv
 import random
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from crschat.catalog.tables import Column, open_table
 from crschat.progress import Progress, silent, track
 from crschat.questions.candidates import digest, find_candidates, sentences
-from crschat.questions.categories import ANYTHING
+from crschat.questions.categories import ANYTHING, is_plural
 from crschat.questions.generators.review import PASSAGE_WORDS
 from crschat.questions.training.rows import Row, read_rows
 
 DEVELOPMENT_SHARE = 0.12
+_IDLE_SHARE = 0.012
+"""Of the short reviews without a candidate: about 300."""
 
 _DATA = Path(__file__).parent / "data"
 _CATEGORIES = {
@@ -26,7 +28,6 @@ _CATEGORIES = {
     "restaurants": ["a restaurant", "a restaurant", "a place", "a Mexican restaurant", ANYTHING],
     "music": ["some music", "some music", "an album", "some indie rock", ANYTHING],
 }
-OPENINGS = ["Do you want", "Would you like", "Do you need", "Are you after"]
 _FRAMES = ["It is great for {}."] * 6 + [
     "Perfect for {}.",
     "This one works well for {}!",
@@ -51,16 +52,23 @@ _NEW_CLAUSE = re.compile(
 
 def sentence_rows(data: Path, progress: Progress = silent) -> list[Row]:
     crowd = read_rows(data / "usage-questions" / "train.csv", need_text=False)
-    real = [row for row, _ in _labelled(data, progress)]
+    real = [row for row, _ in _labelled(_reviews(data, progress))]
     return [*_derived(crowd), *_written(sorted({row.category for row in crowd})), *real]
 
 
 def review_rows(data: Path, progress: Progress = silent) -> list[Row]:
-    """Whole reviews whose only candidate sentence has a label."""
-    return [
+    """Short reviews whose only candidate has a label, and, as N/A, some with no candidate."""
+    reviews = list(_reviews(data, progress))
+    rows = [
         replace(row, text=" ".join(sentences(review)))
-        for row, review in _labelled(data, progress)
-        if len(review.split()) <= PASSAGE_WORDS and len(find_candidates(review)) == 1
+        for row, review in _labelled(reviews)
+        if _is_short(review) and len(find_candidates(review)) == 1
+    ]
+    return rows + [
+        _real(corpus, digest(review), " ".join(sentences(review)), usage="")
+        for corpus, review in reviews
+        if _is_short(review) and _is_among(f"idle/{review}", _IDLE_SHARE)
+        if not find_candidates(review)
     ]
 
 
@@ -70,7 +78,7 @@ def labelled_usages() -> dict[str, str]:
 
 
 def is_held_out(row: Row) -> bool:
-    return int(digest(row.id), 16) % 1000 < 1000 * DEVELOPMENT_SHARE
+    return _is_among(row.id, DEVELOPMENT_SHARE)
 
 
 def _derived(crowd: list[Row]) -> Iterator[Row]:
@@ -97,19 +105,29 @@ def _written(categories: list[str]) -> Iterator[Row]:
         yield _row(f"written/{line['words']}", category, text, line["usage"])
 
 
-def _labelled(data: Path, progress: Progress) -> Iterator[tuple[Row, str]]:
-    usages = labelled_usages()
+def _reviews(data: Path, progress: Progress) -> Iterator[tuple[str, str]]:
     columns = {"text": Column(("text", "reviewText"), required=True)}
-    for corpus in track(list(_CATEGORIES), "Finding the labelled sentences", progress):
+    for corpus in track(list(_CATEGORIES), "Reading the reviews", progress):
         with open_table(data / "reviews" / f"{corpus}.jsonl.gz", columns) as table:
-            for _, record in table:
-                for sentence in sentences(record["text"] or ""):
-                    if (key := digest(sentence)) in usages:
-                        usage = usages.pop(key)
-                        category = random.Random(key).choice(_CATEGORIES[corpus])
-                        for candidate in find_candidates(sentence):
-                            row = _row(f"{corpus}/{key}", category, candidate.excerpt, usage)
-                            yield row, record["text"]
+            yield from ((corpus, record["text"] or "") for _, record in table)
+
+
+def _labelled(reviews: Iterable[tuple[str, str]]) -> Iterator[tuple[Row, str]]:
+    usages = labelled_usages()
+    for corpus, review in reviews:
+        for sentence in sentences(review):
+            if (key := digest(sentence)) in usages:
+                usage = usages.pop(key)
+                for candidate in find_candidates(sentence):
+                    yield _real(corpus, key, candidate.excerpt, usage), review
+
+
+def _is_short(review: str) -> bool:
+    return 0 < len(review.split()) <= PASSAGE_WORDS
+
+
+def _real(corpus: str, key: str, text: str, usage: str) -> Row:
+    return _row(f"{corpus}/{key}", random.Random(key).choice(_CATEGORIES[corpus]), text, usage)
 
 
 def _row(name: str, category: str, text: str, usage: str) -> Row:
@@ -119,17 +137,14 @@ def _row(name: str, category: str, text: str, usage: str) -> Row:
 def _question(category: str, usage: str, text: str) -> str:
     """The crowd's commonest wording, which is shorter around a long usage."""
     praise = next((word for word in ("perfect", "ideal") if word in text.lower()), "great")
-    verb = "are" if category.startswith("some ") and category.endswith("s") else "is"
+    verb = "are" if is_plural(category) else "is"
     brief = len(usage.split()) > 3 and category != ANYTHING
     link = "for" if brief else f"that {verb} {praise} for"
     return f"Are you looking for {category} {link} {usage}?"
 
 
-def vary_opening(question: str, chance: random.Random) -> str:
-    """Now and then open another way, so that sampling has wordings to choose from."""
-    if chance.random() < 0.85:
-        return question
-    return question.replace("Are you looking for", chance.choice(OPENINGS), 1)
+def _is_among(name: str, share: float) -> bool:
+    return int(digest(name), 16) % 1000 < 1000 * share
 
 
 def _read(name: str) -> list[dict[str, str]]:

@@ -15,12 +15,12 @@ from crschat.errors import CrschatError
 from crschat.progress import Progress, track
 from crschat.questions.generators.hub import find_model, load_quietly
 from crschat.questions.generators.weights import ADAPTER, LONGEST_INPUT, NOT_APPLICABLE, prompt
-from crschat.questions.training.examples import OPENINGS, vary_opening
 from crschat.questions.training.rows import Row
 
 BATCH = 16
 RANK = 16
 GATE_LAYERS = 4
+OPENINGS = ["Do you want", "Would you like", "Do you need", "Are you after"]
 _PAD = 0
 
 
@@ -112,7 +112,13 @@ def _batches(rows: Sequence[Row], chance: random.Random) -> list[list[Row]]:
 
 
 def _target(row: Row, chance: random.Random) -> str:
-    return vary_opening(chance.choice(row.questions), chance) if row.questions else NOT_APPLICABLE
+    if not row.questions:
+        return NOT_APPLICABLE
+    question = chance.choice(row.questions)
+    if chance.random() < 0.85:
+        return question
+    # Another opening now and then, so that sampling has wordings to choose from.
+    return question.replace("Are you looking for", chance.choice(OPENINGS), 1)
 
 
 def _vocabulary(tokenizer: Any, rows: Sequence[Row]) -> torch.Tensor:
