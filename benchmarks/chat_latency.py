@@ -9,7 +9,6 @@ import os
 import random
 import re
 import shlex
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -17,6 +16,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+import numpy as np
 
 ESCAPES = re.compile(r"\\033\[[0-9;?]*[A-Za-z]")
 PAUSE = 0.15
@@ -104,8 +105,7 @@ def time_keys(size: str, play: str, count: int) -> list[float]:
 
 
 def report(what: str, seconds: list[float]) -> None:
-    high = statistics.quantiles(seconds, n=20, method="inclusive")[-1]
-    figures = (1000 * value for value in (statistics.median(seconds), high, max(seconds)))
+    figures = 1000 * np.percentile(seconds, (50, 95, 100))
     print("{:<26}{:>5}{:>9.0f}{:>7.0f}{:>7.0f}".format(what, len(seconds), *figures))
 
 
