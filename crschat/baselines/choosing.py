@@ -9,7 +9,7 @@ from scipy.special import softmax
 from crschat.baselines.filtering import Baseline, Filtered
 from crschat.progress import Progress
 from crschat.recommender.networks import feed_forward
-from crschat.recommender.policy import Evidence, Weights, best
+from crschat.recommender.policy import Evidence, Weights, commonest
 from crschat.recommender.simulation import Case
 
 MOST_OUTPUTS = 256
@@ -28,8 +28,7 @@ class Chooser(Baseline):
     @cached_property
     def slots(self) -> np.ndarray:
         """The attributes that have an output."""
-        counts = np.diff(self.catalog.holders.indptr)
-        return best(np.where(self.catalog.askable, counts, -np.inf), MOST_OUTPUTS)
+        return commonest(self.catalog, MOST_OUTPUTS)
 
     def learn(self, cases: list[Case], rng: np.random.Generator, progress: Progress) -> Weights:
         from crschat.baselines.reinforce import imitate_and_reinforce

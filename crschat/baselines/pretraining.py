@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from scipy.sparse import csr_array
-from torch.nn.functional import embedding, normalize, softplus
+from torch.nn.functional import normalize, softplus
 
-from crschat.progress import Progress, track
+from crschat.progress import Progress
 from crschat.recommender.embeddings import for_strangers
 from crschat.recommender.factorization import SIZE, sample_attributes
-from crschat.recommender.fitting import trainable
+from crschat.recommender.fitting import Lookup, fit_tables, trainable
 from crschat.recommender.policy import Weights
 
 EPOCHS = 30
@@ -22,7 +22,6 @@ REFIT_SHARE = 0.3
 MOST_SAID = 3
 MARGIN = 1.0
 
-Lookup = Callable[[str, np.ndarray], torch.Tensor]
 Loss = Callable[[Lookup, np.ndarray, np.ndarray, np.random.Generator], torch.Tensor]
 """Of a batch of users and an item that each likes."""
 
@@ -114,19 +113,15 @@ def _fit(
     for name, rows in (entities | {"relations": 2}).items():
         values = start[name] if name in start else rng.normal(0, 0.02, (rows, SIZE))
         tables[name] = trainable(np.pad(values, ((0, 1), (0, 0))))  # one row for "no attribute"
-    optimiser = torch.optim.SparseAdam(list(tables.values()), RATE)
 
-    def vectors(table: str, rows: np.ndarray) -> torch.Tensor:
-        return embedding(torch.from_numpy(rows), tables[table], sparse=True)
+    def batch_loss(vectors: Lookup) -> torch.Tensor:
+        batch = rng.integers(len(users), size=min(BATCH, len(users)))
+        return loss(vectors, users[batch], items[batch], rng)
 
     steps = min(max(EPOCHS * len(users) // BATCH, 60), MOST_STEPS)
     steps = round(steps * REFIT_SHARE) if start else steps
-    for step in track(range(steps), "Learning embeddings", progress):
-        optimiser.param_groups[0]["lr"] = RATE * min(2 - 2 * step / steps, 1)
-        batch = rng.integers(len(users), size=min(BATCH, len(users)))
-        optimiser.zero_grad()
-        loss(vectors, users[batch], items[batch], rng).backward()
-        optimiser.step()
+    rates = [RATE * min(2 - 2 * step / steps, 1) for step in range(steps)]
+    fit_tables(batch_loss, tables, rates, progress)
     weights = {
         name: (normalize(table) if unit_length and name in entities else table)
         .detach()

@@ -36,7 +36,7 @@ class Graph(NamedTuple):
     path: Array
     on_path: Array
     links: Array
-    """Path nodes x item nodes, normalised by degree."""
+    """Path nodes x item nodes, divided by the number of item nodes."""
     situation: Array
     actions: Array
     allowed: Array

@@ -1,13 +1,13 @@
 """What can be typed, with examples from the domain at hand."""
 
 from crschat.dialogue.conversation import Conversation
-from crschat.dialogue.taste import commonest
+from crschat.recommender.policy import commonest
 
 
 def examples(chat: Conversation) -> tuple[str, str, str, str | None]:
     """A well-known item, a common attribute, one that the item lacks, and a common usage."""
     catalog, item = chat.catalog, int(chat.find.renown.argmax())
-    common = commonest(chat, 20).tolist()
+    common = commonest(catalog, 20).tolist()
     lacked = [a for a in common[1:] if a not in catalog.attributes_of(item)]
     wanted, unwanted = (
         next((catalog.attributes[a] for a in of), "that") for of in (common, lacked)

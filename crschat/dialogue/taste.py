@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from crschat.dialogue.conversation import Conversation
-from crschat.recommender.policy import Reply, best
+from crschat.recommender.policy import Reply, best, commonest
 
 TASTE_ATTRIBUTES = 100
 """The taste is told in this many of the commonest attributes, whose vectors are the surest."""
@@ -28,7 +28,7 @@ def nearest_attributes(chat: Conversation, count: int) -> list[tuple[str, float]
     wished = evidence.replied("yes")
     if not (evidence.likes or evidence.history or (wished and _answers_move_it(chat))):
         return []
-    common = np.union1d(commonest(chat, TASTE_ATTRIBUTES), np.array(wished, dtype=int))
+    common = np.union1d(commonest(catalog, TASTE_ATTRIBUTES), np.array(wished, dtype=int))
     common = common[catalog.askable[common]]
     cosines = _cosines(chat.policy.attribute_vectors[common], _personal(chat))
     nearest = (place for place in best(cosines, count) if cosines[place] > 0)
@@ -55,8 +55,3 @@ def _personal(chat: Conversation) -> np.ndarray:
 def _cosines(vectors: np.ndarray, vector: np.ndarray) -> np.ndarray:
     lengths = np.linalg.norm(vectors, axis=1) * np.linalg.norm(vector)
     return np.asarray(vectors @ vector / np.maximum(lengths, 1e-9))
-
-
-def commonest(chat: Conversation, count: int) -> np.ndarray:
-    sizes = np.diff(chat.catalog.holders.indptr)
-    return best(np.where(chat.catalog.askable, sizes, -np.inf), count)

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from crschat.catalog.catalog import Dataset
 from crschat.errors import CrschatError
-from crschat.recommender.policy import best
+from crschat.recommender.policy import commonest
 from crschat.recommender.simulation import hold_out
 
 Split = Literal["random", "official"]
@@ -37,8 +37,7 @@ def split_off_test(
 def with_commonest_attributes(data: Dataset, count: int) -> Dataset:
     """Keep the askable attributes that most items have. Likes play no part, so no test leaks."""
     catalog = data.catalog
-    holders = np.where(catalog.askable, np.diff(catalog.holders.indptr), -np.inf)
-    ranked = best(holders, len(holders))
+    ranked = commonest(catalog, len(catalog.attributes))  # all, so that ties go by position
     kept = np.sort(ranked[:count])
     coarse = replace(
         catalog,

@@ -3,16 +3,17 @@
 import numpy as np
 import torch
 from scipy.sparse import csr_array
-from torch.nn.functional import embedding, softplus
+from torch.nn.functional import softplus
 
-from crschat.progress import Progress, track
-from crschat.recommender.fitting import trainable
+from crschat.progress import Progress
+from crschat.recommender.fitting import Lookup, fit_tables, trainable
 from crschat.recommender.policy import Weights
 
 SIZE = 64
 RELEVANCE_DECAY = 7  # the paper's n1
 PENALTY_GROWTH = 8  # the paper's n2
 PENALTY = 0.001
+RATE = 0.01
 EPOCHS = 25
 BATCH = 2048
 MOST_STEPS = 6000
@@ -27,14 +28,8 @@ def train_factorization(
     frequency = torch.tensor(counts / counts.max())
     sizes = {"user.vectors": likes.shape[0], "items": has.shape[0], "attributes": has.shape[1] + 1}
     tables = {name: trainable(rng.normal(0, 0.02, (rows, SIZE))) for name, rows in sizes.items()}
-    # Sparse updates keep a step's cost apart from the size of the catalogue.
-    optimiser = torch.optim.SparseAdam(list(tables.values()), 0.01)
 
-    def vectors(table: str, rows: np.ndarray) -> torch.Tensor:
-        return embedding(torch.from_numpy(rows), tables[table], sparse=True)
-
-    steps = min(max(EPOCHS * len(users) // BATCH, 60), MOST_STEPS)
-    for _ in track(range(steps), "Learning embeddings", progress):
+    def loss(vectors: Lookup) -> torch.Tensor:
         batch = rng.integers(len(users), size=min(BATCH, len(users)))
         liked = items[batch]
         said, used = sample_attributes(has, liked, 2, rng)
@@ -46,9 +41,10 @@ def train_factorization(
         ranking = softplus(-margin) * torch.exp(-RELEVANCE_DECAY * frequency[liked])
         popular = good.square().sum(1) * torch.exp(PENALTY_GROWTH * frequency[liked])
         rest = user.square().sum() + other.square().sum() + preferences.square().sum()
-        optimiser.zero_grad()
-        (ranking.sum() + PENALTY * (popular.sum() + rest)).backward()
-        optimiser.step()
+        return ranking.sum() + PENALTY * (popular.sum() + rest)
+
+    steps = min(max(EPOCHS * len(users) // BATCH, 60), MOST_STEPS)
+    fit_tables(loss, tables, [RATE] * steps, progress)
     fitted = {name: table.detach().numpy() for name, table in tables.items()}
     return fitted | {"attributes": fitted["attributes"][:-1]}
 

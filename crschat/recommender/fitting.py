@@ -5,11 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 import torch
+from torch.nn.functional import embedding
 
 from crschat.progress import Progress, silent, track
 from crschat.recommender.policy import Weights
 
 Tensors = dict[str, torch.Tensor]
+Lookup = Callable[[str, np.ndarray], torch.Tensor]
+"""The vectors in some rows of a named table."""
 
 
 def trainable(values: np.ndarray) -> torch.Tensor:
@@ -74,3 +77,22 @@ def minimise(
         loss().backward()
         optimiser.step()
     return {name: tensor.detach().numpy().copy() for name, tensor in parameters.items()}
+
+
+def fit_tables(
+    loss: Callable[[Lookup], torch.Tensor],
+    tables: Tensors,
+    rates: Sequence[float],
+    progress: Progress,
+) -> None:
+    """Take a step at each rate. Sparse updates keep its cost apart from the size of the tables."""
+    optimiser = torch.optim.SparseAdam(list(tables.values()))
+
+    def vectors(table: str, rows: np.ndarray) -> torch.Tensor:
+        return embedding(torch.from_numpy(rows), tables[table], sparse=True)
+
+    for rate in track(rates, "Learning embeddings", progress):
+        optimiser.param_groups[0]["lr"] = rate
+        optimiser.zero_grad()
+        loss(vectors).backward()
+        optimiser.step()

@@ -68,12 +68,9 @@ class Evidence:
         return [s for s in self.steps if isinstance(s, Rejection) or not s.volunteered]
 
     @property
-    def rejected(self) -> list[int]:
-        return [item for step in self.steps if isinstance(step, Rejection) for item in step.items]
-
-    @property
     def ruled_out(self) -> list[int]:
-        return [*self.history, *self.likes, *self.dislikes, *self.hidden, *self.rejected]
+        rejected = [i for s in self.steps if isinstance(s, Rejection) for i in s.items]
+        return [*self.history, *self.likes, *self.dislikes, *self.hidden, *rejected]
 
     @property
     def turn_codes(self) -> np.ndarray:
@@ -147,3 +144,8 @@ def best(scores: np.ndarray, count: int) -> np.ndarray:
         chosen = np.arange(len(scores))
     chosen = chosen[np.lexsort((chosen, -scores[chosen]))]
     return chosen[scores[chosen] > -np.inf]
+
+
+def commonest(catalog: Catalog, count: int) -> np.ndarray:
+    """The askable attributes that most items have, commonest first."""
+    return best(np.where(catalog.askable, np.diff(catalog.holders.indptr), -np.inf), count)
