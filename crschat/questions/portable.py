@@ -7,13 +7,12 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 
 from crschat.errors import CrschatError
 from crschat.progress import silent
 from crschat.questions.candidates import Candidate, digest
 from crschat.questions.generators import Generator, Pair, load_generator
-from crschat.questions.generators.engine import CACHE_VARIABLE, converted
+from crschat.questions.generators.engine import CACHE_VARIABLE, cache_folder, converted
 from crschat.questions.generators.hub import FOLDER_VARIABLE, find_model
 from crschat.questions.generators.t5 import SentenceGenerator
 from crschat.questions.generators.weights import find_weights
@@ -83,6 +82,4 @@ def _folders(generator: Generator, folder: Path | None) -> dict[str, Path]:
     return {_WEIGHTS: weights.folder, Path(weights.base).name: find_model(weights.base)}
 
 
-@cache  # From before the variable is pointed at what was sent.
-def _node_cache() -> Path:
-    return Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("crschat"))
+_node_cache = cache(cache_folder)  # From before the variable is pointed at what was sent.

@@ -25,9 +25,13 @@ LAYOUT = 2
 _MOST_WORKERS = 16
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("crschat"))
+
+
 def converted(base: str, weights: Weights | None, progress: Progress) -> Path:
     """The folder of a base model in int8, with the adapter, if any, merged into it."""
-    cache = Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("crschat"))
+    cache = cache_folder()
     identity = digest(f"{LAYOUT} {base} {weights and weights.fingerprint}")
     folder = cache / f"{Path(base).name}-{identity}"
     if not folder.is_dir():
