@@ -2,9 +2,9 @@
 
 import json
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,19 +12,25 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import safetensors.numpy
+from safetensors import SafetensorError
 from scipy.sparse import csr_array
 
 from crschat.catalog import storage
 from crschat.catalog.catalog import Catalog, Dataset, Wording, row
+from crschat.catalog.fit import Labels, Space, estimate
+from crschat.catalog.purposes import Purposes
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.lookup import ItemRef
 from crschat.dialogue.phrasebook import Phrasebook
 from crschat.dialogue.turns import Style
-from crschat.errors import CrschatError
-from crschat.locations import MANIFEST, bank_to_read, find_domain
-from crschat.questions.bank import Question, read_askable
+from crschat.errors import MALFORMED, CrschatError
+from crschat.files import read_bytes, replacing
+from crschat.locations import MANIFEST, bank_to_read, bank_to_write, find_domain
+from crschat.questions.bank import Question, read_bank, reviews_by_purpose
 from crschat.recommender.policy import Evidence, Pace, Policy, Seeking, Weights
 from crschat.recommender.registry import DEFAULT_POLICY, POLICIES, load_policy, weights_owner
+
+FIT = "purpose-fit"
 
 
 class Domain:
@@ -41,24 +47,32 @@ class Domain:
             unspoken, aliases = frozenset(stored["unspoken"]), stored["aliases"]
             if len(names) != len(ids) or not {*aliases.values()} <= {*attributes}:
                 raise ValueError
-        self.catalog = Catalog(ids, names, attributes, has, unspoken, aliases, wording)
+        self._catalog = Catalog(ids, names, attributes, has, unspoken, aliases, wording)
         self._policies: dict[str, Policy] = {}
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        purposes = self._stored_purposes() or self.estimate_purposes(self.bank)
+        return replace(self._catalog, purposes=purposes.without(self.banned))
+
+    @property
+    def banned(self) -> set[str]:
+        """The purposes and groups whose own question a curator has banned."""
+        return {q.usage for q in self.bank if q.status == "banned" and not q.attribute}
 
     @property
     def policies(self) -> list[str]:
         """The names of the trained policies."""
         return list(self.manifest.policies)
 
+    @property
+    def purposes(self) -> list[str]:
+        """What its items may be wanted for."""
+        return list(self.catalog.purposes.names)
+
     def policy(self, name: str = DEFAULT_POLICY) -> Policy:
         if name not in self._policies:
-            file = self.weights_file(name)
-            with storage.reading(self.folder, file):
-                weights = safetensors.numpy.load(storage.read_part(self.folder, file))
-                policy = load_policy(name, self.catalog, weights)
-                # Weights of the wrong shape show only in use. A plug-in's errors are its own.
-                if name in POLICIES:
-                    policy.consider(Evidence()).scores.reshape(len(self.catalog.ids))
-            self._policies[name] = policy
+            self._policies[name] = self._load_policy(name, self.catalog)
         return self._policies[name]
 
     def weights_file(self, policy: str) -> str:
@@ -100,12 +114,17 @@ class Domain:
 
     @cached_property
     def questions(self) -> list[Question]:
-        """The bank's linked questions that are not banned; none if there is no bank."""
-        return read_askable(bank_to_read(self.folder))
+        """Those of the bank that are not banned, best supported first."""
+        return sorted((q for q in self.bank if q.status != "banned"), key=lambda q: -q.support)
+
+    @cached_property
+    def bank(self) -> list[Question]:
+        path = bank_to_read(self.folder)
+        return read_bank(path) if path else []
 
     @cached_property
     def words(self) -> Phrasebook:
-        return Phrasebook(self.catalog, self.questions)
+        return Phrasebook(self.catalog, self.bank)
 
     def start(
         self,
@@ -119,6 +138,7 @@ class Domain:
         wording: Style = "usage",
         dislikes: Iterable[ItemRef] = (),
         known: Iterable[ItemRef] = (),
+        purposes: Iterable[str] = (),
     ) -> Conversation:
         """Begin a conversation with a known user, someone who names some likes, or a stranger."""
         position, history = (None, ()) if user is None else self.history(user)
@@ -128,6 +148,7 @@ class Domain:
             likes=likes,
             dislikes=dislikes,
             known=known,
+            purposes=purposes,
             user=position,
             history=history,
             pace=pace,
@@ -135,6 +156,65 @@ class Domain:
             wording=wording,
             seed=seed,
         )
+
+    @cached_property
+    def labels(self) -> Labels:
+        """The purposes file that it was trained with."""
+        if "purposes" not in self.manifest.parts:
+            return Labels()
+        with self._part("purposes") as content:
+            return Labels(**json.loads(content))
+
+    @cached_property
+    def space(self) -> Space:
+        return space_of(self._load_policy(DEFAULT_POLICY, self._catalog))
+
+    def estimate_purposes(self, questions: Sequence[Question]) -> Purposes:
+        """The purposes that the domain would have with this bank."""
+        labels, reviews = self.labels, reviews_by_purpose(questions)
+        if not (labels.names or reviews) or DEFAULT_POLICY not in self.policies:
+            return Purposes()
+        aliases = {alias: q.usage for q in questions if q.reviewed for alias in q.aliases}
+        reviews = {usage: said for usage, said in reviews.items() if usage not in labels.aliases}
+        return estimate(self._catalog, self.space, labels, reviews, aliases)
+
+    def store_purposes(self, folder: Path | None = None) -> None:
+        """Keep the estimate beside the bank, so that a chat need not wait for it."""
+        folder = folder or bank_to_write(self.folder).parent
+        name, purposes = self._fit_file(), self.estimate_purposes(self.bank)
+        if purposes.names:
+            with replacing(folder / name) as draft:
+                draft.write_bytes(purposes.to_bytes())
+        for stale in folder.glob(f"{FIT}.*.safetensors"):
+            if stale.name != name:
+                stale.unlink(missing_ok=True)
+
+    def _stored_purposes(self) -> Purposes | None:
+        name = self._fit_file()
+        for folder in (self.folder, bank_to_write(self.folder).parent):
+            # It is only a cache: one that is missing or damaged is estimated again.
+            with suppress(OSError, CrschatError, SafetensorError, *MALFORMED):
+                purposes = Purposes.from_bytes(read_bytes(folder / name, storage.MAX_PART_BYTES))
+                if purposes.fit.shape == (len(purposes.names), len(self._catalog.ids)):
+                    return purposes
+        return None
+
+    def _fit_file(self) -> str:
+        """Named after all that the estimate rests on."""
+        aliases = [q.aliases for q in self.bank if q.reviewed]
+        weights = self.manifest.policies.get(DEFAULT_POLICY)
+        inputs = [self.manifest.parts, weights, reviews_by_purpose(self.bank), aliases]
+        return f"{FIT}.{storage.checksum(json.dumps(inputs, default=vars).encode())}.safetensors"
+
+    def _load_policy(self, name: str, catalog: Catalog) -> Policy:
+        file = self.weights_file(name)
+        with storage.reading(self.folder, file):
+            weights = safetensors.numpy.load(storage.read_part(self.folder, file))
+            policy = load_policy(name, catalog, weights)
+            # Weights of the wrong shape show only in use. A plug-in's errors are its own.
+            if name in POLICIES:
+                policy.consider(Evidence()).scores.reshape(len(catalog.ids))
+        return policy
 
     @contextmanager
     def _part(self, part: str) -> Iterator[bytes]:
@@ -158,6 +238,10 @@ def load_domain(name_or_folder: str | Path) -> Domain:
     return Domain(find_domain(name_or_folder))
 
 
+def space_of(policy: Policy) -> Space:
+    return Space(policy.consider(Evidence()).scores, policy.weights["items"].astype(np.float32))
+
+
 def save_domain(
     folder: Path,
     data: Dataset,
@@ -165,6 +249,7 @@ def save_domain(
     origin: str,
     keep_users: bool = True,
     command: str = "crschat train NAME --data DIR",
+    labels: Labels | None = None,
 ) -> storage.Manifest:
     """Write a domain, all or nothing. Earlier policies stay if they were trained on this data."""
     catalog, contents = data.catalog, {}
@@ -183,6 +268,8 @@ def save_domain(
     has, likes = _matrix_bytes(catalog.has), _matrix_bytes(data.likes)
     parts = {"catalog": add("catalog", "json", _json_bytes(stored))}
     parts["has"] = add("has", "safetensors", has)
+    if labels and labels.names:
+        parts["purposes"] = add("purposes", "json", _json_bytes(vars(labels)))
     if keep_users:
         parts["users"] = add("users", "json", _json_bytes(data.users))
         parts["likes"] = add("likes", "safetensors", likes)

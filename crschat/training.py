@@ -11,13 +11,15 @@ import numpy as np
 from crschat.catalog import overrides, storage
 from crschat.catalog.catalog import Dataset, Wording
 from crschat.catalog.cleaning import clean
+from crschat.catalog.fit import Labels
 from crschat.catalog.kinds import load_kind
+from crschat.catalog.labels import read_labels
 from crschat.catalog.raw import RawData
 from crschat.catalog.report import Report
 from crschat.catalog.sources import Options, gather
 from crschat.catalog.sources.download import find_data
 from crschat.catalog.sources.plain import read_files
-from crschat.domain import save_domain
+from crschat.domain import Domain, save_domain
 from crschat.errors import CrschatError
 from crschat.evaluation.validation import format_validation
 from crschat.files import check_writable, write_text
@@ -41,6 +43,7 @@ class Request:
     interactions: Path | None = None
     out: Path | None = None
     overrides: Path | None = None
+    purposes: tuple[Path, ...] = ()
     policies: tuple[str, ...] = ()
     """To train as well as the default one."""
     seed: int = 0
@@ -65,6 +68,8 @@ class Request:
         words = ["crschat", "train", self.name]
         for column in flags["attribute_columns"]:
             words += ["--attribute-column", column]
+        for path in self.purposes:
+            words += ["--purposes", str(path.resolve())]
         for flag, value in flags.items():
             if type(value) in (str, int, float) or isinstance(value, Path):
                 text = str(value.resolve() if isinstance(value, Path) else value)
@@ -81,6 +86,7 @@ class Prepared:
     data: Dataset
     origin: str
     report: Report
+    labels: Labels
 
     def describe(self, examples: int | None = None) -> Iterator[str]:
         yield from self.report.lines(examples)
@@ -111,7 +117,9 @@ def prepare(request: Request, progress: Progress = silent) -> Prepared:
     if data.users:
         unliked = np.flatnonzero(data.likes.sum(axis=0) == 0)
         raw.report.add("Items kept with no likes", (catalog.names[item] for item in unliked))
-    return Prepared(request, replace(data, catalog=catalog), raw.origin, raw.report)
+    labels = read_labels(request.purposes, catalog, raw.report)
+    raw.report.count("Purposes in the purposes file", len(labels.names))
+    return Prepared(request, replace(data, catalog=catalog), raw.origin, raw.report, labels)
 
 
 def train(prepared: Prepared, progress: Progress = silent) -> list[str]:
@@ -124,8 +132,15 @@ def train(prepared: Prepared, progress: Progress = silent) -> list[str]:
         for name in dict.fromkeys((DEFAULT_POLICY, *map(weights_owner, request.policies)))
     }
     saved = save_domain(
-        folder, prepared.data, policies, prepared.origin, request.histories, request.command()
+        folder,
+        prepared.data,
+        policies,
+        prepared.origin,
+        request.histories,
+        request.command(),
+        prepared.labels,
     )
+    Domain(folder).store_purposes(folder)
     lines = list(format_validation(policies[DEFAULT_POLICY].weights))
     for name in earlier.policies if earlier else ():
         if name not in saved.policies:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from crschat.questions.bank import read_askable
+from crschat.questions.bank import read_bank
 
 ROOT = Path(__file__).parent.parent
 OFFLINE_PLAY = """
@@ -49,7 +49,7 @@ def play(installed, folder, typed, *arguments):
 def test_lastfm_asks_from_its_bank_and_follows_the_answers(installed, tmp_path):
     turns = play(installed, tmp_path, "yes\nskip\nskip\njust show me\n", "--domain", "lastfm")
     questions = [turn for turn in turns if turn["kind"] == "question"]
-    bank = read_askable(ROOT / "question_bank" / "lastfm.jsonl")
+    bank = read_bank(ROOT / "question_bank" / "lastfm.jsonl")
     assert {question["text"] for question in questions} & {question.text for question in bank}
     items = next(turn for turn in turns if turn["kind"] == "recommendation")["items"]
     assert sum(questions[0]["attribute"] in item["attributes"] for item in items) >= 7

@@ -16,5 +16,8 @@ class PagingOutlook(PlusOutlook):
     def questions(self) -> list[Candidate]:
         return []
 
+    def purpose_question(self) -> None:
+        return None
+
     def prefers_asking(self, pace: Pace) -> bool:
         return False

@@ -6,6 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
+from crschat.catalog.purposes import SUITS, Purposes
+
+ENOUGH_TO_PAIR = 5
+
 
 @dataclass(frozen=True)
 class Item:
@@ -42,6 +46,7 @@ class Catalog:
     aliases: dict[str, str] = field(default_factory=dict)
     """Merged spellings -> the attribute that stands for them."""
     wording: Wording = field(default_factory=Wording)
+    purposes: Purposes = field(default_factory=Purposes)
 
     @cached_property
     def item_index(self) -> dict[str, int]:
@@ -67,6 +72,16 @@ class Catalog:
 
     def items_with(self, attribute: int) -> np.ndarray:
         return row(self.holders, attribute)
+
+    def suiting(self, topic: str) -> np.ndarray:
+        """For each attribute, how many of its items suit a purpose or a group of them.
+
+        Zero if too few do to ask about the two together, or if they are the exceptions.
+        """
+        suits = self.purposes.fit_to(topic) > SUITS
+        counts, sizes = self.holders @ suits, np.diff(self.holders.indptr)
+        enough = np.clip(len(self.ids) // 100, 1, ENOUGH_TO_PAIR)
+        return np.asarray(counts * ((counts >= enough) & (counts >= sizes * suits.mean() * 0.7)))
 
     def item(self, index: int) -> Item:
         shown = (self.attributes[a] for a in self.attributes_of(index) if self.askable[a])

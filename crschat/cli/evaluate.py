@@ -6,13 +6,16 @@ from collections.abc import Iterable
 from contextlib import redirect_stdout
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import typer
 
 from crschat.cli.progress import show_progress
 from crschat.errors import CrschatError
 from crschat.files import check_writable, write_text
+
+if TYPE_CHECKING:
+    from crschat.evaluation.people import Plan
 
 T = TypeVar("T")
 app = typer.Typer()
@@ -27,14 +30,23 @@ class Pace(StrEnum):  # Typer cannot repeat a Literal
 @app.command()
 def evaluate(
     data: Annotated[
-        Path, typer.Option(metavar="DIR", help="A data set's folder or name, as for `train`.")
+        Path,
+        typer.Option(
+            metavar="DIR",
+            help="A data set's folder or name, as for `train`; or a file of reviews or requests.",
+        ),
     ],
     protocol: Annotated[
-        Literal["multi", "single", "budget"],
+        Literal["multi", "single", "budget", "purposes", "requests"],
         typer.Option(
-            help="Until any target is found; until one is; or a fixed number of questions."
+            help="Until any target is found; until one is; a fixed number of questions; "
+            "the needs in held-out reviews; or real conversations."
         ),
     ] = "multi",
+    domain: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|DIR", help="For purposes and requests: what to choose from."),
+    ] = None,
     split: Annotated[
         Literal["random", "official"], typer.Option(help="How test items are chosen.")
     ] = "random",
@@ -77,9 +89,22 @@ def evaluate(
         str | None, typer.Option(metavar="ADDRESS", help="Run on the Ray cluster at HOST:PORT.")
     ] = None,
 ) -> None:
-    """Train policies and measure them against simulated users."""
+    """Train policies and measure them against simulated users, or on what real people wanted."""
     if report:
         _check_report(report)
+    if protocol in ("purposes", "requests"):
+        simulating = (policy, pace, attributes, noise, hide_history, validation, ray)
+        if any(simulating) or split != "random" or len(seed or []) > 1 or len(questions or []) > 1:
+            raise CrschatError(
+                f"--protocol {protocol} takes only --domain, --named, --sample, --json, --report, "
+                "and one --questions and --seed."
+            )
+        from crschat.evaluation.people import Plan
+
+        plan = Plan((questions or [5])[0], named or 0, sample, (seed or [0])[0])
+        return _evaluate_people(protocol, data, domain, plan, as_json, report)
+    if domain:
+        raise CrschatError("--domain goes with --protocol purposes or requests.")
     from crschat.catalog.sources import read_folder
     from crschat.catalog.sources.download import find_data
     from crschat.cluster import connect
@@ -116,6 +141,28 @@ def evaluate(
         print_summary(build_report(results, name, with_figures=False))
     if report:
         write_text(report, to_html(build_report(results, name)))
+        print(f"Wrote {report}", file=sys.stderr)
+
+
+def _evaluate_people(
+    protocol: str, data: Path, domain: str | None, plan: "Plan", as_json: bool, report: Path | None
+) -> None:
+    from crschat.domain import load_domain
+    from crschat.evaluation.purposes import play_purposes
+    from crschat.evaluation.requests import play_requests
+    from crschat.reporting.page import to_html
+    from crschat.reporting.terminal import print_summary
+
+    play = play_purposes if protocol == "purposes" else play_requests
+    with show_progress() as progress:
+        played = play(data, None if domain is None else load_domain(domain), plan, progress)
+    built = played.report(f"{protocol.capitalize()} in {data.name}")
+    if as_json:
+        print(json.dumps({"protocol": protocol} | played.as_json()))
+    else:
+        print_summary(built)
+    if report:
+        write_text(report, to_html(built))
         print(f"Wrote {report}", file=sys.stderr)
 
 

@@ -29,6 +29,10 @@ def play(
     like: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Something you like. Repeatable.")
     ] = None,
+    purpose: Annotated[
+        list[str] | None,
+        typer.Option("--for", metavar="PURPOSE", help="What it is for, such as studying."),
+    ] = None,
     user: Annotated[
         str | None, typer.Option(metavar="ID", help="Play as a user of a domain that you trained.")
     ] = None,
@@ -53,7 +57,7 @@ def play(
         from crschat.domain import load_domain
 
         loaded = load_domain(domain)
-        start = partial(loaded.start, policy=policy, pace=pace, user=user)
+        start = partial(loaded.start, policy=policy, pace=pace, user=user, purposes=purpose or ())
         return Session(
             start, loaded.name, like or (), None if profile is None else Profile(profile)
         )
@@ -65,7 +69,7 @@ def play(
     else:
         from crschat.tui.app import play_in_terminal
 
-        play_in_terminal(open_session, introduced=bool(like or user))
+        play_in_terminal(open_session, introduced=bool(like or user or purpose))
 
 
 @profiles_app.callback(invoke_without_command=True)

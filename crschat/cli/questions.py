@@ -25,7 +25,7 @@ def build_questions(
         Path | None, Option(metavar="FILE", help="Gives the items' categories and attributes.")
     ] = None,
     domain: Annotated[
-        str | None, Option(metavar="NAME|DIR", help="Link to its attributes and add to its bank.")
+        str | None, Option(metavar="NAME|DIR", help="Find its purposes and add to its bank.")
     ] = None,
     category: Annotated[
         str | None, Option(help='What all the reviews are about: "tent", "some jazz".')
@@ -60,13 +60,15 @@ def build_questions(
         min_rating=min_rating,
         model=model,
         weights=weights,
-        catalog=linked.catalog if linked else None,
+        domain=linked,
         samples=samples,
         ray=ray,
     )
     try:
         with show_progress() as progress:
             summary = build_bank(reviews, files, options, progress)
+            if linked and not out:
+                load_domain(linked.folder).store_purposes()
     except KeyboardInterrupt:
         print("Stopped. Run the same command to go on from here.", file=sys.stderr)
         raise typer.Exit(130) from None

@@ -45,6 +45,10 @@ def train(
     overrides: Annotated[
         Path | None, _option("Data", "FILE", "Cleaning rules; else the domain's overrides.csv.")
     ] = None,
+    purposes: Annotated[
+        list[Path] | None,
+        _option("Data", "FILE", "How items and attributes fit purposes; repeatable."),
+    ] = None,
     user_column: Annotated[str | None, _column("The user, in the interactions.")] = None,
     item_column: Annotated[str | None, _column("The item, in the interactions.")] = None,
     rating_column: Annotated[
@@ -104,6 +108,7 @@ def train(
         interactions=interactions,
         out=out,
         overrides=overrides,
+        purposes=tuple(purposes or ()),
         policies=tuple(policy or ()),
         seed=seed,
         kind=kind,

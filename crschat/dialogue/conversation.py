@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
 
 from crschat.catalog.catalog import Item
 from crschat.dialogue.lookup import ItemRef, Lookup
-from crschat.dialogue.phrasebook import Phrasebook
+from crschat.dialogue.phrasebook import Phrasebook, topic_key
 from crschat.dialogue.planning import choose_question, plan
-from crschat.dialogue.state import RATINGS, REPLIES, Event, Rating, State, after
+from crschat.dialogue.state import RATINGS, REPLIES, Event, Rating, State, after, with_purpose
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Style, Turn
 from crschat.errors import MALFORMED, CrschatError
 from crschat.recommender.policy import PACES, Evidence, Outlook, Pace, Policy, Reply, Seeking
+from crschat.recommender.purposes import heeding_purposes
 
 
 class Conversation:
@@ -26,6 +26,7 @@ class Conversation:
         likes: Iterable[ItemRef] = (),
         dislikes: Iterable[ItemRef] = (),
         known: Iterable[ItemRef] = (),
+        purposes: Iterable[str] = (),
         user: int | None = None,
         history: Sequence[int] = (),
         pace: Pace = "balanced",
@@ -36,7 +37,8 @@ class Conversation:
         _check("pace", pace, PACES)
         _check("seeking", seeking, get_args(Seeking))
         _check("wording", wording, get_args(Style))
-        self.policy, self.catalog, self.pace, self.wording = policy, policy.catalog, pace, wording
+        self.policy, self.catalog = heeding_purposes(policy), policy.catalog
+        self.pace, self.wording = pace, wording
         self.words = words or Phrasebook(self.catalog)
         self.find = Lookup(policy, self.words)
         self.events: list[Event] = []
@@ -47,6 +49,8 @@ class Conversation:
         disliked = self._positions(dislikes, but=liked)
         hidden = self._positions(known, but=liked + disliked)
         start = Evidence(tuple(history), user, liked, disliked, hidden, (), seeking, seed)
+        for purpose in [purposes] if isinstance(purposes, str) else purposes:
+            start = with_purpose(start, self.find.topic(purpose), "yes")
         self._states = [State(start, start)]
         self._group: list[Event] | None = None
         self._considered: tuple[Evidence, Outlook] | None = None
@@ -70,6 +74,11 @@ class Conversation:
         return {self.catalog.attributes[a.attribute]: a.reply for a in self.state.evidence.answers}
 
     @property
+    def purposes(self) -> dict[str, Reply]:
+        """What was said of purposes, and of groups of them."""
+        return {answer.topic: answer.reply for answer in self.state.evidence.purposes}
+
+    @property
     def likes(self) -> list[Item]:
         return [self.catalog.item(item) for item in self.state.evidence.likes]
 
@@ -85,8 +94,8 @@ class Conversation:
     @property
     def can_ask(self) -> bool:
         """Whether the policy has a question left. Some never have one."""
-        now = replace(self.state, basis=self.state.evidence)
-        return choose_question(now, self.outlook, self.words, "plain") is not None
+        evidence = self.state.evidence
+        return choose_question(evidence, self.outlook, self.words, self.wording) is not None
 
     def top(self, count: int = 10) -> list[Item]:
         return [self.catalog.item(item) for item in self.outlook.top(max(count, 0))]
@@ -106,17 +115,29 @@ class Conversation:
         turn = self._pending()
         if not isinstance(turn, QuestionTurn):
             raise CrschatError("A list is waiting, not a question: accept or reject it.")
-        wording = {"text": turn.text, "style": turn.style, "usage": turn.usage}
-        self._do("answer", attribute=turn.attribute, reply=reply, **wording)
+        if turn.purposes:
+            self._do("purpose", topic=turn.attribute, reply=reply, text=turn.text)
+        else:
+            wording = {"text": turn.text, "style": turn.style, "usage": turn.usage}
+            self._do("answer", attribute=turn.attribute, reply=reply, **wording)
+
+    def want(self, purpose: str, reply: Reply | None = "yes") -> None:
+        """Volunteer a purpose, rule one out, or with None drop what was said of it."""
+        if reply is not None:
+            _check("reply", reply, REPLIES)
+        self._do("want", topic=self.find.topic(purpose), reply=reply)
 
     def prefer(self, attribute: str, reply: Reply = "yes", usage: str | None = None) -> None:
         """Volunteer an answer, or change an earlier one. `usage` is what it is wanted for."""
         _check("reply", reply, REPLIES)
         name = self.catalog.attributes[self.find.attribute(attribute)]
-        self._do("prefer", attribute=name, reply=reply, usage=usage)
+        purpose = usage and self.words.topic_names.get(topic_key(usage), usage)
+        self._do("prefer", attribute=name, reply=reply, usage=purpose)
 
     def flip(self, attribute: str) -> None:
-        """Turn an earlier yes into a no, or a no or a skip into a yes."""
+        """Turn an earlier yes into a no, or a no or a skip into a yes. It takes a purpose too."""
+        if attribute in self.purposes:
+            return self.want(attribute, "no" if self.purposes[attribute] == "yes" else "yes")
         earlier = self.answers.get(self.catalog.attributes[self.find.attribute(attribute)])
         if earlier is None:
             raise CrschatError(f"There is no answer about {attribute!r} to flip.")

@@ -1,15 +1,19 @@
 """Why this question, and why this item: answered by asking the policy "what if"."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial, reduce
 
 import numpy as np
 
+from crschat.catalog.purposes import SUITS
 from crschat.dialogue import reports, taste
 from crschat.dialogue.conversation import Conversation
-from crschat.dialogue.state import with_rating, with_reply
+from crschat.dialogue.planning import known_purpose
+from crschat.dialogue.state import with_purpose, with_rating, with_reply
 from crschat.dialogue.text import listed, ordinal
 from crschat.dialogue.turns import QuestionTurn
-from crschat.recommender.policy import Answer, Evidence, Rejection, Reply
+from crschat.recommender.policy import Answer, Evidence, PurposeAnswer, Rejection, Reply, best
 
 MAX_CAUSES = 10
 """Of likes, and of answers, how many are tried as the cause of a rank. Each costs a policy call."""
@@ -18,9 +22,10 @@ MAX_CAUSES = 10
 def explain(chat: Conversation, item: int | None = None, attribute: int | None = None) -> str:
     """Explain what is named, or else the pending question, or else the first item."""
     turn = chat.next()
-    asked = chat.find.attribute(turn.attribute) if isinstance(turn, QuestionTurn) else None
-    if item is None and isinstance(turn, QuestionTurn) and attribute in (None, asked):
-        return why_question(chat, turn)
+    if item is None and isinstance(turn, QuestionTurn):
+        asked = None if turn.purposes else chat.find.attribute(turn.attribute)
+        if attribute in (None, asked):
+            return why_question(chat, turn)
     if attribute is not None:
         return _examples(chat, attribute)
     items = reports.shown(chat) if item is None else [item]
@@ -28,26 +33,40 @@ def explain(chat: Conversation, item: int | None = None, attribute: int | None =
 
 
 def why_question(chat: Conversation, turn: QuestionTurn) -> str:
-    attribute, evidence = chat.find.attribute(turn.attribute), chat.state.evidence
-    now = chat.outlook.top().tolist()
-    sentences = [_examples(chat, attribute)]
-    chances = (c.yes_chance for c in chat.outlook.questions() if c.attribute == attribute)
-    if (chance := next(chances, None)) is not None:
-        sentences.append(f"I put the chance of a yes at {chance:.0%}.")
+    evidence, now = chat.state.evidence, chat.outlook.top().tolist()
+    supposing: Callable[[Reply], Answer | PurposeAnswer]
+    if turn.purposes:
+        supposing = partial(PurposeAnswer, turn.attribute)
+        sentences = ["What it is for changes what fits."]
+    else:
+        attribute = chat.find.attribute(turn.attribute)
+        supposing, sentences = partial(Answer, attribute), [_examples(chat, attribute)]
+        chances = (c.yes_chance for c in chat.outlook.questions() if c.attribute == attribute)
+        if (chance := next(chances, None)) is not None:
+            sentences.append(f"I put the chance of a yes at {chance:.0%}.")
     replies: tuple[Reply, ...] = ("yes", "no")
     for reply in replies:
-        supposed = evidence.after(Answer(attribute, reply, usage=turn.style == "usage"))
-        new = [item for item in chat.policy.consider(supposed).top() if item not in now]
+        supposed = chat.policy.consider(evidence.after(supposing(reply)))
+        new = [item for item in supposed.top() if item not in now]
         names = listed(chat.catalog.names[item] for item in new[:2])
         change = f"change {len(new)} of your top {len(now)}, bringing in {names}"
         sentences.append(f"A {reply} would {change if new else 'bring in nothing new'}.")
-    for question in chat.words.questions.get(attribute, ()):
-        if question.text == turn.text:
-            reviews = (
-                "1 review ties" if question.support == 1 else f"{question.support} reviews tie"
-            )
-            sentences.append(f"{reviews} it to {question.usage}.")
     return " ".join(sentences)
+
+
+def how_it_fits(chat: Conversation, item: int, topic: str) -> str:
+    """An item's fit to a purpose, with the attributes that it shares with what fits best."""
+    catalog = chat.catalog
+    fit = catalog.purposes.fit_to(topic)
+    beaten = min((fit < fit[item]).mean(), 0.99)
+    if fit[item] <= SUITS:
+        return f"It is {'a poor' if fit[item] < -SUITS else 'only a fair'} fit for {topic}."
+    sentence = f"It suits {topic} better than {beaten:.0%} of the {catalog.wording.items}"
+    own = catalog.attributes_of(item)
+    own = own[catalog.askable[own]]
+    suiting = catalog.suiting(topic)[own] / np.diff(catalog.holders.indptr)[own]
+    traits = [f"“{catalog.attributes[own[at]]}”" for at in best(suiting, 2) if suiting[at] > 0]
+    return f"{sentence}." + f" Many that suit it share {listed(traits)}." * bool(traits)
 
 
 def why_item(chat: Conversation, item: int) -> str:
@@ -60,6 +79,11 @@ def why_item(chat: Conversation, item: int) -> str:
     verb = "now ranks" if item not in evidence.ruled_out else "is set aside, but would rank"
     about = listed(taste.describe(chat, item, 3))
     sentences = [f"{name}{f' ({about})' if about else ''} {verb} {ordinal(rank)}."]
+    narrowest = known_purpose(evidence, chat.catalog)
+    for topic in [
+        t for t in evidence.affirmed if t == narrowest or t in chat.catalog.purposes.names
+    ]:
+        sentences.append(how_it_fits(chat, item, topic))
     tried = [(_rank(chat, without, item) or 0, cause) for cause, without in _causes(chat, item)]
     helped = sorted((pair for pair in tried if pair[0] > rank), reverse=True)[:3]
     if helped:
@@ -85,6 +109,9 @@ def _causes(chat: Conversation, item: int) -> list[tuple[str, Evidence]]:
         )
         for a in answers[-MAX_CAUSES:]
     ]
+    if narrowest := known_purpose(evidence, catalog):
+        aimless = reduce(lambda e, a: with_purpose(e, a.topic, None), evidence.purposes, evidence)
+        causes.append((f"your wanting it for {narrowest}", aimless))
     own = set(catalog.attributes_of(item))
     likes = sorted(evidence.likes, key=lambda like: -len(own & set(catalog.attributes_of(like))))
     return causes + [

@@ -12,7 +12,7 @@ def examples(chat: Conversation) -> tuple[str, str, str, str | None]:
     wanted, unwanted = (
         next((catalog.attributes[a] for a in of), "that") for of in (common, lacked)
     )
-    usage = next((asked[0].usage for asked in chat.words.questions.values()), None)
+    usage = next(iter(catalog.purposes.commonest(1)), None)
     return catalog.names[item], wanted, unwanted, usage
 
 

@@ -1,11 +1,12 @@
 """Turning what a caller names into positions in the catalogue."""
 
+from difflib import get_close_matches
 from functools import cached_property
 
 import numpy as np
 
 from crschat.catalog.catalog import Item
-from crschat.dialogue.phrasebook import Phrasebook
+from crschat.dialogue.phrasebook import Phrasebook, topic_key
 from crschat.dialogue.text import listed, shortened
 from crschat.errors import CrschatError
 from crschat.recommender.policy import Evidence, Policy
@@ -47,6 +48,22 @@ class Lookup:
             return found[0]
         near = dict.fromkeys(a for tier in index.complete(str(name)) for a in tier)
         raise _unknown("attribute", str(name), [self._catalog.attributes[a] for a in near][:3])
+
+    def topic(self, name: str) -> str:
+        """The purpose or group of that name, in any of its wordings."""
+        names, key = self._words.topic_names, topic_key(str(name))
+        if name in self._catalog.purposes.topics or key in names:
+            return name if name in self._catalog.purposes.topics else names[key]
+        if not names:
+            raise CrschatError(
+                "This domain has no purposes: build its questions from reviews, "
+                "or train it with --purposes."
+            )
+        near = dict.fromkeys(names[close] for close in get_close_matches(key, names, 6, 0.7))
+        if not near:
+            common = listed(self._catalog.purposes.commonest(5), "or")
+            raise CrschatError(f"No purpose called {shortened(str(name))!r}: try {common}.")
+        raise _unknown("purpose", str(name), list(near)[:3])
 
     def best_known_first(self, items: list[int]) -> list[int]:
         return sorted(items, key=lambda item: -self.renown[item]) if len(items) > 1 else items

@@ -18,8 +18,8 @@ class Meaning:
     """To the pending turn; with the command "meant", to the question before it."""
     wishes: dict[int, Reply] = field(default_factory=dict)
     """Attributes wanted or not."""
-    usages: dict[int, str] = field(default_factory=dict)
-    """The usage through which an attribute was reached."""
+    purposes: dict[str, Reply | None] = field(default_factory=dict)
+    """Purposes or groups that are wanted or not; None drops what was said of one."""
     ratings: dict[int, Rating | None] = field(default_factory=dict)
     command: Command | None = None
     item: int | None = None

@@ -38,6 +38,7 @@ class Opening:
         return self._labels(
             Meaning(
                 wishes={answer.attribute: answer.reply for answer in now.answers},
+                purposes={answer.topic: answer.reply for answer in now.purposes},
                 ratings={
                     item: self._chat.state.rating(item)
                     for item in (*now.likes, *now.dislikes)
@@ -48,6 +49,8 @@ class Opening:
 
     def suggest(self, text: str) -> list[Suggestion]:
         """What the text means as it stands, and then the names that it may be the start of."""
+        if not text.strip():
+            return self._common_purposes()
         names = self._chat.catalog.names
         found = [
             Suggestion(
@@ -63,9 +66,8 @@ class Opening:
             return found
         if any(suggestion.meaning == meaning for suggestion in found):
             return found
-        usages = [f"for {usage}" for usage in dict.fromkeys(meaning.usages.values())]
         label = "  ".join(self._labels(meaning)) or "Show me the list"
-        heard = Suggestion(label, ", ".join(usages), meaning)
+        heard = Suggestion(label, "", meaning)
         # Half a name, such as "pink fl", must not be taken for "pink".
         return [*found, heard] if meaning.passed_over else [heard, *found[: SUGGESTIONS - 1]]
 
@@ -86,10 +88,19 @@ class Opening:
     def undo(self) -> None:
         self.session.do(Meaning(command="undo"))
 
+    def _common_purposes(self) -> list[Suggestion]:
+        if self._chat.state.evidence.affirmed:
+            return []
+        return [
+            Suggestion(f"for {name}", "", Meaning(purposes={name: "yes"}))
+            for name in self._chat.catalog.purposes.varied(SUGGESTIONS + 2)
+            if name not in self._chat.purposes
+        ]
+
     def _hear(self, text: str) -> Meaning:
         meaning = interpret(self._chat, text, None)
         meaning.reply, meaning.command = None, "show" if meaning.command == "show" else None
-        if not (meaning.wishes or meaning.ratings or meaning.command):
+        if not (meaning.wishes or meaning.purposes or meaning.ratings or meaning.command):
             raise UnclearError("I did not catch that.")
         return meaning
 
@@ -98,7 +109,6 @@ class Opening:
         items = [
             f"{'♥' if r == 'like' else '✗'} {catalog.names[i]}" for i, r in meaning.ratings.items()
         ]
-        return items + [
-            f"{'✓' if reply == 'yes' else '✗'} {catalog.attributes[attribute]}"
-            for attribute, reply in meaning.wishes.items()
-        ]
+        wishes = {f"for {topic}": reply for topic, reply in meaning.purposes.items()}
+        wishes |= {catalog.attributes[at]: reply for at, reply in meaning.wishes.items()}
+        return items + [f"{'✓' if r == 'yes' else '✗'} {wish}" for wish, r in wishes.items()]

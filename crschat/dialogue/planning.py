@@ -1,13 +1,11 @@
 """Choosing and wording the next turn."""
 
+from crschat.catalog.catalog import Catalog
 from crschat.dialogue.phrasebook import Phrasebook
 from crschat.dialogue.state import State
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Style, Turn
 from crschat.recommender.manners import likes_nothing_yet
-from crschat.recommender.policy import Outlook, Pace
-
-USAGE_MARGIN = 0.12
-"""The share of the best gain that may be given up to ask a usage question."""
+from crschat.recommender.policy import Evidence, Outlook, Pace
 
 
 def plan(
@@ -19,26 +17,30 @@ def plan(
         return None
     stranger = likes_nothing_yet(state.basis, pace)
     asks = state.move == "ask" or (not state.move and (stranger or outlook.prefers_asking(pace)))
-    question = choose_question(state, outlook, words, style) if asks else None
+    question = choose_question(state.basis, outlook, words, style) if asks else None
     return question or RecommendationTurn(items=[words.catalog.item(item) for item in items])
 
 
 def choose_question(
-    state: State, outlook: Outlook, words: Phrasebook, style: Style
+    evidence: Evidence, outlook: Outlook, words: Phrasebook, style: Style
 ) -> QuestionTurn | None:
-    answered = {answer.attribute for answer in state.basis.answers}
-    candidates = (
-        candidate
+    """One thing at a time: the purpose, or an attribute within what is known of the purpose."""
+    if style == "usage" and (topic := outlook.purpose_question()):
+        return words.purpose_question(topic, evidence.purposes)
+    answered = {answer.attribute for answer in evidence.answers}
+    attributes = [
+        candidate.attribute
         for candidate in outlook.questions()
         if words.catalog.askable[candidate.attribute] and candidate.attribute not in answered
-    )
-    best = candidate = next(candidates, None)
-    if best is None:
-        return None
-    if style == "usage":
-        used = {question.usage for question in state.asked.values()}
-        while candidate and best.gain - candidate.gain <= USAGE_MARGIN * abs(best.gain):
-            if question := words.usage_question(candidate.attribute, used, state.purpose):
-                return question
-            candidate = next(candidates, None)
-    return words.plain_question(best.attribute)
+    ]
+    if style == "usage" and (topic := known_purpose(evidence, words.catalog)):
+        paired = (words.question_within(attribute, topic) for attribute in attributes)
+        if question := next(filter(None, paired), None):
+            return question
+    return words.plain_question(attributes[0]) if attributes else None
+
+
+def known_purpose(evidence: Evidence, catalog: Catalog) -> str | None:
+    """The narrowest topic that was affirmed, and of several the latest."""
+    topics = catalog.purposes.topics
+    return min(evidence.affirmed[::-1], key=lambda topic: len(topics[topic]), default=None)

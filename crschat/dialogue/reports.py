@@ -7,6 +7,8 @@ from crschat.dialogue.hints import tell_help
 from crschat.dialogue.taste import describe, nearest_attributes
 from crschat.dialogue.text import listed
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn
+from crschat.recommender.policy import Answer, PurposeAnswer, best
+from crschat.recommender.purposes import purpose_chances
 
 
 def shown(chat: Conversation) -> list[int]:
@@ -18,11 +20,30 @@ def shown(chat: Conversation) -> list[int]:
     return closing or chat.outlook.top().tolist()
 
 
-def topic(chat: Conversation, attribute: int) -> str:
-    """What an answer was about, with the usage if the question had one."""
-    asked, phrase = chat.state.asked.get(attribute), chat.words.phrase(attribute)
-    usage = any(a.usage for a in chat.state.evidence.answers if a.attribute == attribute)
-    return f"{phrase} for {asked.usage}" if asked and usage else phrase
+def said(chat: Conversation) -> list[Answer | PurposeAnswer]:
+    """The answers that may be shown, in order."""
+    return [
+        step
+        for step in chat.state.evidence.steps
+        if isinstance(step, PurposeAnswer)
+        or (isinstance(step, Answer) and chat.catalog.askable[step.attribute])
+    ]
+
+
+def topic(chat: Conversation, answer: Answer | PurposeAnswer) -> str:
+    """What an answer was about."""
+    if isinstance(answer, PurposeAnswer):
+        return f"for {answer.topic}"
+    return chat.words.phrase(answer.attribute)
+
+
+def likely_purposes(chat: Conversation, count: int) -> list[tuple[str, float]]:
+    """What the answers leave likeliest, with the chances; nothing before a purpose comes up."""
+    purposes, evidence = chat.catalog.purposes, chat.state.evidence
+    if not evidence.affirmed:
+        return []
+    chances = purpose_chances(purposes, evidence.purposes)[:-1]
+    return [(purposes.names[at], chances[at]) for at in best(chances, count) if chances[at] > 0.03]
 
 
 def numbered(chat: Conversation, items: list[int]) -> str:
@@ -39,11 +60,12 @@ def tell_top(chat: Conversation) -> str:
 
 def tell_answers(chat: Conversation) -> str:
     evidence, names = chat.state.evidence, chat.catalog.names
+    answers = [answer for answer in said(chat) if isinstance(answer, Answer)]
     lines = [
-        f"{number}. {topic(chat, answer.attribute)}: {answer.reply}"
-        for number, answer in enumerate(evidence.answers, 1)
-        if chat.catalog.askable[answer.attribute]
+        f"{number}. {topic(chat, answer)}: {answer.reply}"
+        for number, answer in enumerate(answers, 1)
     ]
+    lines += [f"For {answer.topic}: {answer.reply}" for answer in evidence.purposes]
     for label, items in (("You like", evidence.likes), ("Not for you", evidence.dislikes)):
         lines += [f"{label}: {listed(names[item] for item in items)}."] if items else []
     return "\n".join(["So far:", *lines]) if lines else "You have told me nothing yet."

@@ -8,10 +8,12 @@ from crschat.dialogue.language.understanding import understand
 from crschat.dialogue.meaning import Meaning
 from crschat.dialogue.text import listed, shortened
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Turn
-from crschat.recommender.policy import Reply
+from crschat.recommender.policy import PurposeAnswer, Reply
 
 _RATED = {"like": "You like {}.", "known": "You already know {}.", "dislike": "Not for you: {}.",
           None: "No rating for {}."}  # fmt: skip
+_WANTED = {"yes": "Looking for something for {}.", "no": "Not for {}.", "skip": "Skipped {}.",
+           None: "Forgetting about {}."}  # fmt: skip
 _REPLIED = {"yes": "Yes to {}.", "no": "No to {}.", "skip": "Skipped {}."}
 
 
@@ -75,7 +77,9 @@ def _answer(chat: Conversation, reply: Reply) -> str:
     turn = chat.next()
     chat.answer(reply)
     assert isinstance(turn, QuestionTurn)
-    return _REPLIED[reply].format(reports.topic(chat, chat.find.attribute(turn.attribute)))
+    if turn.purposes:
+        return _REPLIED[reply].format(turn.attribute)
+    return _REPLIED[reply].format(chat.words.phrase(chat.find.attribute(turn.attribute)))
 
 
 def _rate(chat: Conversation, meaning: Meaning) -> list[str]:
@@ -89,17 +93,18 @@ def _rate(chat: Conversation, meaning: Meaning) -> list[str]:
 
 
 def _wish(chat: Conversation, meaning: Meaning) -> list[str]:
-    phrases: dict[tuple[str | None, Reply], list[str]] = {}
-    for attribute, reply in meaning.wishes.items():
-        usage = meaning.usages.get(attribute)
-        purpose = (usage or chat.words.usage_called(attribute)) if reply == "yes" else None
-        chat.prefer(chat.catalog.attributes[attribute], reply, purpose)
-        phrases.setdefault((usage, reply), []).append(chat.words.phrase(attribute))
     notes = []
-    for (usage, reply), things in phrases.items():
-        note = f"{'leaning towards' if reply == 'yes' else 'steering clear of'} {listed(things)}."
-        notes.append(f"For {usage}, {note}" if usage else note[0].upper() + note[1:])
-    return notes
+    for topic, wanted in meaning.purposes.items():
+        chat.want(topic, wanted)
+        notes.append(_WANTED[wanted].format(topic))
+    phrases: dict[Reply, list[str]] = {}
+    for attribute, reply in meaning.wishes.items():
+        chat.prefer(chat.catalog.attributes[attribute], reply)
+        phrases.setdefault(reply, []).append(chat.words.phrase(attribute))
+    return notes + [
+        f"{'Leaning towards' if reply == 'yes' else 'Steering clear of'} {listed(things)}."
+        for reply, things in phrases.items()
+    ]
 
 
 def _reply_to_list(chat: Conversation, meaning: Meaning) -> list[str]:
@@ -107,7 +112,7 @@ def _reply_to_list(chat: Conversation, meaning: Meaning) -> list[str]:
         chat.accept(chat.catalog.ids[meaning.item])
         return [f"You chose {chat.catalog.names[meaning.item]}."]
     # "No, something jazzier" corrects the list; only a bare no turns down all that is on it.
-    bare = not (meaning.wishes or meaning.ratings)
+    bare = not (meaning.wishes or meaning.purposes or meaning.ratings)
     # A skip asks for a question instead, if there is one.
     refused = meaning.reply == "no" or (meaning.reply == "skip" and not chat.can_ask)
     if meaning.command in ("others", "onward") or (refused and bare):
@@ -121,7 +126,7 @@ def _reply_to_list(chat: Conversation, meaning: Meaning) -> list[str]:
 
 def _move(chat: Conversation, meaning: Meaning, listing: bool, shown: list[int]) -> list[str]:
     """Settle what comes next: a question, a list, the end, or whichever the policy prefers."""
-    command, news = meaning.command, meaning.wishes or meaning.ratings
+    command, news = meaning.command, meaning.wishes or meaning.purposes or meaning.ratings
     if chat.next() is None:
         return []
     if command == "finish":
@@ -135,7 +140,8 @@ def _move(chat: Conversation, meaning: Meaning, listing: bool, shown: list[int])
     if not listing and command in ("others", "onward") and not (news or meaning.reply):
         return [_answer(chat, "no" if command == "others" else "skip")]
     from_elsewhere = meaning.ratings.keys() - {*reports.shown(chat)}
-    corrected = meaning.wishes or from_elsewhere or (meaning.ratings and meaning.reply == "no")
+    wished = meaning.wishes or meaning.purposes
+    corrected = wished or from_elsewhere or (meaning.ratings and meaning.reply == "no")
     if command == "more" and meaning.item is not None:
         return [*_wish(chat, _like_this(chat, meaning.item)), _list_again(chat, shown)]
     if command == "show":
@@ -160,10 +166,15 @@ def _like_this(chat: Conversation, item: int) -> Meaning:
 
 
 def _amend(chat: Conversation, meaning: Meaning) -> str:
-    answers = chat.state.evidence.answers
+    answers = reports.said(chat)
     if not answers:
         raise UnclearError("There is no answer to change yet.")
-    attribute = answers[-1].attribute if meaning.attribute is None else meaning.attribute
+    last, attribute = answers[-1], meaning.attribute
+    if attribute is None:
+        if isinstance(last, PurposeAnswer):
+            chat.want(last.topic, meaning.reply or ("no" if last.reply == "yes" else "yes"))
+            return f"Changed {last.topic} to {chat.purposes[last.topic]}."
+        attribute = last.attribute
     name = chat.catalog.attributes[attribute]
     if name not in chat.answers:
         raise UnclearError(f"You have not answered about {chat.words.phrase(attribute)}.")
@@ -181,6 +192,7 @@ def _undo(chat: Conversation, count: int) -> str:
     chat.undo(count)
     after = chat.state.evidence
     undone = [chat.words.phrase(a.attribute) for a in before.answers if a not in after.answers]
+    undone += [a.topic for a in before.purposes if a not in after.purposes]
     rated = ({*before.likes, *before.dislikes, *before.hidden}
              - {*after.likes, *after.dislikes, *after.hidden})  # fmt: skip
     undone += [chat.catalog.names[item] for item in sorted(rated)]

@@ -130,6 +130,8 @@ class Session:
             memory = f"{counted(likes, 'like')} and {counted(dislikes, 'dislike')}"
             items = self.chat.catalog.wording.items
             notes.append(f"Welcome back. I remember {memory}, and will offer only new {items}.")
+        if self.chat.purposes:
+            notes.append(f"Looking for something for {listed(self.chat.purposes)}.")
         if self._likes:
             notes.append(f"Starting from {listed(map(self._name, self._likes))}.")
         return " ".join(notes)

@@ -1,9 +1,11 @@
 """What a conversation's events add up to.
 
-Events are JSON objects that name items by id and attributes by name:
+Events are JSON objects that name items by id and attributes and purposes by name:
 
     answer     attribute, reply, text, style, usage    the reply to a question
+    purpose    topic, reply, text                      the reply to a question about purpose
     prefer     attribute, reply, usage                 volunteered, or an earlier answer changed
+    want       topic, reply                            the same for a purpose; null drops it
     rate       item, rating                            null takes a rating back
     reject     items                                   the list that was turned down
     accept     items, item                             ends the conversation
@@ -13,13 +15,12 @@ Events are JSON objects that name items by id and attributes by name:
     undo                                               takes back the last action still standing
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 from crschat.catalog.catalog import Catalog
-from crschat.dialogue.turns import QuestionTurn
 from crschat.errors import CrschatError
-from crschat.recommender.policy import Answer, Evidence, Rejection, Reply
+from crschat.recommender.policy import Answer, Evidence, PurposeAnswer, Rejection, Reply, Step
 
 Event = dict[str, Any]
 Rating = Literal["like", "known", "dislike"]
@@ -35,9 +36,6 @@ class State:
     """What the pending turn is chosen from. Ratings leave it alone, so a list holds still."""
     move: Move | None = None
     """Set when the person has overruled the policy."""
-    asked: dict[int, QuestionTurn] = field(default_factory=dict)
-    purpose: str | None = None
-    """The usage that the person said they have in mind."""
     accepted: int | None = None
     closing: tuple[int, ...] = ()
     """The list on screen when the conversation ended, if there was one."""
@@ -48,25 +46,28 @@ class State:
         return next((r for r, items in zip(RATINGS, rated, strict=True) if item in items), None)
 
     def moved_on(self, evidence: Evidence, move: Move | None = None) -> "State":
-        return State(evidence, evidence, move, self.asked, self.purpose)
+        return State(evidence, evidence, move)
 
 
 def after(state: State, event: Event, catalog: Catalog) -> State:
-    evidence, items = state.evidence, catalog.item_index
+    evidence, items, topics = state.evidence, catalog.item_index, catalog.purposes.topics
     if not all(isinstance(event.get(key), str | None) for key in ("text", "usage")):
         raise _not_an_event(event)
     match event:
         case {"type": "answer", "attribute": name, "reply": reply} if reply in REPLIES:
-            position = catalog.attribute_index[name]
-            question = QuestionTurn(
-                text=event["text"], attribute=name, style=event["style"], usage=event["usage"]
-            )
-            answer = Answer(position, reply, usage=question.style == "usage")
-            asked = state.asked | {position: question}
-            return replace(state.moved_on(evidence.after(answer)), asked=asked)
+            return state.moved_on(evidence.after(Answer(catalog.attribute_index[name], reply)))
+        case {"type": "purpose", "topic": topic, "reply": reply} if (
+            reply in REPLIES and topic in topics
+        ):
+            return state.moved_on(evidence.after(PurposeAnswer(topic, reply)))
         case {"type": "prefer", "attribute": name, "reply": reply} if reply in REPLIES:
-            state = state.moved_on(with_reply(evidence, catalog.attribute_index[name], reply))
-            return replace(state, purpose=event.get("usage") or state.purpose)
+            if event.get("usage") in topics:
+                evidence = with_purpose(evidence, event["usage"], "yes")
+            return state.moved_on(with_reply(evidence, catalog.attribute_index[name], reply))
+        case {"type": "want", "topic": topic, "reply": reply} if (
+            reply in (*REPLIES, None) and topic in topics
+        ):
+            return state.moved_on(with_purpose(evidence, topic, reply))
         case {"type": "rate", "item": item, "rating": rating} if rating in (*RATINGS, None):
             return replace(state, evidence=with_rating(evidence, items[item], rating))
         case {"type": "reject", "items": shown}:
@@ -96,13 +97,26 @@ def _not_an_event(event: Event) -> CrschatError:
 def with_reply(evidence: Evidence, attribute: int, reply: Reply | None) -> Evidence:
     """Change an attribute's answer where it stands, volunteer one, or with None drop it."""
     earlier = next((a for a in evidence.answers if a.attribute == attribute), None)
+    return _restated(evidence, earlier, Answer(attribute, reply, True) if reply else None)
+
+
+def with_purpose(evidence: Evidence, topic: str, reply: Reply | None) -> Evidence:
+    """The same for a purpose or a group of them."""
+    earlier = next((a for a in evidence.purposes if a.topic == topic), None)
+    return _restated(evidence, earlier, PurposeAnswer(topic, reply, True) if reply else None)
+
+
+def _restated(
+    evidence: Evidence,
+    earlier: Answer | PurposeAnswer | None,
+    now: Answer | PurposeAnswer | None,
+) -> Evidence:
     if earlier is None:
-        return evidence.after(Answer(attribute, reply, volunteered=True)) if reply else evidence
-    changed = (replace(earlier, reply=reply, usage=False),) if reply else ()
-    place = evidence.steps.index(earlier)
-    return replace(
-        evidence, steps=(*evidence.steps[:place], *changed, *evidence.steps[place + 1 :])
-    )
+        return evidence.after(now) if now else evidence
+    steps: list[Step] = list(evidence.steps)
+    place = steps.index(earlier)
+    steps[place : place + 1] = [replace(earlier, reply=now.reply)] if now else []
+    return replace(evidence, steps=tuple(steps))
 
 
 def with_rating(evidence: Evidence, item: int, rating: Rating | None) -> Evidence:

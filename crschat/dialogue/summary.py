@@ -13,6 +13,7 @@ from urllib.parse import quote
 from crschat import files
 from crschat.dialogue import reports, taste
 from crschat.dialogue.conversation import Conversation
+from crschat.dialogue.planning import known_purpose
 from crschat.dialogue.text import printable
 from crschat.errors import CrschatError
 from crschat.recommender.policy import LIST_SIZE, Reply
@@ -36,6 +37,11 @@ class Summary:
     title: str
     items: list[Entry]
     answers: dict[str, Reply]
+    purposes: dict[str, Reply]
+
+    @property
+    def said(self) -> dict[str, Reply]:
+        return {f"for {topic}": reply for topic, reply in self.purposes.items()} | self.answers
 
     def sections(self) -> dict[str, list[Entry]]:
         parts = {h: [e for e in self.items if e.status == s] for s, h in HEADINGS.items()}
@@ -63,7 +69,9 @@ def summarise(chat: Conversation) -> Summary:
         for item, status in statuses.items()
     ]
     spoken = {name: reply for name, reply in chat.answers.items() if name not in catalog.unspoken}
-    return Summary(f"Your {catalog.wording.items}", entries, spoken)
+    purpose = known_purpose(state.evidence, catalog)
+    title = f"Your {catalog.wording.items}" + f" for {purpose}" * bool(purpose)
+    return Summary(title, entries, spoken, chat.purposes)
 
 
 def as_text(summary: Summary) -> str:
@@ -81,9 +89,9 @@ def as_markdown(summary: Summary) -> str:
             name, about = _escaped(entry.name), _escaped(", ".join(entry.attributes))
             name = f"[{name}](<{entry.link}>)" if entry.link else name
             lines.append(f"- {name}" + (f": {about}" if about else ""))
-    if summary.answers:
+    if summary.said:
         lines += ["", "## Your answers", ""]
-        lines += [f"- {_escaped(name)}: {reply}" for name, reply in summary.answers.items()]
+        lines += [f"- {_escaped(name)}: {reply}" for name, reply in summary.said.items()]
     return "\n".join(lines) + "\n"
 
 

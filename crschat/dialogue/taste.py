@@ -26,7 +26,8 @@ def nearest_attributes(chat: Conversation, count: int) -> list[tuple[str, float]
     """The attributes nearest to the embedding, with their cosines; none before a yes or a like."""
     evidence, catalog = chat.state.evidence, chat.catalog
     wished = evidence.replied("yes")
-    if not (evidence.likes or evidence.history or (wished and _answers_move_it(chat))):
+    affirmed = wished or evidence.affirmed
+    if not (evidence.likes or evidence.history or (affirmed and _answers_move_it(chat))):
         return []
     common = np.union1d(commonest(catalog, TASTE_ATTRIBUTES), np.array(wished, dtype=int))
     common = common[catalog.askable[common]]
@@ -46,9 +47,10 @@ def _personal(chat: Conversation) -> np.ndarray:
     evidence, embedding = chat.state.evidence, chat.outlook.embedding
     if not evidence.answers:
         return embedding
+    aims = tuple(evidence.purposes)
     opposite = tuple(replace(a, reply=_OPPOSITE[a.reply]) for a in evidence.answers)
-    contrary = chat.policy.consider(replace(evidence, steps=opposite)).embedding
-    unasked = chat.policy.consider(replace(evidence, steps=())).embedding
+    contrary = chat.policy.consider(replace(evidence, steps=aims + opposite)).embedding
+    unasked = chat.policy.consider(replace(evidence, steps=aims)).embedding
     return np.asarray(unasked + (embedding - contrary) / 2)
 
 

@@ -32,7 +32,7 @@ class AttributeFinder:
     def weights(self, subject: Subject, text: str) -> dict[int, float]:
         """How far each attribute describes what was reviewed. A review of many items counts once:
         an attribute weighs the share of them that have it."""
-        items = self._items(subject)
+        items = self.items(subject)
         counts = Counter(int(a) for item in items for a in self._catalog.attributes_of(item))
         weights = {a: n / len(items) for a, n in counts.items() if self._catalog.askable[a]}
         for label in subject.attributes:
@@ -68,7 +68,7 @@ class AttributeFinder:
             start = end
         return found
 
-    def _items(self, subject: Subject) -> list[int]:
+    def items(self, subject: Subject) -> list[int]:
         index = self._catalog.item_index
         found: list[int] = []
         for item in subject.items:

@@ -2,19 +2,23 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from types import NoneType
 from typing import Any, Literal, get_args
 
+from crschat.catalog.fit import Reviewed
 from crschat.errors import MALFORMED, CrschatError
 from crschat.files import file_size, replacing
 
-FORMAT = 1
-LONGEST_LINE = 100_000
+FORMAT = 2
+LONGEST_LINE = 400_000
 LARGEST = 2**30
 """In bytes: over two million questions."""
+
+LINK_WORTH = 20
+"""In reviews: a link of format 1 had passed that format's own tests of evidence."""
 
 Status = Literal["new", "approved", "banned"]
 
@@ -26,27 +30,23 @@ class Question:
     usage: str
     """What the thing is for: "a dinner party". Paraphrases share one spelling across a bank."""
     attribute: str | None = None
+    """What is asked about within the usage; None where the usage itself is."""
     named: bool = True
-    """Whether the text names the attribute. If not, the usage alone points to it."""
+    """Whether the text names the attribute. Format 1 let a usage alone stand for one."""
     support: int = 1
-    """Distinct reviews behind the question."""
+    """Distinct reviews that state the usage. With none, it comes from a purposes file."""
     model: str = "nsqg"
     status: Status = "new"
     edited: bool = False
     """A curator wrote `text`, so a rebuild leaves it alone."""
-    lift: float | None = None
-    """How much commoner the attribute is in reviews with this usage than in others; None where
-    the link rests on kindred attributes instead."""
-    similarity: float | None = None
-    """The cosine between the embeddings of the usage and the attribute."""
     wordings: tuple[str, ...] = ()
     """Other ways to ask the same thing."""
     evidence: tuple[str, ...] = ()
     """Hashes of some of the source sentences."""
-
-    @property
-    def askable(self) -> bool:
-        return self.attribute is not None and self.status != "banned"
+    aliases: tuple[str, ...] = ()
+    """Other usages that count for this purpose."""
+    reviewed: tuple[Reviewed, ...] = field(default=(), hash=False)
+    """What the purpose's reviews are about, from which its fit is estimated."""
 
     @property
     def curated(self) -> bool:
@@ -65,10 +65,10 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "named": (bool,),
     "support": (int,),
     "edited": (bool,),
-    "lift": (int, float, NoneType),
-    "similarity": (int, float, NoneType),
     "wordings": (list,),
     "evidence": (list,),
+    "aliases": (list,),
+    "reviewed": (list,),
 }
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -91,10 +91,15 @@ def read_bank(path: Path) -> list[Question]:
     return list(stream_bank(path))
 
 
-def read_askable(path: Path | None) -> list[Question]:
-    """The questions that a chat may ask, best supported first; none without a bank."""
-    questions = stream_bank(path) if path else ()
-    return sorted((q for q in questions if q.askable), key=lambda q: -q.support)
+def reviews_by_purpose(questions: Sequence[Question]) -> dict[str, tuple[Reviewed, ...]]:
+    """What a bank knows of each purpose. Format 1 knew only the attributes linked to a usage."""
+    stated = {q.usage: q.reviewed for q in questions if q.reviewed}
+    counted = {*stated, *(alias for q in questions for alias in q.aliases)}
+    links: dict[str, dict[str, float]] = {}
+    for q in questions:
+        if q.attribute and q.support and q.status != "banned" and q.usage not in counted:
+            links.setdefault(q.usage, {})[q.attribute] = q.support + LINK_WORTH
+    return stated | {usage: (Reviewed(attributes=linked),) for usage, linked in links.items()}
 
 
 def write_bank(path: Path, questions: Iterable[Question]) -> None:
@@ -112,7 +117,7 @@ def write_in_order(path: Path, questions: Iterable[Question]) -> int:
 
 
 def to_line(question: Question) -> str:
-    return json.dumps(vars(question) | {"format": FORMAT}, ensure_ascii=False) + "\n"
+    return json.dumps(vars(question) | {"format": FORMAT}, ensure_ascii=False, default=vars) + "\n"
 
 
 def from_line(line: str, place: str = "A question") -> Question:
@@ -123,7 +128,7 @@ def from_line(line: str, place: str = "A question") -> Question:
         found = row.get("format", FORMAT)
     except MALFORMED as error:
         raise CrschatError(f"{place}: not a question bank's line; mend or delete it.") from error
-    if found != FORMAT:
+    if found not in (1, FORMAT):
         raise CrschatError(
             f"{place}: bank format {found!r:.20}, but this crschat reads {FORMAT}; upgrade it."
         )
@@ -132,15 +137,25 @@ def from_line(line: str, place: str = "A question") -> Question:
         if type(value) not in _TYPES.get(name, (str,)) or not _is_sound(name, value):
             raise CrschatError(f"{place}: {name!r} is missing or damaged; mend or delete the line.")
         if isinstance(value, list):
-            values[name] = tuple(value)
+            values[name] = tuple(Reviewed(**v) if name == "reviewed" else v for v in value)
     return Question(**values)
 
 
 def _is_sound(name: str, value: Any) -> bool:
     if name == "status":
         return value in get_args(Status)
+    if name == "reviewed":
+        return all(map(_is_reviewed, value))
     if isinstance(value, list):
         return all(isinstance(part, str) and _is_sound(name, part) for part in value)
     if isinstance(value, str):
         return value != "" and not _SURROGATE.search(value)
-    return value is None or (0 if name == "support" else -1e15) <= value < 1e15
+    return value is None or 0 <= value < 1e15
+
+
+def _is_reviewed(part: Any) -> bool:
+    match part:
+        case {"items": dict(items), "attributes": dict(attributes), "count": int(count), **more}:
+            numbers = [count, *items.values(), *attributes.values()]
+            return not more and all(type(n) in (int, float) and 0 <= n < 1e15 for n in numbers)
+    return False

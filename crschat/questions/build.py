@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from crschat.catalog.catalog import Catalog
 from crschat.cluster import connect
 from crschat.errors import CrschatError
 from crschat.progress import Progress, silent
@@ -17,9 +16,10 @@ from crschat.questions.generators import check_name, load_generator
 from crschat.questions.merging import merge
 from crschat.questions.places import BankFiles
 from crschat.questions.portable import PortableGenerator
+from crschat.questions.purposes import Host, domain_questions
 from crschat.questions.saving import save
 from crschat.questions.summary import Summary, summarise
-from crschat.questions.wordings import with_wordings
+from crschat.questions.wordings import usual_frames, with_wordings
 from crschat.questions.words import content_words
 from crschat.questions.workspace import open_workspace
 
@@ -32,8 +32,8 @@ class Options:
     min_rating: float | None = None
     model: str = "nsqg"
     weights: Path | None = None
-    catalog: Catalog | None = None
-    """Link questions to its attributes, and add to the bank instead of replacing it."""
+    domain: Host | None = None
+    """Find its purposes, and add to the bank instead of replacing it."""
     samples: int = 0
     """How often to sample for further wordings of each question."""
     ray: str | None = None
@@ -43,7 +43,8 @@ class Options:
 def build_bank(
     paths: Sequence[Path], files: BankFiles, options: Options, progress: Progress = silent
 ) -> Summary:
-    catalog, adding = options.catalog, options.catalog is not None
+    domain, adding = options.domain, options.domain is not None
+    catalog = domain.catalog if domain else None
     # Whatever can be refused is refused before the slow work starts.
     check_name(options.model)
     reading = _reading(options)
@@ -66,8 +67,10 @@ def build_bank(
         assembly.drop_passing_mentions(db)
 
         built: Iterable[Question]
-        if catalog:
-            built = assembly.linked_questions(db, catalog, embed, progress)
+        if domain:
+            progress("Finding purposes", 0, None)
+            frames = usual_frames(generator, domain.catalog.wording.category, cluster)
+            built = domain_questions(db, domain, frames, options.model, embed)
         else:
             built = assembly.unlinked_questions(db)
         if options.samples:
@@ -86,5 +89,5 @@ def _reading(options: Options) -> Reading:
     forced = noun_phrase(options.category) if options.category else None
     if forced == ANYTHING and (options.category or "").strip().lower() != ANYTHING:
         raise CrschatError('--category takes a few words, such as "tent" or "some jazz".')
-    usual = options.catalog.wording.category if options.catalog else ANYTHING
+    usual = options.domain.catalog.wording.category if options.domain else ANYTHING
     return Reading(options.items, options.text_column, forced, usual)

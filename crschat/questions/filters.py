@@ -27,7 +27,7 @@ class Reason(StrEnum):
     NAME = "brand or name"
     MISSPELT = "misspelt"
     PASSING = "one passing mention"
-    UNLINKED = "no sound link"
+    UNLINKED = "no purpose"
 
 
 # Nobody says no to a usage made only of these.

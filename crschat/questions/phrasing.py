@@ -46,6 +46,11 @@ class Phrasing:
     link: str
     usage: str
 
+    @property
+    def is_usual(self) -> bool:
+        """Whether its link goes with any usage: "that is great for", but not "that is warm for"."""
+        return bool(_USUAL_LINK.fullmatch(self.link))
+
     def about(self, category: str) -> str:
         verb = "are" if is_plural(category) else "is"
         link = re.sub(r"^that (?:is|are)", f"that {verb}", self.link)
@@ -69,7 +74,7 @@ def parse(question: str, category: str) -> Phrasing | None:
 def reframed(question: str, frame: Phrasing) -> str:
     """The same category and usage, opened and joined as in `frame`."""
     found = re.fullmatch(rf"{_OPENING} (?P<category>.+?) {_LINK} (?P<usage>.+)\?", question)
-    if not found or not (found["link"].endswith("for") and _USUAL_LINK.fullmatch(frame.link)):
+    if not found or not (found["link"].endswith("for") and frame.is_usual):
         return question
     return replace(frame, usage=found["usage"]).about(found["category"])
 

@@ -27,8 +27,14 @@ class Answer:
     reply: Reply
     volunteered: bool = False
     """Said without being asked, so it cost no turn."""
-    usage: bool = False
-    """Asked as a usage question, where a no may be meant for the usage alone."""
+
+
+@dataclass(frozen=True)
+class PurposeAnswer:
+    topic: str
+    """The name of a purpose or of a group of them."""
+    reply: Reply
+    volunteered: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,9 @@ class Rejection:
     """A list that was turned down."""
 
     items: tuple[int, ...]
+
+
+Step = Answer | PurposeAnswer | Rejection
 
 
 @dataclass(frozen=True)
@@ -51,12 +60,12 @@ class Evidence:
     dislikes: tuple[int, ...] = ()
     hidden: tuple[int, ...] = ()
     """Items not to show, which say nothing about taste."""
-    steps: tuple[Answer | Rejection, ...] = ()
-    """In order, with at most one answer for an attribute."""
+    steps: tuple[Step, ...] = ()
+    """In order, with at most one answer for an attribute or a topic."""
     seeking: Seeking = "several"
     seed: int = 0
 
-    def after(self, step: Answer | Rejection) -> "Evidence":
+    def after(self, step: Step) -> "Evidence":
         return replace(self, steps=(*self.steps, step))
 
     @property
@@ -64,7 +73,16 @@ class Evidence:
         return [step for step in self.steps if isinstance(step, Answer)]
 
     @property
-    def turns(self) -> list[Answer | Rejection]:
+    def purposes(self) -> list[PurposeAnswer]:
+        return [step for step in self.steps if isinstance(step, PurposeAnswer)]
+
+    @property
+    def affirmed(self) -> list[str]:
+        """The purposes and groups that got a yes, in order."""
+        return [answer.topic for answer in self.purposes if answer.reply == "yes"]
+
+    @property
+    def turns(self) -> list[Step]:
         return [s for s in self.steps if isinstance(s, Rejection) or not s.volunteered]
 
     @property
@@ -110,6 +128,10 @@ class Outlook(ABC):
     @abstractmethod
     def questions(self) -> list[Candidate]:
         """Attributes to ask about, best first; empty when none is left."""
+
+    def purpose_question(self) -> str | None:
+        """The purpose or group to ask about, if that is worth more than the best attribute."""
+        return None
 
     @abstractmethod
     def prefers_asking(self, pace: Pace) -> bool:

@@ -1,5 +1,6 @@
 """Simulated users, for training policies and for measuring them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,11 +15,16 @@ from crschat.recommender.policy import (
     Pace,
     Policy,
     Rejection,
+    Reply,
     best,
+    commonest,
 )
 
 FEWEST_USERS = 20
 MOST_MADE_UP = 12_000
+WANTED_SHARE = 0.2
+"""A seeker says yes to an attribute that this share of their items have."""
+COMMONLY_KNOWN = 15
 
 
 class SimulatedUser:
@@ -52,6 +58,28 @@ class SimulatedUser:
 
     def ndcg(self, items: np.ndarray) -> float:
         return float(DISCOUNTS[self.hits(items)].sum() / DISCOUNTS[: len(self.targets)].sum())
+
+
+class Seeker:
+    """Has a purpose, or none, and wants some items for it."""
+
+    def __init__(
+        self, catalog: Catalog, purpose: str | None, targets: Sequence[int], expert: bool = True
+    ) -> None:
+        """Anyone but an `expert` skips the attributes that few items have."""
+        self.catalog, self.purpose = catalog, purpose
+        self._wanted = catalog.has[list(targets)].sum(0) >= max(WANTED_SHARE * len(targets), 1)
+        known = len(catalog.attributes) if expert else COMMONLY_KNOWN
+        self._known = set(commonest(catalog, known).tolist())
+
+    def reply(self, attribute: str, purposes: Sequence[str] = ()) -> Reply:
+        """To a question's `attribute` and `purposes`."""
+        if purposes:
+            return "yes" if self.purpose in purposes else "no"
+        position = self.catalog.attribute_index[attribute]
+        if position not in self._known:
+            return "skip"
+        return "yes" if self._wanted[position] else "no"
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 import crschat
 import crschat.locations
 from crschat.catalog.catalog import Catalog, Wording
+from crschat.catalog.purposes import Purposes
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.phrasebook import Phrasebook
 from crschat.dialogue.profiles import Profile
@@ -36,15 +37,17 @@ KINDS = ["jazz piano", "jazz calm", "metal heavy", "rock indie", "electronic dan
 for number, first in enumerate(["Amber", "Brass", "Cedar", "Dusty", "Ember", "Frost"]):
     for place, second in enumerate(["Foxes", "Lanterns", "Quartet", "Signal", "Tide"]):
         BANDS[f"{first} {second}"] = KINDS[(number + place) % len(KINDS)]
+SUITING = {"studying": "calm piano", "a dinner party": "jazz piano", "working out": "metal dance"}
+ALIASES = {"revising": "studying"}
 QUESTIONS = [
-    Question(text, "some music", usage, attribute, named, support)
-    for text, usage, attribute, named, support in [
-        ("Do you want music for studying?", "studying", "calm", False, 9),
-        ("Are you after some jazz for a dinner party?", "a dinner party", "jazz", True, 7),
-        ("Are you after some piano for a dinner party?", "a dinner party", "piano", True, 5),
-        ("Are you after some metal for working out?", "working out", "metal", True, 4),
-        ("Are you after something secret for spying?", "spying", "secret", True, 3),
-        ("Are you after some polka for a wedding?", "a wedding", "polka", True, 2),
+    Question(text, "some music", usage, attribute)
+    for text, usage, attribute in [
+        ("Do you want music for studying?", "studying", None),
+        ("Are you after some jazz for a dinner party?", "a dinner party", "jazz"),
+        ("Are you after some piano for a dinner party?", "a dinner party", "piano"),
+        ("Are you after some metal for working out?", "working out", "metal"),
+        ("Are you after something secret for studying?", "studying", "secret"),
+        ("Are you after some polka for a wedding?", "a wedding", "polka"),
     ]
 ]
 
@@ -59,6 +62,8 @@ class Tally(Outlook):
         self.embedding -= self._has[list(evidence.dislikes)].sum(0)
         for answer in evidence.answers:
             self.embedding[answer.attribute] += {"yes": 2, "no": -2, "skip": 0}[answer.reply]
+        for topic in evidence.affirmed:
+            self.embedding += catalog.suiting(topic) > 3
         self.scores = self._has @ self.embedding - np.arange(len(self._has)) / 128
         self.scores[evidence.ruled_out] = -np.inf
 
@@ -73,6 +78,8 @@ class Tally(Outlook):
 
 
 class TallyPolicy:
+    knows_purposes = True
+
     def __init__(self, catalog):
         self.catalog, self.weights, self.calls = catalog, {}, 0
         self.attribute_vectors = np.eye(len(catalog.attributes))
@@ -94,6 +101,10 @@ def words():
         "https://example.org/listen/{}",
         {"calm": "something calm", "heavy": "something heavy"},
     )
+    fit = [
+        [len({*tags.split()} & {*good.split()}) for tags in BANDS.values()]
+        for good in SUITING.values()
+    ]
     catalog = Catalog(
         [str(number) for number in range(1, len(BANDS) + 1)],
         list(BANDS),
@@ -102,6 +113,9 @@ def words():
         frozenset({"secret"}),
         {"electronica": "electronic"},
         wording,
+        Purposes(
+            list(SUITING), np.array(fit, np.float32) - 0.5, np.array([3.0, 2, 1]), {}, ALIASES
+        ),
     )
     return Phrasebook(catalog, QUESTIONS)
 

@@ -7,11 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crschat import CrschatError
-from crschat.dialogue import planning
 from crschat.dialogue.conversation import Conversation
-from crschat.dialogue.phrasebook import Phrasebook
-from crschat.questions.bank import Question
-from crschat.recommender.policy import Answer
 
 
 def names(items):
@@ -112,10 +108,10 @@ def test_it_runs_through_every_question_and_item_and_then_ends(chat):
             offered += turn.items
             chat.reject()
     assert sorted(item.id for item in offered) == sorted(chat.catalog.ids)
-    assert sorted(q.attribute for q in asked) == sorted({*chat.catalog.attributes} - {"secret"})
+    attributes = [question.attribute for question in asked if not question.purposes]
+    assert sorted(attributes) == sorted({*chat.catalog.attributes} - {"secret"})
     assert not any("secret" in item.attributes for item in offered)
-    usages = [question.usage for question in asked if question.style == "usage"]
-    assert sorted(usages) == ["a dinner party", "studying", "working out"]
+    assert {question.style for question in asked} == {"plain"}  # no purpose was known
 
 
 def test_asking_with_nothing_left_to_ask_says_so(chat):
@@ -126,32 +122,12 @@ def test_asking_with_nothing_left_to_ask_says_so(chat):
         chat.ask()
 
 
-def test_a_usage_question_is_preferred_only_within_the_margin(chat, monkeypatch):
-    best, second = [c for c in chat.outlook.questions() if c.gain > 0][0:4:3]
-    name = chat.catalog.attributes[second.attribute]
-    words = Phrasebook(chat.catalog, [Question("For tea?", "some music", "tea", name)])
-    shortfall = 1 - second.gain / best.gain
-    for margin, wording, style in [
-        (1.01, "usage", "usage"),
-        (0.99, "usage", "plain"),
-        (9, "plain", "plain"),
-    ]:
-        monkeypatch.setattr(planning, "USAGE_MARGIN", margin * shortfall)
-        other = Conversation(chat.policy, words, wording=wording)
-        assert other.next().style == style
-        other.answer("no")
-        asked = second if style == "usage" else best
-        assert other.state.evidence.steps == (
-            Answer(asked.attribute, "no", usage=style == "usage"),
-        )
-
-
 def test_flipping_changes_one_answer_in_its_place(chat):
     for reply in ("yes", "no", "skip"):
         chat.answer(reply)
     before = chat.state.evidence.steps
     chat.flip(next(iter(chat.answers)))
-    assert chat.state.evidence.steps == (replace(before[0], reply="no", usage=False), *before[1:])
+    assert chat.state.evidence.steps == (replace(before[0], reply="no"), *before[1:])
 
 
 def test_an_event_that_cannot_be_stored_does_not_take_effect(chat):

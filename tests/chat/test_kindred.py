@@ -11,15 +11,15 @@ def wishes(chat, text):
     """With a list on offer, so that no wish is taken for the answer to a question."""
     chat.recommend()
     chat.say(text)
-    return chat.answers
+    return chat.answers | chat.purposes
 
 
 @pytest.mark.parametrize(
     ("text", "answers"),
     [
-        ("something for the gym", {"metal": "yes"}),  # the bank's link for working out
-        ("some gym music", {"metal": "yes"}),
-        ("something for coding", {"calm": "yes"}),
+        ("something for the gym", {"working out": "yes"}),
+        ("some gym music", {"working out": "yes"}),
+        ("something for coding", {"studying": "yes"}),
         ("music for a barbecue", {"dance": "yes"}),  # no usage fits, so an attribute stands in
         ("something angry", {"metal": "yes"}),
         ("for yoga", {}),  # nothing here stands in for it
@@ -34,9 +34,9 @@ def test_a_word_reaches_what_stands_in_for_it(chat, text, answers):
 @pytest.mark.parametrize(
     ("text", "answers"),
     [
-        ("something for yoga", {"new age": "yes", "ambient": "yes"}),
-        ("music for coding", {"ambient": "yes", "instrumental": "yes"}),
-        ("something for work", {"ambient": "yes", "instrumental": "yes"}),
+        ("something for yoga", {"yoga": "yes"}),
+        ("music for coding", {"coding": "yes"}),
+        ("something for work", {"working": "yes"}),
         ("something sad", {"melancholic": "yes", "mellow": "yes"}),
         ("nothing sad", {"sad": "no"}),
         ("something happy", {"happy": "yes"}),
@@ -56,7 +56,7 @@ def test_something_sad_is_not_one_taggers_country_music(lastfm):
 
     literal, typed = lastfm.start(), lastfm.start()
     literal.prefer("sad")
-    assert typed.say("something sad").startswith("For something sad, leaning towards")
+    assert typed.say("something sad").startswith("Leaning towards")
     assert country(literal) >= 5 and country(typed) == 0
 
 

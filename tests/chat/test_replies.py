@@ -31,6 +31,7 @@ def read_as(text, context):
             f"{'want' if r == 'yes' else 'avoid'}:{catalog.attributes[a]}"
             for a, r in meaning.wishes.items()
         ),
+        *(f"for:{topic}" for topic in meaning.purposes),
         *(f"{rating}:{name(item)}" for item, rating in meaning.ratings.items()),
     }
 

@@ -13,7 +13,7 @@ from crschat.recommender.policy import Answer
 def test_one_reply_does_several_things_and_is_undone_at_once(chat):
     turn = chat.next()
     told = chat.say("Nah, more like neon trma but no METAL")
-    assert told == "No to something calm for studying. You like Neon Tram. Steering clear of metal."
+    assert told == "No to something calm. You like Neon Tram. Steering clear of metal."
     assert chat.answers == {turn.attribute: "no", "metal": "no"}
     assert chat.say("oops") == "Took back what you said of something calm, metal and Neon Tram."
     assert (chat.next(), chat.answers, chat.likes) == (turn, {}, [])
@@ -22,20 +22,20 @@ def test_one_reply_does_several_things_and_is_undone_at_once(chat):
 @pytest.mark.parametrize(
     ("text", "answers"),
     [
-        ("something for studying", {"calm": "yes"}),
-        ("music to study to", {"calm": "yes"}),
-        ("I'm going to work out", {"metal": "yes"}),
-        ("help me study", {"calm": "yes"}),
-        ("I can't study", {"calm": "yes"}),
-        ("for dinner", {"jazz": "yes"}),
+        ("something for studying", {"studying": "yes"}),
+        ("music to study to", {"studying": "yes"}),
+        ("I'm going to work out", {"working out": "yes"}),
+        ("help me study", {"studying": "yes"}),
+        ("I can't study", {"studying": "yes"}),
+        ("for dinner", {"a dinner party": "yes"}),
         ("something heavier", {"heavy": "yes"}),
         ("electronica please", {"electronic": "yes"}),
-        ("nothing for a dinner party", {"jazz": "no"}),
+        ("nothing for a dinner party", {"a dinner party": "no"}),
     ],
 )
 def test_wishes_reach_attributes_through_usages_stems_and_aliases(chat, text, answers):
     chat.say(text)
-    assert chat.answers == answers
+    assert chat.answers | chat.purposes == answers
 
 
 @pytest.mark.parametrize(

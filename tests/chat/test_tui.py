@@ -193,9 +193,22 @@ async def test_the_start_screen_completes_picks_and_undoes(sit):
         await ui.press("down", "enter")
         await ui.type("velvte\nsomething for studying\nqqq\n")
         assert [item.name for item in ui.chat.likes] == ["Amber Lanterns", "Velvet Abacus"]
-        assert ui.chat.answers == {"calm": "yes"} and "I do not know “qqq”" in ui.text
+        assert ui.chat.purposes == {"studying": "yes"} and "I do not know “qqq”" in ui.text
         await ui.press("ctrl+z")
-        assert ui.chat.answers == {}
+        assert ui.chat.purposes == {}
+
+
+async def test_a_purpose_is_picked_shown_flipped_and_dropped(sit):
+    async with playing(sit, (140, 40), introduced=False) as ui:
+        assert "for a dinner party" in ui.text
+        await ui.press("down", "down", "enter", "enter")
+        assert ui.chat.purposes == {"a dinner party": "yes"}
+        assert "for a dinner party?" in ui.text or "For a dinner party" in ui.text
+        assert "What it is for" in ui.text and "Not known yet" not in ui.text
+        await ui.press("ctrl+o", "enter")
+        assert ui.chat.purposes == {"a dinner party": "no"} and "Not known yet" in ui.text
+        await ui.press("ctrl+o", "delete")
+        assert ui.chat.purposes == {}
 
 
 async def test_a_resumed_chat_skips_the_start_screen(sit):

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crschat import CrschatError
-from crschat.questions.bank import Question, read_askable, read_bank, write_bank
+from crschat.catalog.fit import Reviewed
+from crschat.questions.bank import LINK_WORTH, Question, read_bank, reviews_by_purpose, write_bank
 from crschat.questions.curation import Curation
 from crschat.questions.places import BankFiles
 from crschat.questions.saving import carry_over
@@ -25,22 +26,27 @@ def test_any_text_survives_the_file(tmp_path_factory, questions):
     assert read_bank(path) == sorted(questions, key=lambda q: q.key)
 
 
-def test_only_linked_questions_that_are_not_banned_are_askable(tmp_path):
-    others = [replace(JAZZ, usage="x", status="banned"), replace(JAZZ, attribute=None)]
-    write_bank(tmp_path / "bank.jsonl", [JAZZ, FOLK, *others])
-    assert read_askable(tmp_path / "bank.jsonl") == [FOLK, JAZZ]
+def test_a_bank_of_format_1_gives_purposes_by_its_links_that_are_not_banned():
+    others = [replace(JAZZ, usage="x", status="banned"), replace(JAZZ, usage="y", attribute=None)]
+    assert reviews_by_purpose([JAZZ, FOLK, *others]) == {
+        JAZZ.usage: (Reviewed(attributes={"jazz": JAZZ.support + LINK_WORTH}),),
+        "camping": (Reviewed(attributes={"folk": 9 + LINK_WORTH}),),
+    }
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "format 2"),
+        ({"format": 3}, "format 3"),
         ({"support": "many"}, "'support'"),
         ({"status": "liked"}, "'status'"),
         ({"text": None}, "'text'"),
         ({"evidence": [1]}, "'evidence'"),
         ({"support": 10**400}, "'support'"),
-        ({"lift": float("nan")}, "'lift'"),
+        (
+            {"reviewed": [{"items": {"a": -1}, "attributes": {}, "count": 1}]},
+            "'reviewed'",
+        ),
         ({"wordings": ["\ud800"]}, "'wordings'"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import json
 import re
+from types import SimpleNamespace
 
 import pytest
 
@@ -144,7 +145,8 @@ def test_adding_to_a_bank_ignores_a_file_whose_build_never_ended(write_reviews, 
         if stage.startswith("Reading"):
             raise KeyboardInterrupt
 
-    files, linked = BankFiles(tmp_path / "bank.jsonl"), Options(model="tqg", catalog=scenes.catalog)
+    domain = SimpleNamespace(catalog=scenes.catalog)
+    files, linked = BankFiles(tmp_path / "bank.jsonl"), Options(model="tqg", domain=domain)
     build_bank([write_reviews(["Great for rowing."], "first.jsonl")], files, linked)
     with pytest.raises(KeyboardInterrupt):
         build_bank([write_reviews(["Great for sailing."], "wrong.jsonl")], files, linked, interrupt)
@@ -178,10 +180,14 @@ def test_building_for_a_domain_is_all_that_play_needs(crschat, tent_reviews, tmp
     built = crschat("build-questions", tent_reviews, "--domain", "tents")
     assert built.returncode == 0, built.stderr
     domain = load_domain("tents")
-    links = {(q.attribute, q.usage): q.text for q in domain.questions if q.named}
-    assert set(links) == {("insulated", "winter camping"), ("pop-up", "music festivals")}
-    assert "an insulated tent" in links["insulated", "winter camping"]
-    assert "no sound link" in {reason for reason, *_ in dropped(domain.folder / "questions.jsonl")}
+    assert {"winter camping", "music festivals"} <= {*domain.purposes}
+    assert not {"mountaineering", "sailing"} & {*domain.purposes}
+    pairs = {(q.attribute, q.usage): q.text for q in domain.questions}
+    assert "an insulated tent" in pairs["insulated", "winter camping"]
+    assert ("pop-up", "music festivals") in pairs
+    assert ("pop-up", "winter camping") not in pairs
+    for purpose, reviewed in [("winter camping", {"t1", "t2"}), ("music festivals", {"t3", "t4"})]:
+        assert {item.id for item in domain.start(purposes=[purpose]).top(2)} == reviewed
 
     played = crschat("play", "--domain", "tents", "--json", stdin="ask\nno\nask\nno\nask\n")
     asked = {json.loads(line).get("text") for line in played.stdout.splitlines()}

@@ -21,7 +21,7 @@ def holders(items, attribute):
 @pytest.mark.parametrize("likes", [[], ["Radiohead"], ["Slayer", "Miles Davis", "Britney Spears"]])
 @pytest.mark.parametrize("skipped", range(4))
 def test_a_first_answer_is_obeyed(domain, likes, skipped):
-    chat = domain.start(likes=likes)
+    chat = domain.start(likes=likes, wording="plain")
     for _ in range(skipped):
         chat.ask()
         chat.answer("skip")
@@ -76,13 +76,16 @@ def test_a_slower_pace_asks_more_before_the_first_list(domain):
 
 @pytest.mark.parametrize("pace", ["quick", "balanced", "thorough"])
 @pytest.mark.parametrize("policy", ["upsrec-plus", "upsrec"])
-def test_a_stranger_meets_neither_endless_lists_nor_endless_questions(domain, pace, policy):
-    chat, kinds = domain.start(likes=["Slayer"], pace=pace, policy=policy), ""
+@pytest.mark.parametrize(("wording", "fewest"), [("plain", 10), ("usage", 9)])
+def test_a_stranger_meets_neither_endless_lists_nor_endless_questions(
+    domain, pace, policy, wording, fewest
+):
+    chat, kinds = domain.start(likes=["Slayer"], pace=pace, policy=policy, wording=wording), ""
     while len(kinds) < 25 and chat.outlook.questions():
         kinds += chat.next().kind[0]
         chat.reject() if kinds[-1] == "r" else chat.answer("yes" if len(kinds) % 3 else "no")
     assert kinds[0] == "q"
-    assert kinds.count("q") >= 10
+    assert kinds.count("q") >= fewest
     assert "rrr" not in kinds
     assert "q" * 12 not in kinds
 

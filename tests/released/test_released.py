@@ -71,7 +71,7 @@ def test_a_bank_can_be_added_to(crschat):
     crschat("build-questions", more, "--domain", "teas", "--model", "tqg")
     listed = crschat("questions", "--domain", "teas")
     assert BEDTIME in listed and "banned" in listed
-    assert "reviews.csv:5" in crschat("questions", "--domain", "teas", "--dropped")
+    assert "waking up in the morning" in load_domain("teas").purposes  # from the earlier reviews
 
 
 @pytest.mark.parametrize(

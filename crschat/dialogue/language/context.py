@@ -25,7 +25,7 @@ class Context:
 
     def answer(self, thing: Token | None) -> int:
         """The attribute that is named or numbered, or else that of the last answer."""
-        if thing and thing.role == "item":
+        if thing and (thing.role == "item" or (thing.wish and thing.wish.is_purpose)):
             raise UnclearError("Name the answer to flip.")
         if thing and thing.wish:
             return thing.wish.attribute

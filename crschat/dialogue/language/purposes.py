@@ -1,6 +1,5 @@
 """From what something is for ("to study to") or a mood to the attributes that suit it."""
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -8,7 +7,6 @@ from crschat.catalog.catalog import Catalog
 from crschat.dialogue.language.kindred import KINDRED, Kindred
 from crschat.dialogue.language.vocabulary import ROLES, stem
 from crschat.dialogue.text import fold
-from crschat.questions.bank import Question
 
 SPARSE_ITEMS, SPARSE_SHARE = 50, 0.01
 """A mood that fewer items have, by both counts, is likely the work of one or two taggers."""
@@ -18,6 +16,8 @@ SPARSE_ITEMS, SPARSE_SHARE = 50, 0.01
 class Wish:
     attribute: int
     usage: str | None = None
+    is_purpose: bool = False
+    """Then `usage` is the purpose, and there is no attribute."""
     besides: tuple[int, ...] = ()
     """Attributes that are wanted with it."""
     needs_cue: bool = False
@@ -31,14 +31,14 @@ Entries = list[tuple[list[str], Wish]]
 class Purposes:
     """Attributes and the bank's usages, also by their stems, so "heavier" finds "heavy"."""
 
-    def __init__(self, catalog: Catalog, questions: dict[int, list[Question]]) -> None:
+    def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._spelt: dict[str, Wish] = {}
         self._stemmed: dict[str, Wish] = {}
         self._instead: dict[int, Wish] = {}
-        attributes, usages = _attributes(catalog), _usages(catalog, questions)
+        attributes, usages = _attributes(catalog), _usages(catalog)
         # The surest first: an entry never replaces an earlier one.
-        self._add(attributes + usages)
+        self._add(usages + attributes)
         kindred = [entry for group in KINDRED for entry in self._stand_in(group)]
         self._add(([word], wish) for words, wish in usages for word in _telling_words(words))
         self._add(kindred)
@@ -71,7 +71,9 @@ class Purposes:
 
         def meant(word: str) -> Wish:
             usage = first.usage or group.usage(word)
-            return Wish(first.attribute, usage, besides, needs_cue=not group.is_mood)
+            return Wish(
+                first.attribute, usage, first.is_purpose, besides, needs_cue=not group.is_mood
+            )
 
         if mood and self._is_sparse(mood.attribute):
             self._instead[mood.attribute] = meant(group.words[0])
@@ -93,10 +95,9 @@ def _attributes(catalog: Catalog) -> Entries:
     ]
 
 
-def _usages(catalog: Catalog, questions: dict[int, list[Question]]) -> Entries:
-    linked = [(q, attribute) for attribute, asked in questions.items() for q in asked]
-    linked.sort(key=lambda pair: _pointing(pair[0], len(catalog.items_with(pair[1]))), reverse=True)
-    return [(_without_article(q.usage), Wish(attribute, q.usage)) for q, attribute in linked]
+def _usages(catalog: Catalog) -> Entries:
+    wordings = {topic: topic for topic in catalog.purposes.topics} | catalog.purposes.aliases
+    return [(_without_article(said), Wish(-1, topic, True)) for said, topic in wordings.items()]
 
 
 def _telling_words(usage: list[str]) -> list[str]:
@@ -112,9 +113,3 @@ def _telling_words(usage: list[str]) -> list[str]:
 def _without_article(text: str) -> list[str]:
     words = fold(text).split()
     return words[1:] if words[:1] in (["a"], ["an"], ["the"]) else words
-
-
-def _pointing(question: Question, items: int) -> tuple[bool, float, int]:
-    """How strongly a question's usage points to its attribute, which should not be a rare one."""
-    evidence = question.support * math.log(max(question.lift or 1, 1)) * math.log1p(items)
-    return not question.named, evidence * (question.similarity or 1), question.support

@@ -99,6 +99,9 @@ class Tokenizer:
     def _name(self, start: int, end: int, pause: int) -> Token | None:
         words = self._typed[start:end]
         text, before = " ".join(words), self._typed[start - 1] if start else ""
+        meant = self._book.purposes.find(words) if before in ("for", "to", "a") else None
+        if end <= pause and meant and meant.is_purpose:
+            return Token("wish", text, wish=meant)
         if end <= pause and (found := self._book.attribute_names.exact(text)):
             return Token("wish", text, wish=Wish(found[0]))
         # "Wake up" has nothing to do with a wake.

@@ -86,7 +86,7 @@ class _Reader:
             return Meaning(command="flip", attribute=self._context.answer(thing))
         if not thing and whole.having("unknown") and tokens[0].text != "why":
             raise self._context.not_understood(whole)
-        if thing and thing.wish:
+        if thing and thing.wish and not thing.wish.is_purpose:
             return Meaning(command="why", attribute=thing.wish.attribute)
         return Meaning(command="why", item=self._context.item(thing) if thing else None)
 
@@ -154,15 +154,16 @@ class _Reader:
     def _note_wish(self, wish: Wish, said: Stance | None) -> None:
         meaning, turn, words = self._meaning, self._context.turn, self._context.words
         reply: Reply = "no" if said == "against" else "yes"
-        asked = isinstance(turn, QuestionTurn) and (
-            turn.attribute == words.catalog.attributes[wish.attribute]
-            or (turn.usage is not None and turn.usage == wish.usage)
-        )
+        about = wish.usage if wish.is_purpose else words.catalog.attributes[wish.attribute]
+        asked = isinstance(turn, QuestionTurn) and turn.attribute == about
         if said in ("unsure", "known"):
             self._votes += ["skip"] if said == "unsure" else []
             return
         if asked:
             self._votes.append(reply)
+        elif wish.is_purpose and about:
+            meaning.purposes[about] = reply
+            return
         elif reply == "yes":
             wish = words.purposes.surest(wish)
         # Refusing what stands in for a word would rule out far more than was said.
@@ -170,8 +171,6 @@ class _Reader:
         for attribute in wanted if asked else (wish.attribute, *wanted):
             if meaning.wishes.setdefault(attribute, reply) != reply:
                 raise UnclearError(TWO_WAYS)
-            if wish.usage:
-                meaning.usages[attribute] = wish.usage
 
     def _note_item(self, thing: Token, said: Stance | None) -> None:
         meaning = self._meaning

@@ -13,7 +13,7 @@ from crschat.questions.generators.weights import LONGEST_INPUT, NOT_APPLICABLE, 
 
 LONGEST_OUTPUT = 48
 BATCH_TOKENS = 1024
-SAMPLING = {"sampling_topk": 25, "sampling_topp": 0.9}
+SAMPLING = {"sampling_topk": 5, "sampling_temperature": 1.4}
 
 
 class SentenceGenerator(Generator):

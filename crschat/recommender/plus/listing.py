@@ -25,7 +25,11 @@ def without_namesakes(scores: np.ndarray, names: list[str]) -> np.ndarray:
 
 
 def compose(
-    scores: np.ndarray, yeses: list[np.ndarray], noes: list[np.ndarray], most_unasked: int
+    scores: np.ndarray,
+    yeses: list[np.ndarray],
+    noes: list[np.ndarray],
+    most_unasked: int,
+    most_refused: int = MOST_REFUSED,
 ) -> np.ndarray:
     """The best items, of which at most `most_unasked` satisfy no yes.
 
@@ -43,7 +47,7 @@ def compose(
 
     favourites = best(scores, LIST_SIZE)
     fitting = best(np.where(unasked, -np.inf, acceptable), LIST_SIZE)
-    room = np.array([most_unasked, MOST_REFUSED])
+    room = np.array([most_unasked, most_refused])
     for item in _ranked(scores, np.union1d(favourites, fitting)).tolist():
         takes = (unasked[item], refused[item])
         if len(chosen) < LIST_SIZE and item not in chosen and (room >= takes).all():

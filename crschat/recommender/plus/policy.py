@@ -10,10 +10,16 @@ from crschat.progress import Progress
 from crschat.recommender.manners import must_ask
 from crschat.recommender.networks import feed_forward
 from crschat.recommender.plus.belief import Belief
-from crschat.recommender.plus.listing import compose, without_namesakes
+from crschat.recommender.plus.listing import MOST_REFUSED, compose, without_namesakes
 from crschat.recommender.plus.prior import starting_point
+from crschat.recommender.plus.purposes import PurposeBelief
 from crschat.recommender.plus.refiner import taste_shift
-from crschat.recommender.plus.selector import expected_ndcg, rank_questions
+from crschat.recommender.plus.selector import (
+    answerable,
+    best_topic,
+    expected_ndcg,
+    rank_questions,
+)
 from crschat.recommender.plus.signals import Signals
 from crschat.recommender.policy import (
     LIST_SIZE,
@@ -24,17 +30,17 @@ from crschat.recommender.policy import (
     Evidence,
     Outlook,
     Pace,
+    Rejection,
     Reply,
     Weights,
     best,
 )
+from crschat.recommender.purposes import open_topics
 
 DOUBT = {"several": 0.04, "one": 0.01}
 """The odds that an answer is a mistake. Someone with one item in mind answers more surely."""
-USAGE_DOUBT = 0.2
-"""The same for a no to a usage question, which may be meant for the usage alone."""
 VOLUNTEERED_DOUBT = 0.001
-"""And for "anything but metal"."""
+"""The same for "anything but metal"."""
 MOST_FROM_HISTORY = 3
 """Places in a known user's list that may go to items that satisfy none of their yeses."""
 FIRST_WISH_TYPICALITY = 3
@@ -45,11 +51,17 @@ STRANGER_WANTS = 4
 
 
 class UpsRecPlus:
+    knows_purposes = True
+
     def __init__(self, catalog: Catalog, weights: Weights) -> None:
         self.catalog, self.weights = catalog, weights
         self.signals = Signals(catalog, weights)
         self.attribute_vectors = weights["attributes"].astype(np.float32)
         self.start = lru_cache(maxsize=64)(partial(starting_point, self.signals, weights))
+
+    @cached_property
+    def lifts(self) -> np.ndarray:
+        return np.asarray(np.exp(self.catalog.purposes.fit), np.float32)
 
     @staticmethod
     def train(data: Dataset, seed: int, progress: Progress) -> Weights:
@@ -67,8 +79,15 @@ class PlusOutlook(Outlook):
         self.answers = [answer for answer in evidence.answers if answer.reply != "skip"]
         self.start, prior = policy.start(replace(evidence, steps=(), hidden=()))
         self.ruled_out = np.array(evidence.ruled_out, np.intp)
-        self.belief = self._believe(prior.copy())
+        self._taste = prior
+        self.belief = self._believe(prior * (self.purpose.tilt if evidence.purposes else 1))
         self.embedding, self.chances = self._refine()
+        if evidence.purposes:
+            self.embedding = self.embedding + self.purpose.shift()
+
+    @cached_property
+    def purpose(self) -> PurposeBelief:
+        return PurposeBelief(self.catalog.purposes, self.policy.lifts, self._taste, self.evidence)
 
     @cached_property
     def scores(self) -> np.ndarray:  # type: ignore[override]
@@ -85,6 +104,15 @@ class PlusOutlook(Outlook):
 
     def questions(self) -> list[Candidate]:
         return self._questions
+
+    def purpose_question(self) -> str | None:
+        if not (topics := open_topics(self.catalog.purposes, self.evidence.purposes)):
+            return None
+        topic, gain = best_topic(self.purpose, self.chances, topics, self.evidence)
+        # The first question is always about the purpose, which shows that it matters here.
+        if self.evidence.purposes and gain <= max((q.gain for q in self._questions), default=0):
+            return None
+        return topic
 
     def prefers_asking(self, pace: Pace) -> bool:
         if (forced := must_ask(self.evidence, pace)) is not None:
@@ -103,7 +131,7 @@ class PlusOutlook(Outlook):
         first, second = top[:LIST_SIZE], top[LIST_SIZE : 2 * LIST_SIZE]
         now, gain = expected_ndcg(first, wanted), self._questions[0].gain if self._questions else 0
         turns = self.evidence.turns
-        asked = sum(isinstance(turn, Answer) for turn in turns)
+        asked = sum(not isinstance(turn, Rejection) for turn in turns)
         features = [
             now,
             expected_ndcg(second, wanted),
@@ -125,15 +153,20 @@ class PlusOutlook(Outlook):
     @cached_property
     def _list(self) -> np.ndarray:
         yeses, noes = self._holders("yes"), self._holders("no")
+        # A purpose lifts its staples so far that they would outweigh any no.
+        refused = 0 if self.evidence.purposes else MOST_REFUSED
         if self.evidence.history:
-            return compose(self.scores, yeses, noes, MOST_FROM_HISTORY)
-        return compose(without_namesakes(self.scores, self.catalog.names), yeses, noes, 0)
+            return compose(self.scores, yeses, noes, MOST_FROM_HISTORY, refused)
+        return compose(without_namesakes(self.scores, self.catalog.names), yeses, noes, 0, refused)
 
     @cached_property
     def _questions(self) -> list[Candidate]:
         unasked = self.catalog.askable.copy()
         unasked[[answer.attribute for answer in self.evidence.answers]] = False
-        return rank_questions(self.catalog, self.belief, self.chances, unasked)
+        ranked = rank_questions(self.catalog, self.belief, self.chances, unasked)
+        if not self.evidence.purposes:
+            return ranked
+        return answerable(ranked, self.policy.signals.familiarity, self.evidence)
 
     def _holders(self, reply: Reply) -> list[np.ndarray]:
         return [self.catalog.items_with(attribute) for attribute in self.evidence.replied(reply)]
@@ -163,9 +196,7 @@ class PlusOutlook(Outlook):
         return Belief(main, prior * (self._wanted() - 1), holders, DOUBT[self.evidence.seeking])
 
     def _doubt(self, no: Answer) -> float:
-        if no.volunteered:
-            return VOLUNTEERED_DOUBT
-        return USAGE_DOUBT if no.usage else DOUBT[self.evidence.seeking]
+        return VOLUNTEERED_DOUBT if no.volunteered else DOUBT[self.evidence.seeking]
 
     def _wanted(self) -> float:
         if self.evidence.seeking == "one":

@@ -20,7 +20,7 @@ def starting_point(
     """The first embedding, and the prior over the items that the person does not know yet."""
     liked = np.unique(np.array(person.history + person.likes, np.intp))
     table = signals.of(liked, bool(person.history))
-    logits = feed_forward(weights, "prior", table)[:, 0]
+    logits = feed_forward(weights, "prior", table)[:, 0] + weights.get("popularity", 0)
     near_dislikes = signals.near(np.array(person.dislikes, np.intp))
     penalty = np.log1p(DISLIKE_REACH * near_dislikes, dtype=float)
     penalty[liked] = 1e9

@@ -1,11 +1,14 @@
 """Choosing the question: greedy in the NDCG that the belief expects, over both answers."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import entr
 
 from crschat.catalog.catalog import Catalog
 from crschat.recommender.plus.belief import Belief
-from crschat.recommender.policy import DISCOUNTS, LIST_SIZE, Candidate, best
+from crschat.recommender.plus.purposes import PurposeBelief
+from crschat.recommender.policy import DISCOUNTS, LIST_SIZE, Candidate, Evidence, best
 
 SHORTLIST = 48
 POOL = 160
@@ -14,6 +17,10 @@ ENTROPY_WEIGHT = 0.05
 """A little credit for what an answer tells, which pays off in later turns."""
 SETTLED = 0.05
 """A question is settled when one answer has less than this chance."""
+PURPOSE_FIRST = 1.6
+"""A known purpose also sharpens every later question, which one step of look-ahead misses."""
+AFTER_A_SKIP = 0.4
+"""Anyone knows their purpose, but who skips one question about it may well skip the next."""
 
 
 def rank_questions(
@@ -38,6 +45,25 @@ def rank_questions(
     return candidates
 
 
+def best_topic(
+    belief: PurposeBelief, chances: np.ndarray, topics: list[str], evidence: Evidence
+) -> tuple[str, float]:
+    """The best question about purpose, with a gain that compares with those of `answerable`."""
+    yes_chance, joint = belief.look_ahead(chances, topics)
+    gain = _gain(joint, joint[:, 0].sum(0), chances.sum(), yes_chance)
+    skips = sum(answer.reply == "skip" for answer in evidence.purposes)
+    return topics[gain.argmax()], float(gain.max() * PURPOSE_FIRST * AFTER_A_SKIP**skips)
+
+
+def answerable(
+    questions: list[Candidate], familiarity: np.ndarray, evidence: Evidence
+) -> list[Candidate]:
+    """Allow for the chance that a person cannot answer, which grows with each of their skips."""
+    known = familiarity ** (1 + len(evidence.replied("skip")))
+    weighed = (replace(q, gain=q.gain * float(known[q.attribute])) for q in questions)
+    return sorted(weighed, key=lambda question: -question.gain)
+
+
 def _look_ahead(
     catalog: Catalog, belief: Belief, chances: np.ndarray, pool: np.ndarray, attributes: np.ndarray
 ) -> list[Candidate]:
@@ -47,8 +73,7 @@ def _look_ahead(
     no_chance, with_no = belief.if_unwanted(rows, items, len(holders), pool)
     with_no *= chances[pool] / np.maximum(belief.chances[pool], 1e-300)
     joint = np.stack([with_no, np.maximum(chances[pool] - with_no, 0)])
-    gain = expected_ndcg(joint, chances.sum()).sum(0) - expected_ndcg(chances[pool], chances.sum())
-    gain += ENTROPY_WEIGHT * _entropy(no_chance)
+    gain = _gain(joint, chances[pool], chances.sum(), no_chance)
     return list(map(Candidate, attributes.tolist(), gain.tolist(), (1 - no_chance).tolist()))
 
 
@@ -59,5 +84,7 @@ def expected_ndcg(chances: np.ndarray, wanted: float) -> np.ndarray:
     return np.asarray(top @ DISCOUNTS[: top.shape[-1]] / ideal)
 
 
-def _entropy(chance: np.ndarray) -> np.ndarray:
-    return np.asarray(entr(chance) + entr(1 - chance))
+def _gain(joint: np.ndarray, now: np.ndarray, wanted: float, chance: np.ndarray) -> np.ndarray:
+    """`joint` is replies x questions x items, and `chance` is that of either reply."""
+    better = expected_ndcg(joint, wanted).sum(0) - expected_ndcg(now, wanted)
+    return np.asarray(better + ENTROPY_WEIGHT * (entr(chance) + entr(1 - chance)))

@@ -12,6 +12,8 @@ BANDS = (8, 32, 64, 128)
 EVERY_ITEM = slice(None)
 ATTRIBUTE_MATCHES = slice(2)
 """The signals that compare an item's attributes with those of the liked items."""
+HALF_KNOWN_RANK = 100
+"""Half of all people are taken to know the attribute that has this rank by its items' likes."""
 
 
 class Signals:
@@ -28,6 +30,9 @@ class Signals:
         self.rarity = np.log((len(self.fans) + 1) / (self.holder_counts + 1)) + 0.01
         self.lengths = np.sqrt(self.has @ self.rarity**2) + 1e-6
         self.attribute_fans = self.holders @ self.fans
+        fame = np.argsort(np.argsort(-self.attribute_fans, kind="stable"))
+        self.familiarity = 1 / (1 + fame / HALF_KNOWN_RANK)
+        """For each attribute, the chance that a person knows what it is."""
         per_attribute = np.maximum(self.attribute_counts, 1)
         own = [
             np.log1p(self.fans),

@@ -62,6 +62,8 @@ def train(data: Dataset, seed: int, progress: Progress) -> Weights:
     learn(train_pacing(cases, rng, progress))
     if checks:
         learn(validate(checks[:MOST_RESERVED], progress))
+    if made_up and data.likes.nnz:  # single purchases tell no tastes, but they tell what sells
+        weights["popularity"] = np.log1p(data.likes.sum(0), dtype=np.float32)
     return weights | summarise(likes, rng)
 
 

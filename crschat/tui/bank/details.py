@@ -21,11 +21,11 @@ def details(question: Question, bank: Path) -> Text:
     ]
     lines = [Text(text_of(question.text), "bold"), Text(text_of(" · ".join(facts)), "dim")]
     if question.attribute:
-        link = [f"A yes counts for {question.attribute}" + ("" if question.named else " (unnamed)")]
-        if question.similarity is not None:
-            link += ["by kinship" if question.lift is None else f"lift {question.lift:.1f}"]
-            link += [f"similarity {question.similarity:.2f}"]
-        lines.append(Text(text_of(" · ".join(link))))
+        lines.append(Text(text_of(f"An answer counts for {question.attribute}")))
+    elif question.reviewed:
+        lines.append(Text("A ban removes this purpose, with all its questions"))
+    if question.aliases:
+        lines.append(Text(text_of(f"It stands for: {', '.join(question.aliases)}"), "dim"))
     lines += [Text(text_of(f"Also: {wording}"), "dim") for wording in question.wordings[:3]]
     return Text("\n").join([*lines, *_evidence(question, bank)])
 

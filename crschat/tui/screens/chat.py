@@ -17,7 +17,7 @@ from crschat.dialogue.state import Rating
 from crschat.dialogue.text import printable, shortened
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Turn
 from crschat.recommender.policy import Reply
-from crschat.tui.screens.answers import AnswersScreen
+from crschat.tui.screens.answers import AnswersScreen, flipped
 from crschat.tui.screens.summary import SummaryScreen
 from crschat.tui.themes import WIDE
 from crschat.tui.widgets.banner import Banner
@@ -110,7 +110,10 @@ class ChatScreen(Screen[None]):
         elif message.rows.id == "top":
             self._why(self._panels.ranked[message.index])
         elif message.rows.id == "answers":
-            self._flip(self._panels.answered[message.index])
+            self._amend(flipped(self._panels.answered[message.index]))
+        elif message.rows.id == "purpose":
+            affirmed = self.session.chat.state.evidence.affirmed
+            self._amend(Meaning(purposes=dict.fromkeys(affirmed)))
 
     def action_reply(self, reply: Reply) -> None:
         if isinstance(self._turn, QuestionTurn):
@@ -146,7 +149,7 @@ class ChatScreen(Screen[None]):
         self._why(self._list.item if self._listing else None)
 
     def action_answers(self) -> None:
-        self.app.push_screen(AnswersScreen(self.session.chat, self._panels.answered), self._flip)
+        self.app.push_screen(AnswersScreen(self.session.chat, self._panels.answered), self._amend)
 
     @property
     def _listing(self) -> bool:
@@ -165,10 +168,9 @@ class ChatScreen(Screen[None]):
         asked = "Why this question?" if item is None else f"Why {self._item_name(item)}?"
         self._exchange(asked, self.session.do(Meaning(command="why", item=item)))
 
-    def _flip(self, attribute: int | None) -> None:
-        if attribute is not None:
-            told = self.session.do(Meaning(command="flip", attribute=attribute))
-            self._exchange("Flip an answer", told)
+    def _amend(self, change: Meaning | None) -> None:
+        if change:
+            self._exchange("Change an answer", self.session.do(change))
 
     def _exchange(self, said: str, told: str) -> None:
         turn, asked = self._turn, ""

@@ -13,7 +13,7 @@ from textual.widgets import Footer, Input, Static
 
 from crschat.tui.content import cell, plain
 from crschat.tui.widgets.entry import Entry
-from crschat.tui.widgets.rows import Rows
+from crschat.tui.widgets.rows import Draw, Rows
 
 if TYPE_CHECKING:
     from crschat.dialogue.opening import Opening, Suggestion
@@ -32,7 +32,7 @@ class StartScreen(Screen[None]):
         self._opening: Opening | None = None
         self._early: list[str] = []
         """Lines entered before the domain had loaded."""
-        self._typed = ""
+        self._typed: str | None = None
         self._suggestions: list[Suggestion] = []
         self._rows = Rows("suggestions")
 
@@ -85,25 +85,29 @@ class StartScreen(Screen[None]):
 
     def _pick(self, index: int) -> None:
         if self._opening and self._suggestions:
-            self._tell(self._opening.take(self._suggestions[index]))
+            note = self._opening.take(self._suggestions[index])
             self.query_one(Entry).clear()
+            self._tell(note)
 
     def _enter(self, text: str) -> None:
         if self._opening is None:
             self._early.append(text)
         elif self.is_active:
             self._suggest(text)
-            if self._suggestions:
-                self._tell(self._opening.take(self._suggestions[self._rows.cursor or 0]))
+            picked = self._rows.cursor
+            if picked is not None:
+                self._tell(self._opening.take(self._suggestions[picked]))
             elif text:
                 self._tell(self._opening.doubt(text))
-            if not text or self._opening.impatient:
+            if (not text and picked is None) or self._opening.impatient:
                 self.dismiss()
 
     def _suggest(self, text: str) -> None:
         if self._opening and text != self._typed:
             self._typed, self._suggestions = text, self._opening.suggest(text)
-            self._rows.show([partial(_row, s.label, s.detail) for s in self._suggestions], 0)
+            # What is offered before any typing is picked only on purpose, so Enter still begins.
+            rows: list[Draw] = [partial(_row, s.label, s.detail) for s in self._suggestions]
+            self._rows.show(rows, 0 if text.strip() else None)
 
     def _tell(self, note: str) -> None:
         assert self._opening
@@ -111,6 +115,10 @@ class StartScreen(Screen[None]):
         chips = (plain(f" {pick} ".replace(" ", "\xa0"), "$primary on $panel") for pick in picks)
         self.query_one("#picked", Static).update(Content(" ").join(chips))
         hint = "Add more, or press Enter to begin." if picks else "Or just press Enter to begin."
+        self._typed = None
+        self._suggest(self.query_one(Entry).value)
+        if self._suggestions and self._rows.cursor is None:
+            hint = f"↑↓ and Enter pick what it is for. {hint}"
         self.query_one("#hint", Static).update(plain(f"{note}\n{hint}".strip()))
 
 

@@ -84,7 +84,7 @@ class SummaryScreen(Screen[Command]):
                 yield Option(_row(entry, min(widest, 40)))
 
     def _recap(self) -> str:
-        answers = self._summary.answers
+        answers = self._summary.said
         said = {r: listed(name for name in answers if answers[name] == r) for r in ("yes", "no")}
         return " ".join(f"{r.capitalize()} to {names}." for r, names in said.items() if names)
 

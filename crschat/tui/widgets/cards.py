@@ -33,7 +33,8 @@ class QuestionCard(VerticalGroup):
             yield Chip("^r", "Show me", "command('show')")
 
     def show(self, chat: Conversation, turn: QuestionTurn) -> None:
-        self.border_title = f"Question {len(chat.state.asked) + 1}"
+        asked = sum(not answer.volunteered for answer in reports.said(chat))
+        self.border_title = f"Question {asked + 1}"
         self.query_one("#question", Static).update(plain(turn.text))
 
 

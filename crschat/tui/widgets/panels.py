@@ -9,7 +9,7 @@ from textual.content import Content
 
 from crschat.dialogue import reports, taste
 from crschat.dialogue.conversation import Conversation
-from crschat.recommender.policy import LIST_SIZE, Evidence, Reply
+from crschat.recommender.policy import LIST_SIZE, Answer, Evidence, PurposeAnswer, Reply
 from crschat.tui.content import cell
 from crschat.tui.widgets.rows import Rows
 
@@ -19,20 +19,25 @@ MARKS: dict[Reply, tuple[str, str]] = {
     "skip": ("– ", "$quiet"),
 }
 TASTES = 8
+PURPOSES = 3
 
 
 class Panels(Vertical):
     def __init__(self) -> None:
         super().__init__()
         self.ranked: list[int] = []
-        self.answered: list[int] = []
-        """Attributes, the latest first."""
+        self.answered: list[Answer | PurposeAnswer] = []
+        """The latest first."""
         self._evidence: Evidence | None = None
 
     def compose(self) -> ComposeResult:
-        for name, empty in (("top", "Nothing is left."), ("taste", "No picture yet.")):
+        for name, title, empty in (
+            ("top", f"Top {LIST_SIZE}", "Nothing is left."),
+            ("purpose", "What it is for", "Not known yet."),
+            ("taste", "Your taste", "No picture yet."),
+        ):
             rows = Rows(name, empty)
-            rows.border_title = f"Top {LIST_SIZE}" if name == "top" else "Your taste"
+            rows.border_title = title
             yield rows.add_class("panel")
         with VerticalScroll(classes="panel", can_focus=False) as scroll:
             scroll.border_title, scroll.border_subtitle = "Answers", "click to flip"
@@ -51,10 +56,16 @@ class Panels(Vertical):
         )
         nearest = taste.nearest_attributes(chat, TASTES)
         self.query_one("#taste", Rows).show([partial(_bar, *pair) for pair in nearest])
-        answers = [a for a in reversed(self._evidence.answers) if chat.catalog.askable[a.attribute]]
-        self.answered = [answer.attribute for answer in answers]
+        purpose, likely = self.query_one("#purpose", Rows), reports.likely_purposes(chat, PURPOSES)
+        # A short screen has room for the purpose or the taste.
+        tall = self.screen.has_class("-tall")
+        purpose.display = bool(likely or (tall and chat.catalog.purposes.names))
+        self.query_one("#taste").display = tall or not likely
+        purpose.border_subtitle = "click to drop" if likely else ""
+        purpose.show([partial(_bar, *pair) for pair in likely])
+        self.answered = reports.said(chat)[::-1]
         self.query_one("#answers", Rows).show(
-            [partial(answer_row, a.reply, reports.topic(chat, a.attribute)) for a in answers]
+            [partial(answer_row, a.reply, reports.topic(chat, a)) for a in self.answered]
         )
 
 

@@ -39,7 +39,8 @@ class Rows(Widget):
 
     def move_cursor(self, steps: int) -> None:
         if self._rows:
-            self.cursor = ((self.cursor or 0) + steps) % len(self._rows)
+            start = self.cursor if self.cursor is not None else -(steps > 0)
+            self.cursor = (start + steps) % len(self._rows)
             self.refresh()
 
     def render(self) -> Content:

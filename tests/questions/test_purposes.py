@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
@@ -6,8 +8,6 @@ from crschat import load_domain
 from crschat.catalog.catalog import Catalog, Wording
 from crschat.catalog.offensive import is_offensive
 from crschat.questions.attributes import AttributeFinder, attribute_phrase
-from crschat.questions.embedding import Embedder
-from crschat.questions.linking import Linker, unnamed_links
 from crschat.questions.subjects import Subject
 
 NAMES = ["metal", "thrash metal", "ambient", "house", "acoustic", "rock"]
@@ -35,21 +35,6 @@ def test_labels_and_text_are_read_for_what_they_describe(catalog):
     assert find(Subject(), "Some thrash metal please, but no rock.") == {THRASH: 1}
 
 
-def test_links_follow_the_evidence_and_not_a_shared_word(catalog):
-    reviews = {
-        "working out": [{METAL: 1.0}] * 12,
-        "sleeping": [{AMBIENT: 1.0}] * 6,
-        "cleaning the house": [{HOUSE: 1.0}] * 6,
-        "cooking": [{at: 1.0} for at in (METAL, AMBIENT, HOUSE, ACOUSTIC, ROCK)],
-    }
-    linker = Linker(catalog, [r for some in reviews.values() for r in some], Embedder())
-    links = [link for usage, some in reviews.items() for link in linker.links(usage, some)]
-    direct = {(link.usage, link.attribute) for link in links if link.lift}
-    assert direct == {("working out", METAL), ("sleeping", AMBIENT)}
-    assert ("working out", THRASH) in {(link.usage, link.attribute) for link in links}
-    assert ("sleeping", AMBIENT) in {(link.usage, link.attribute) for link in unnamed_links(links)}
-
-
 @pytest.mark.parametrize(
     ("attribute", "category", "phrase"),
     [
@@ -66,10 +51,13 @@ def test_the_attribute_takes_the_place_of_the_category(catalog, attribute, categ
 
 def test_the_shipped_bank_fits_its_domain():
     domain = load_domain("lastfm")
-    asked = [q for q in domain.questions if q.attribute in domain.catalog.attribute_index]
-    assert all(q.status == "approved" and not is_offensive(q.text) for q in asked)
-    assert len(asked) >= 300
-    assert len({q.attribute for q in asked}) >= 100
-    unnamed = [q for q in asked if not q.named]
-    assert len({q.attribute for q in unnamed}) >= 20
-    assert not any(q.attribute in q.text.lower().split() for q in unnamed)
+    topics, attributes = domain.catalog.purposes.topics, domain.catalog.attribute_index
+    assert len(domain.purposes) >= 50
+    assert {q.usage for q in domain.questions if not q.attribute} == {*topics}
+    assert not any(is_offensive(q.text) for q in domain.questions if q.usage != "making love")
+    pairs = [q for q in domain.questions if q.attribute]
+    assert len({q.attribute for q in pairs}) >= 100
+    suiting = {topic: domain.catalog.suiting(topic) for topic in topics}
+    assert all(suiting[q.usage][attributes[q.attribute]] for q in pairs)
+    openings = Counter(" ".join(q.text.split()[:3]) for q in domain.questions)
+    assert max(openings.values()) < len(domain.questions) / 3

@@ -1,0 +1,257 @@
+"""Estimating how well each item fits each purpose.
+
+An item's own reviews count most. Where they are few, its chance of being wanted for a purpose is
+shrunk toward a log-linear blend of weaker sources: a purposes file, the item's attributes, and its
+place in the embedding space. The blend's weights are fitted on held-out reviews.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import log_softmax, softmax
+
+from crschat.catalog.catalog import Catalog
+from crschat.catalog.purposes import Purposes
+
+Table = Mapping[str, Mapping[str, float]]
+"""Purpose -> item id or attribute -> a number."""
+
+PARTS = 3
+"""Reviews are counted in this many parts, so that each can be held out in turn."""
+APPEAL = {"prior": 0.0, "reviewed for anything": 0.0, "labelled for anything": 0.0}
+FIT = {
+    "labelled good": 0.7,
+    "labelled very good": 1.5,
+    "labelled bad": 1.0,
+    "attributes labelled good": 0.5,
+    "attributes labelled bad": 0.5,
+    "attributes reviewed": 0.5,
+    "direction of reviews": 0.5,
+    "direction of labels": 0.5,
+}
+"""The sources, with the weights that they have where no review names an item."""
+SHRINKAGE = 50.0
+"""Likewise, how many reviews the weaker sources are worth."""
+STEADINESS = 4.0
+"""How firmly the weights are held to those defaults, in units of log-likelihood."""
+MOST_ITEMS_IN_FITTING = 6000
+STEADYING_REVIEWS = 3
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A purposes file: fits from -2 to 2."""
+
+    items: Table = field(default_factory=dict)
+    attributes: Table = field(default_factory=dict)
+    groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    aliases: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self.items, *self.attributes]))
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    """What one part of the reviews that state a purpose are about."""
+
+    items: Mapping[str, float] = field(default_factory=dict)
+    """Reviews by item id."""
+    attributes: Mapping[str, float] = field(default_factory=dict)
+    """Reviews by attribute, of those that name no item of the catalogue."""
+    count: int = 0
+    """The reviews that name an item."""
+
+
+@dataclass(frozen=True)
+class Space:
+    """What the recommender knows of the items."""
+
+    prior: np.ndarray
+    """The log of each item's chance of being wanted by a stranger."""
+    vectors: np.ndarray
+
+
+def estimate(
+    catalog: Catalog,
+    space: Space,
+    labels: Labels,
+    reviews: Mapping[str, Sequence[Reviewed]],
+    aliases: Mapping[str, str] | None = None,
+    without: Sequence[str] = (),
+) -> Purposes:
+    """`without` names sources to leave out, which shows what they are worth."""
+    names = list(dict.fromkeys([*labels.names, *reviews]))
+    if not names:
+        return Purposes()
+    sources = _Sources(catalog, space, labels, names, without)
+    parts = [
+        {name: reviews[name][part] for name in reviews if part < len(reviews[name])}
+        for part in range(PARTS)
+    ]
+    counts = [sources.by_item({name: r.items for name, r in part.items()}) for part in parts]
+    about = [sources.by_attribute({name: r.attributes for name, r in p.items()}) for p in parts]
+    *weights, shrinkage = _fitted_weights(sources, counts, about)
+
+    total = np.sum(counts, 0)
+    appeal, blend = np.zeros(len(catalog.ids), np.float32), np.zeros(total.shape, np.float32)
+    for weight, values in zip(weights, sources.of(total, np.sum(about, 0)), strict=True):
+        summed = appeal if values.ndim == 1 else blend
+        summed += weight * values
+    usual = softmax(sources.prior + appeal)
+    chances = total + np.exp(shrinkage) * softmax(sources.prior + appeal + blend, 1)
+    fit = np.log(chances / chances.sum(1, keepdims=True) / usual + 1e-9, dtype=np.float32)
+    pulls = dict(zip([*APPEAL, *FIT], weights, strict=True))
+    directions = pulls["direction of reviews"] * sources.direction(total)
+    directions += pulls["direction of labels"] * sources.labelled_direction
+    stated = np.array([sum(part.count for part in reviews.get(name, ())) for name in names])
+    groups = {g: tuple(map(names.index, members)) for g, members in labels.groups.items()}
+    # People review some purposes far more than they have them, so the shares are evened out.
+    shares = np.sqrt(stated + STEADYING_REVIEWS)
+    groups = groups or _kindred_groups(names, fit, usual, shares)
+    every_alias = {**(aliases or {}), **labels.aliases}
+    return Purposes(names, fit, shares, groups, every_alias, appeal, directions)
+
+
+class _Sources:
+    def __init__(
+        self,
+        catalog: Catalog,
+        space: Space,
+        labels: Labels,
+        names: list[str],
+        without: Sequence[str],
+    ) -> None:
+        self._catalog, self._names, self._without = catalog, names, without
+        self.prior = log_softmax(space.prior).astype(np.float32)
+        self._usual = np.exp(self.prior)
+        self._vectors = space.vectors - self._usual @ space.vectors
+        self._spread = np.sqrt(np.diff(catalog.has.indptr) + 1, dtype=np.float32)
+        self._labels = self.by_item(labels.items)
+        self._attribute_labels = self.by_attribute(labels.attributes)
+        self.labelled_direction = self.direction(self._labels.clip(min=0) ** 2)
+
+    def by_item(self, table: Table) -> np.ndarray:
+        return self._dense(table, self._catalog.item_index, len(self._catalog.ids))
+
+    def by_attribute(self, table: Table) -> np.ndarray:
+        return self._dense(table, self._catalog.attribute_index, len(self._catalog.attributes))
+
+    def direction(self, counts: np.ndarray) -> np.ndarray:
+        """Where each purpose's items lie in the embedding space, compared with all purposes'."""
+        sizes = counts.sum(1, keepdims=True)
+        sums = counts @ self._vectors
+        usual = sums.sum(0) / (sizes.sum() + 10 * STEADYING_REVIEWS)
+        return np.asarray(4 * (sums - sizes * usual) / (sizes + 10 * STEADYING_REVIEWS))
+
+    def of(self, counts: np.ndarray, about: np.ndarray) -> Iterator[np.ndarray]:
+        """The sources of APPEAL, by item, and then those of FIT, by purpose and item."""
+        for name in (*APPEAL, *FIT):
+            yield self._source(name, counts, about).astype(np.float32) * (name not in self._without)
+
+    def _source(self, name: str, counts: np.ndarray, about: np.ndarray) -> np.ndarray:
+        match name:
+            case "prior":
+                return np.asarray(self.prior)
+            case "reviewed for anything":
+                return np.asarray(np.log1p(counts.sum(0)))
+            case "labelled for anything":
+                return np.asarray(np.log1p((self._labels.clip(min=0) ** 2).sum(0)))
+            case "labelled good":
+                return np.asarray(self._labels.clip(0, 1))
+            case "labelled very good":
+                return np.asarray((self._labels - 1).clip(min=0))
+            case "labelled bad":
+                return np.asarray(self._labels.clip(max=0))
+            case "attributes labelled good":
+                return self._over_items(self._attribute_labels.clip(min=0))
+            case "attributes labelled bad":
+                return self._over_items(self._attribute_labels.clip(max=0))
+            case "attributes reviewed":
+                return self._over_items(self._attribute_lifts(counts, about))
+            case "direction of reviews":
+                return np.asarray(self.direction(counts) @ self._vectors.T)
+            case _:
+                return np.asarray(self.labelled_direction @ self._vectors.T)
+
+    def _attribute_lifts(self, counts: np.ndarray, about: np.ndarray) -> np.ndarray:
+        """The log of how much commoner each attribute is in a purpose's reviews than in all."""
+        seen = about + counts @ self._catalog.has
+        stocked = self._catalog.holders @ self._usual
+        usual = seen.sum(0) + 10 * STEADYING_REVIEWS * stocked
+        expected = seen.sum(1, keepdims=True) * usual / max(usual.sum(), 1e-9)
+        return np.asarray(np.log((seen + STEADYING_REVIEWS) / (expected + STEADYING_REVIEWS)))
+
+    def _over_items(self, by_attribute: np.ndarray) -> np.ndarray:
+        return np.asarray((self._catalog.has @ by_attribute.T).T / self._spread)
+
+    def _dense(self, table: Table, index: Mapping[str, int], size: int) -> np.ndarray:
+        values = np.zeros((len(self._names), size), np.float32)
+        for row, name in zip(values, self._names, strict=True):
+            for key, value in table.get(name, {}).items():
+                if key in index:
+                    row[index[key]] += value
+        return values
+
+
+def _fitted_weights(
+    sources: _Sources, counts: list[np.ndarray], about: list[np.ndarray]
+) -> list[float]:
+    """The weights, and last the log of the shrinkage, that make held-out reviews likeliest."""
+    from scipy.optimize import minimize  # slow to load, and a chat seldom needs it
+
+    defaults = np.array([*APPEAL.values(), *FIT.values(), np.log(SHRINKAGE)])
+    total, total_about = np.sum(counts, 0), np.sum(about, 0)
+    items, stands_for = _sample_items(total.any(0))
+    offset, folds = sources.prior[items] + np.log(stands_for, dtype=np.float32), []
+    for held_out, held_out_about in zip(counts, about, strict=True):
+        if len(rows := np.flatnonzero(held_out.any(1))):
+            seen = total - held_out
+            values = [
+                np.broadcast_to(source, seen.shape)[np.ix_(rows, items)]
+                for source in sources.of(seen, total_about - held_out_about)
+            ]
+            folds.append((np.stack(values), seen[rows][:, items], held_out[rows][:, items]))
+
+    def misfit(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        gradient = STEADINESS * (weights - defaults)
+        loss, shrinkage = gradient @ (weights - defaults) / 2, np.exp(weights[-1])
+        for values, seen, wanted in folds:
+            blend = softmax(offset + np.tensordot(weights[:-1].astype(np.float32), values, 1), 1)
+            mass, size = seen + shrinkage * blend + 1e-30, seen.sum(1) + shrinkage
+            loss += wanted.sum(1) @ np.log(size) - (wanted * np.log(mass)).sum()
+            explained = wanted * shrinkage * blend / mass
+            surprise = explained - blend * explained.sum(1, keepdims=True)
+            gradient[:-1] -= np.tensordot(values, surprise.astype(np.float32), 2)
+            gradient[-1] += wanted.sum(1) @ (shrinkage / size) - explained.sum()
+        return loss, gradient
+
+    # Evidence for a purpose never counts against it.
+    bounds = [(-1, 3)] * len(APPEAL) + [(0, None)] * len(FIT) + [(0, 12)]
+    return list(minimize(misfit, defaults, jac=True, bounds=bounds, tol=1e-6).x)
+
+
+def _sample_items(reviewed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The reviewed items and some others, with how many items each stands for."""
+    others = np.flatnonzero(~reviewed)
+    step = len(others) // MOST_ITEMS_IN_FITTING + 1
+    items = np.concatenate([np.flatnonzero(reviewed), others[::step]])
+    return items, np.where(reviewed[items], 1, step)
+
+
+def _kindred_groups(
+    names: list[str], fit: np.ndarray, usual: np.ndarray, shares: np.ndarray
+) -> dict[str, tuple[int, ...]]:
+    """Each purpose with the two that the same items fit. The name lists them, so that nobody has to
+    guess where a group ends."""
+    centred = (fit - (fit @ usual)[:, None]) * np.sqrt(usual)
+    centred /= np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9
+    groups = {}
+    for likeness in centred @ centred.T if len(names) > 4 else ():
+        nearest = [at for at in np.argsort(-likeness)[:3].tolist() if likeness[at] > 0.2]
+        *most, last = members = sorted(nearest, key=lambda at: (-shares[at], at)) or [0]
+        if most:
+            groups[f"{', '.join(names[at] for at in most)} or {names[last]}"] = tuple(members)
+    return groups
