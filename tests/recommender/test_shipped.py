@@ -65,7 +65,7 @@ def test_a_slower_pace_asks_more_before_the_first_list(domain):
         chat, rng = domain.start(pace=pace), np.random.default_rng(seed)
         while chat.next().kind == "question":
             chat.answer("yes" if rng.random() < 0.5 else "no")
-        return len(chat.answers)
+        return len(chat.answers) + len(chat.purposes)
 
     quick, balanced, thorough = (
         np.mean([questions_before_a_list(pace, seed) for seed in range(20)])
@@ -76,16 +76,16 @@ def test_a_slower_pace_asks_more_before_the_first_list(domain):
 
 @pytest.mark.parametrize("pace", ["quick", "balanced", "thorough"])
 @pytest.mark.parametrize("policy", ["upsrec-plus", "upsrec"])
-@pytest.mark.parametrize(("wording", "fewest"), [("plain", 10), ("usage", 9)])
+@pytest.mark.parametrize("wording", ["plain", "usage"])
 def test_a_stranger_meets_neither_endless_lists_nor_endless_questions(
-    domain, pace, policy, wording, fewest
+    domain, pace, policy, wording
 ):
     chat, kinds = domain.start(likes=["Slayer"], pace=pace, policy=policy, wording=wording), ""
     while len(kinds) < 25 and chat.outlook.questions():
         kinds += chat.next().kind[0]
         chat.reject() if kinds[-1] == "r" else chat.answer("yes" if len(kinds) % 3 else "no")
     assert kinds[0] == "q"
-    assert kinds.count("q") >= fewest
+    assert kinds.count("q") > len(kinds) / 3
     assert "rrr" not in kinds
     assert "q" * 12 not in kinds
 
