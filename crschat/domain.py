@@ -17,6 +17,7 @@ from scipy.sparse import csr_array
 
 from crschat.catalog import storage
 from crschat.catalog.catalog import Catalog, Dataset, Wording, row
+from crschat.catalog.facts import Facts
 from crschat.catalog.fit import Labels, Space, estimate
 from crschat.catalog.purposes import Purposes
 from crschat.dialogue.conversation import Conversation
@@ -47,7 +48,10 @@ class Domain:
             unspoken, aliases = frozenset(stored["unspoken"]), stored["aliases"]
             if len(names) != len(ids) or not {*aliases.values()} <= {*attributes}:
                 raise ValueError
-        self._catalog = Catalog(ids, names, attributes, has, unspoken, aliases, wording)
+            facts = Facts.from_json(stored["facts"], len(ids)) if "facts" in stored else Facts()
+        self._catalog = Catalog(
+            ids, names, attributes, has, unspoken, aliases, wording, facts=facts
+        )
         self._policies: dict[str, Policy] = {}
 
     @cached_property
@@ -258,13 +262,15 @@ def save_domain(
         contents[file := storage.part_name(part, suffix, content)] = content
         return file
 
-    stored = {
+    stored: dict[str, object] = {
         "ids": catalog.ids,
         "names": catalog.names,
         "attributes": catalog.attributes,
         "unspoken": sorted(catalog.unspoken),
         "aliases": dict(sorted(catalog.aliases.items())),
     }
+    if catalog.facts.texts or catalog.facts.numbers:
+        stored["facts"] = catalog.facts.as_json()
     has, likes = _matrix_bytes(catalog.has), _matrix_bytes(data.likes)
     parts = {"catalog": add("catalog", "json", _json_bytes(stored))}
     parts["has"] = add("has", "safetensors", has)

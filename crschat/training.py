@@ -25,6 +25,7 @@ from crschat.evaluation.validation import format_validation
 from crschat.files import check_writable, write_text
 from crschat.locations import expanded, user_domains
 from crschat.progress import Progress, silent
+from crschat.recommender.newcomers import with_newcomers_placed
 from crschat.recommender.registry import DEFAULT_POLICY, policy_class, train_policy, weights_owner
 
 OVERRIDES = "overrides.csv"
@@ -127,8 +128,9 @@ def train(prepared: Prepared, progress: Progress = silent) -> list[str]:
     request, folder = prepared.request, prepared.request.folder
     check_writable(folder)
     earlier = storage.earlier_manifest(folder)
+    placed = with_newcomers_placed(prepared.data, request.seed)
     policies = {
-        name: train_policy(name, prepared.data, request.seed, progress)
+        name: train_policy(name, placed, request.seed, progress)
         for name in dict.fromkeys((DEFAULT_POLICY, *map(weights_owner, request.policies)))
     }
     saved = save_domain(

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
+from crschat.catalog.facts import Facts
 from crschat.catalog.purposes import SUITS, Purposes
 
 ENOUGH_TO_PAIR = 5
@@ -47,6 +48,7 @@ class Catalog:
     """Merged spellings -> the attribute that stands for them."""
     wording: Wording = field(default_factory=Wording)
     purposes: Purposes = field(default_factory=Purposes)
+    facts: Facts = field(default_factory=Facts)
 
     @cached_property
     def item_index(self) -> dict[str, int]:
@@ -96,6 +98,8 @@ class Dataset:
     """Users x items, float32 ones."""
     official_split: tuple[csr_array, csr_array, csr_array] | None = None
     """The training, validation and test parts of `likes`, where the source fixes them."""
+    kin: csr_array | None = None
+    """Items x items: those that each is said to be like."""
 
 
 def row(matrix: csr_array, index: int) -> np.ndarray:

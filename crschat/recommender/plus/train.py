@@ -4,11 +4,15 @@ The prior, the refiner and the Q-network each practise on held-out likes that th
 them have not seen. The item graph is then summarised once more, from every like.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from crschat.catalog.catalog import Dataset
+from crschat.catalog.facts import FAME
 from crschat.progress import Progress, track
 from crschat.recommender.factorization import train_factorization
+from crschat.recommender.newcomers import fame_offsets
 from crschat.recommender.plus.graph import summarise
 from crschat.recommender.plus.policy import UpsRecPlus
 from crschat.recommender.plus.practice import Fold, hold_out_folds
@@ -62,7 +66,9 @@ def train(data: Dataset, seed: int, progress: Progress) -> Weights:
     learn(train_pacing(cases, rng, progress))
     if checks:
         learn(validate(checks[:MOST_RESERVED], progress))
-    if made_up and data.likes.nnz:  # single purchases tell no tastes, but they tell what sells
+    if FAME in catalog.facts.numbers:
+        weights["popularity"] = fame_offsets(replace(data, likes=likes))
+    elif made_up and data.likes.nnz:  # single purchases tell no tastes, but they tell what sells
         weights["popularity"] = np.log1p(data.likes.sum(0), dtype=np.float32)
     return weights | summarise(likes, rng)
 

@@ -1,0 +1,50 @@
+"""What is known of each item besides its name and attributes, such as its year or its price."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+YEAR = "year"
+FAME = "fame"
+"""Any number that grows in step with how popular an item is today: listeners, sales, votes."""
+START = "start with"
+"""Where to begin with an item, such as an artist's best-known track."""
+
+
+@dataclass(frozen=True, eq=False)
+class Facts:
+    """Columns by name, with a value for each item."""
+
+    texts: dict[str, list[str]] = field(default_factory=dict)
+    """Empty where unknown."""
+    numbers: dict[str, np.ndarray] = field(default_factory=dict)
+    """NaN where unknown."""
+
+    def number(self, name: str, items: int) -> np.ndarray:
+        """A column, or if there is none, as many unknowns as there are `items`."""
+        return self.numbers.get(name, np.full(items, np.nan))
+
+    def of(self, item: int) -> dict[str, str | float]:
+        """What is known of one item."""
+        numbers = {name: float(column[item]) for name, column in self.numbers.items()}
+        known: dict[str, str | float] = {n: v for n, v in numbers.items() if not np.isnan(v)}
+        return known | {name: column[item] for name, column in self.texts.items() if column[item]}
+
+    def as_json(self) -> dict[str, Any]:
+        numbers = {
+            name: [None if np.isnan(value) else value for value in column.tolist()]
+            for name, column in self.numbers.items()
+        }
+        return {"texts": self.texts, "numbers": numbers}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any], items: int) -> "Facts":
+        numbers = {name: np.array(column, float) for name, column in stored["numbers"].items()}
+        facts = cls(stored["texts"], numbers)
+        texts = (text for column in facts.texts.values() for text in column)
+        shapes = {*(column.shape for column in numbers.values())}
+        shapes |= {(len(column),) for column in facts.texts.values()}
+        if shapes - {(items,)} or not all(isinstance(text, str) for text in texts):
+            raise ValueError
+        return facts
