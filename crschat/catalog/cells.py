@@ -1,14 +1,17 @@
 """What a cell holds, however its file spelled it."""
 
-import math
+import ast
+import json
 import re
 import unicodedata
+import warnings
 from typing import Any
-
-from crschat.catalog.formats.objects import literal
 
 MAX_LABEL = 500
 """Of an item's name or an attribute, in characters."""
+MAX_LITERAL = 500_000
+"""In characters. Python's parser takes some hundred bytes of memory for each."""
+JSON = json.JSONDecoder(strict=False)
 
 _ESCAPE_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
 _INVISIBLE = re.compile(
@@ -17,12 +20,12 @@ _INVISIBLE = re.compile(
 _BARE_GAP = re.compile(r"""(?<![\[,\s\\])(['"])\s+(['"])""")
 _QUOTED = re.compile(r"""^(['"])(.*)\1$""")
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "\\n", "-", "–", "—", "?"}
-YES = {"yes", "y", "true", "x", "✓", "like", "liked", "up", "👍", "ja", "oui", "sí", "wahr", "vrai"}
-NO = {"no", "n", "false", "dislike", "disliked", "down", "👎", "nein", "non", "falsch", "faux"}
-_NUMBER = re.compile(
-    r"([-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?)"
-    r"\s*(?:stars?|[★*%]|(?:/|out of)\s*\d+(?: stars)?)?"
-)
+_SPLITTERS = {
+    "|": re.compile("[|｜]"),
+    ";": re.compile("[;；]"),
+    # The first alternative passes over "1,5" and "1,000,000", but not "38,40,42" or "mp3,4k".
+    ",": re.compile(r"(?<![\w.])(?<!\d,)\d+(?:(?:,\d{3})+|,\d\d?)(?!,?\d)|[,，、]"),
+}
 
 
 def text_of(cell: Any) -> str:
@@ -50,18 +53,32 @@ def is_missing(text: str) -> bool:
 
 
 def number_of(cell: Any) -> float | None:
-    """A rating: 4.5, "4,5", "4/5", "4 stars", "★★★★" or "yes". None if empty, else ValueError."""
-    text = unicodedata.normalize("NFKC", text_of(cell)).lower().replace("−", "-")
-    if is_missing(text):
+    """A plain number such as 4.5, "4,5" or "−2". None if the cell holds anything else."""
+    text = unicodedata.normalize("NFKC", text_of(cell)).replace("−", "-")
+    is_number = re.fullmatch(r"[-+]?(?:\d{1,99}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d\d?)?", text)
+    return float(text.replace(",", ".")) if is_number else None
+
+
+def literal(text: str) -> Any:
+    """A JSON value or Python literal; None if it is neither. Nothing is executed."""
+    try:
+        return JSON.decode(text)
+    except (ValueError, RecursionError):
+        if len(text) > MAX_LITERAL:
+            return None
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about Python 2's escapes
+            return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return None
-    if text in YES or text in NO:
-        return float(text in YES)
-    if not text.strip("★⭐☆\ufe0f"):
-        return float(text.count("★") + text.count("⭐"))
-    match = _NUMBER.fullmatch(text)
-    if not match or not math.isfinite(number := float(match[1].replace(",", "."))):
-        raise ValueError(f"{text[:40]!r} is not a number")
-    return number
+
+
+def split(text: str, separator: str) -> list[str]:
+    """Also at the separator's full-width forms, but not at a comma within a number."""
+    if separator in _SPLITTERS and not (text.isascii() and separator != ","):
+        marked = _SPLITTERS[separator].sub(lambda m: m[0] if m[0][0].isdigit() else "\0", text)
+        return marked.split("\0")
+    return text.split(separator)
 
 
 def list_of(cell: Any, separator: str | None = "|") -> list[str]:
@@ -88,5 +105,5 @@ def _split(text: str, separator: str | None) -> list[Any]:
             return written
         if "," in text or text.startswith("{"):  # [a, b], and PostgreSQL's {a,b}
             text, separator = text[1:-1], ","
-    parts = text.split(separator) if separator else [text]
+    parts = split(text, separator) if separator else [text]
     return [_QUOTED.sub(r"\2", part.strip()) for part in parts]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +18,9 @@ class Items:
     attributes: list[list[str]] = field(default_factory=list)
     id_column: str = ""
     """What the file calls the ids, which often tells what the items are."""
+    keys: dict[str, tuple[list[str], list[str]]] = field(default_factory=dict)
+    """Every column that another file may refer to: its cells, and the id in each of their rows."""
+    file: Path | None = None
 
     def add(self, item_id: str, name: str, attributes: list[str]) -> None:
         self.ids.append(item_id)

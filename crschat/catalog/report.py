@@ -32,15 +32,14 @@ class Report:
         broken = table.broken
         if broken.count > max(_TOLERATED_ROWS, _TOLERATED_SHARE * rows) or (broken.count > rows):
             raise broken.too_many()
-        roles = ", ".join(f"{role} = {' + '.join(names)}" for role, names in table.mapping.items())
-        used = {name for names in table.mapping.values() for name in names}
-        unused = ", ".join(name for name in table.header if name and name not in used)
+        self.notes += [f"{table.path.name}: {note}" for note in table.notes]
+        found = [(role, table.mapping[role]) for role in table.columns if role in table.mapping]
+        roles = ", ".join(f"{role} = {' + '.join(names)}" for role, names in found)
+        unused = ", ".join(name for name in table.header if name and not table.is_used(name))
         self.note(
             f"{table.path.name}: {rows:,} rows; {roles}"
             + (f"; not used: {unused}" if unused else "")
         )
-        if table.encoding.lower() in ("windows-1252", "cp1252"):
-            self.note(f"{table.path.name}: read as Windows-1252, as it is not valid UTF-8")
         if broken.count:
             self.note(f"{table.path.name}: skipped {broken.count:,} broken rows ({broken})")
 

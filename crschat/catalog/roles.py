@@ -1,15 +1,18 @@
 """What files usually call their columns, best name first."""
 
-from crschat.catalog.columns import Column
+from crschat.catalog.tables import Column
 
 
 def _names(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
 
-_IDS = """item item_id parent_asin asin movie_id film_id business_id artist_id product_id book_id
-    game_id app_id anime_id recipe_id track_id song_id album_id article_id restaurant_id place_id
-    venue_id gmap_id isbn isbn13 sku item_no item_number item_code product_code stock_code iid"""
+_OWN_IDS = """item item_id parent_asin asin movie_id film_id product_id book_id game_id app_id
+    anime_id recipe_id track_id song_id article_id isbn isbn13 sku item_no item_number item_code
+    product_code stock_code iid"""
+# These are as often the id of what an item belongs to, so a bare `id` goes before them.
+_OWNERS_IDS = "album_id business_id artist_id restaurant_id place_id venue_id gmap_id"
+_VARIANTS_IDS = "variant_sku lineitem_sku variant_id variation_id"
 _NAMES = """name title item_name item_title product_name product_title movie_title movie_name
     film_title book_title business_name restaurant_name app_name game_name track_name song_name
     artist_name product movie film book game song track album restaurant artist
@@ -19,19 +22,29 @@ USER = Column(
     _names("""user user_id reviewer_id customer_id member_id client_id visitor_id account_id
         reader_id listener_id shopper_id buyer_id person_id profile_id uid user_name customer
         member client reviewer reader listener viewer person customer_name reviewer_name
-        kunde benutzer utilisateur usuario cliente email session_id"""),
+        kunde benutzer utilisateur usuario cliente email customer_email billing_email
+        session_id"""),
     required=True,
     flag="--user-column",
 )
-ITEM = Column(_names(f"{_IDS} {_NAMES}"), required=True, flag="--item-column")
+ITEM = Column(
+    _names(f"{_OWN_IDS} {_OWNERS_IDS} handle {_VARIANTS_IDS} lineitem_name {_NAMES}"),
+    required=True,
+    flag="--item-column",
+)
 """The item that a rating or review is about, by id or by name. A bare `id` is the row's own."""
-ITEM_ID = Column(_names(f"{_IDS} id code {_NAMES}"), required=True, flag="--id-column")
+ITEM_ID = Column(
+    _names(f"{_OWN_IDS} id handle slug uuid {_OWNERS_IDS} {_VARIANTS_IDS} code {_NAMES}"),
+    required=True,
+    flag="--id-column",
+)
 """The same, in a file of items."""
 NAME = Column(_names(_NAMES), flag="--name-column")
 ATTRIBUTES = Column(
     _names("""attributes attribute genres genre tags tag categories category subcategory keywords
         labels class cuisines cuisine styles themes topics subjects moods mood shelves
-        kategorie kategorien categorie categoria categorias genero generos"""),
+        bookshelves mechanics kategorie kategorien categorie categoria categorias genero
+        generos"""),
     required=True,
     flag="--attribute-column",
     every=True,
@@ -42,4 +55,24 @@ RATING = Column(
         bewertung sterne valoracion puntuacion calificacion nota"""),
     flag="--rating-column",
 )
-COUNT = Column(_names("weight plays play_count listen_count count quantity clicks views playtime"))
+MAKER = Column(
+    _names("""artist artist_name author authors brand vendor maker manufacturer producer winery
+        brewery director developer publisher album city year release_year vintage"""),
+    every=True,
+)
+"""What tells two items of one name apart."""
+COUNT = Column(
+    _names("""weight plays play_count listen_count count quantity qty lineitem_quantity units
+        menge cantidad clicks views playtime""")
+)
+TIME = Column(
+    _names("""rated_at date_rated rated_on rating_date timestamp unix_review_time review_date
+        review_time updated_at created_at datetime date time datum fecha""")
+)
+RETURNED = Column(_names("returned is_returned refunded is_refunded return cancelled canceled"))
+STATUS = Column(
+    _names("financial_status order_status status event event_type action transaction_type type")
+)
+ORDER = Column(
+    _names("order_id order_number order_no order invoice invoice_no receipt transaction_id")
+)

@@ -1,47 +1,203 @@
-"""The one reader of users' files: records streamed with their line numbers, in any format."""
+"""The one reader of users' files: rows with their line numbers, under the roles asked for."""
 
 import gzip
-import shutil
-import tempfile
+import re
+import unicodedata
 import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from functools import partial
-from io import TextIOWrapper
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import chain, repeat
 from pathlib import Path
-from typing import IO
+from typing import Any
 
-from crschat.catalog.columns import Column, Columns, locate
-from crschat.catalog.formats import Broken, Rows, Unreadable, binary, columnar, delimited, objects
-from crschat.catalog.formats.packing import gunzipped
-from crschat.catalog.formats.text import decode
-from crschat.catalog.header import find_header
-from crschat.catalog.table import BrokenLines, Record, Table
+from crschat.catalog.cells import text_of
+from crschat.catalog.encodings import Unreadable
+from crschat.catalog.formats import Batch, Parser
+from crschat.catalog.formats import Headerless as Headerless
 from crschat.errors import CrschatError
 from crschat.files import file_size
 from crschat.progress import Progress, silent
 
-__all__ = ["BrokenLines", "Column", "Headerless", "Table", "open_table"]
+MAX_BROKEN = 10_000
+"""Once this many rows are broken, and most of those so far, reading on is of no use."""
 
-_REPORT_EVERY = 20_000
-_GZIP, _PARQUET, _XLSX = b"\x1f\x8b", b"PAR1", b"PK\x03\x04"
-_FOREIGN = (b"\xd0\xcf\x11\xe0", b"%PDF", b"BZh9", b"\xfd7zX", b"\x28\xb5\x2f\xfd", b"\x89PNG")
+# RecBole writes "user_id:token"; people write "Rating (1-5)".
+_ANNOTATION = re.compile(r":(?:token|float)(?:_seq)?$|(?<=\w)\s*[(\[].*[)\]]$")
+_DATA = re.compile(r"[\d.,:/ -]+|(?:\S+ ){4}.*|.* .*[.!]|.{50,}")
 
 
 @dataclass(frozen=True)
-class Headerless:
-    """The layout of a published file that does not name its columns."""
+class Column:
+    names: tuple[str, ...]
+    """What files call it, best first. Case, accents, spaces and punctuation do not count."""
+    required: bool = False
+    flag: str | None = None
+    """The option that names it, for the message when it is missing."""
+    every: bool = False
+    """Take every column that matches, as a list."""
 
-    separator: str
-    header: tuple[str, ...]
+    def named(self, *names: str | None) -> "Column":
+        """This column under the names that the user gave, if they gave any."""
+        given = tuple(name for name in names if name)
+        return replace(self, names=given, required=True) if given else self
 
-    def checked(self, rows: Rows) -> Rows:
-        """With no header to go by, only its width tells a row from something else."""
-        for line, cells in rows:
-            if isinstance(cells, list) and len(cells) < len(self.header) - 1 and any(cells):
-                cells = Broken(f"{len(cells)} of {len(self.header)} cells")
-            yield line, cells
+    def among(self, header: Sequence[str]) -> list[int]:
+        """Its positions. One that is not `every` may be there twice."""
+        places: dict[str, list[int]] = {}
+        for at, name in enumerate(header):
+            places.setdefault(name_key(name), []).append(at)
+        found: list[int] = []
+        for name in self.names:
+            if (alike := places.get(name_key(name))) and (self.every or not found):
+                found += [at for at in alike if header[at] == name] or alike
+        return list(dict.fromkeys(found))
+
+
+Columns = Mapping[str, Column]
+
+
+@lru_cache(maxsize=4096)
+def name_key(name: str) -> str:
+    plain = _ANNOTATION.sub("", unicodedata.normalize("NFKC", text_of(name)[:200]))
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", plain.casefold())))
+
+
+class MissingColumn(CrschatError):
+    def __init__(self, message: str, role: str | None = None) -> None:
+        super().__init__(message)
+        self.role = role
+        """None if the whole header is missing."""
+
+
+@dataclass
+class BrokenLines:
+    path: Path
+    count: int = 0
+    first: list[tuple[int, str]] = field(default_factory=list)
+    """The first few, as (line, reason)."""
+
+    def add(self, line: int, reason: str) -> None:
+        self.count += 1
+        if len(self.first) < 10:
+            self.first.append((line, reason))
+        if self.count >= MAX_BROKEN and self.count > line / 2:
+            raise self.too_many()
+
+    def too_many(self) -> CrschatError:
+        line, reason = min(self.first)
+        return CrschatError(
+            f"{self.path}: {self.count:,} rows cannot be read, first line {line}: {reason}."
+        )
+
+    def __str__(self) -> str:
+        listed = "; ".join(f"line {line}: {reason}" for line, reason in sorted(self.first))
+        return listed + ("; ..." if self.count > len(self.first) else "")
+
+
+class Table:
+    """Iterate once for (line, record). A record has every wanted role, None where absent."""
+
+    def __init__(
+        self, path: Path, columns: Columns, progress: Progress, layout: Headerless | None
+    ) -> None:
+        self.path, self.columns = path, dict(columns)
+        self.mapping: dict[str, list[str]] = {}
+        """Role -> the file's names for it, for the roles that were found."""
+        self.broken = BrokenLines(path)
+        """Rows that were passed over. Callers add their own."""
+        self.notes: list[str] = []
+        """What else was not read, or was read in an unusual way."""
+        self._source = self._read(progress, layout)
+        first = next(self._source, None)
+        self.header = list(first.header) if first else []
+        self._batches = chain([first] if first else [], self._source)
+        self._check_header()
+
+    def __iter__(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        for lines, found in self.batches():
+            columns: list[Any] = []
+            for role, column in self.columns.items():
+                cells = list(map(as_list, found[role].values()))
+                several = map(list, zip(*cells, strict=True))
+                columns.append(repeat(None) if not cells else several if column.every else cells[0])
+            for line, *record in zip(map(int, lines), *columns, strict=False):
+                yield line, dict(zip(self.columns, record, strict=True))
+
+    def batches(self) -> Iterator[tuple[Sequence[int], dict[str, dict[str, Any]]]]:
+        """Instead of iterating: line numbers, and by role and column a list or an Arrow array."""
+        header, places = None, {}
+        for batch in self._batches:
+            if batch.header != header:
+                header, places = batch.header, self._places(batch.header)
+            cells = {r: {n: batch.cells(at) for n, at in ats.items()} for r, ats in places.items()}
+            yield batch.lines, cells
+
+    def choose(self, role: str, column: Column) -> None:
+        """Having seen the header, and before any row, look for a role under other names."""
+        self.mapping.pop(role, None)
+        self.columns[role] = column
+        self._check_header()
+
+    def is_used(self, name: str) -> bool:
+        return any(name in names for names in self.mapping.values())
+
+    def close(self) -> None:
+        self._source.close()
+
+    def _read(self, progress: Progress, layout: Headerless | None) -> Generator[Batch]:
+        parser = Parser(self._roles_in, self.is_used, self.broken.add, self.notes.append, layout)
+        stage = f"Reading {self.path.name} (%)"
+        try:
+            size = max(file_size(self.path), 1)
+            with self.path.open("rb") as file:
+                for batch in parser.batches(file):
+                    yield batch
+                    if file.tell() < size:
+                        progress(stage, 100 * file.tell() // size, 100)
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise CrschatError(f"Cannot read {self.path}: it is damaged or cut short.") from error
+        except (Unreadable, OSError) as error:
+            cause = getattr(error, "strerror", None) or str(error)
+            raise CrschatError(f"Cannot read {self.path}: {cause}.") from error
+        progress(stage, 100, 100)
+
+    def _roles_in(self, header: Sequence[str]) -> tuple[int, frozenset[str]]:
+        roles = frozenset(role for role, column in self.columns.items() if column.among(header))
+        return sum(self.columns[role].required for role in roles), roles
+
+    def _check_header(self) -> None:
+        if not self.header:
+            cause = f"no row can be read ({self.broken})" if self.broken.count else "it is empty"
+            raise CrschatError(f"Cannot read {self.path}: {cause}.")
+        self._places(self.header)
+        for role, column in self.columns.items():
+            if column.required and role not in self.mapping:
+                if not self.mapping and any(map(_DATA.fullmatch, self.header)):
+                    names = ", ".join(c.names[0] for c in self.columns.values() if c.required)
+                    cure = f"add a first row that names its columns, among them {names}"
+                    raise MissingColumn(f"{self.path} has no header: {cure}.")
+                found = ", ".join(name[:30] for name in self.header[:25] if name)
+                cure = f"name it with {column.flag}" if column.flag else "rename one"
+                cause = f"{self.path} has no {column.names[0]!r} column (found: {found})"
+                raise MissingColumn(f"{cause}: {cure}.", role)
+
+    def _places(self, header: Sequence[str]) -> dict[str, dict[str, int]]:
+        """Objects and sheets differ: a column may first appear late, or under another name."""
+        places: dict[str, dict[str, int]] = {role: {} for role in self.columns}
+        for role, column in self.columns.items():
+            for at in column.among(header):
+                if places[role] and not column.every:
+                    raise CrschatError(f"{self.path} has two columns {header[at]!r}: rename one.")
+                known = self.mapping.setdefault(role, [])
+                free = (n for n in known if n not in places[role])
+                alike = (n for n in free if name_key(n) == name_key(header[at]))
+                name = next(alike, header[at] + f" ({at + 1})" * (header[at] in known))
+                name = name if column.every else next(iter(known), name)
+                known += [name] * (name not in known)
+                places[role][name] = at
+        return places
 
 
 @contextmanager
@@ -49,98 +205,9 @@ def open_table(
     path: Path, columns: Columns, progress: Progress = silent, layout: Headerless | None = None
 ) -> Iterator[Table]:
     """Open CSV, TSV, JSON, JSON Lines, Python literals, Parquet or xlsx, gzipped or not."""
-
-    def reported(records: Iterator[tuple[int, Record]]) -> Iterator[tuple[int, Record]]:
-        stage = f"Reading {path.name} (%)"
-        with _reading(path):
-            for count, record in enumerate(records, 1):
-                if count % _REPORT_EVERY == 0:
-                    progress(stage, min(99, 100 * raw.tell() // size), 100)
-                yield record
-        progress(stage, 100, 100)
-
-    with ExitStack() as stack:
-        table = Table(path, columns)
-        with _reading(path):
-            size = max(file_size(path), 1)
-            raw = stack.enter_context(path.open("rb"))
-            _fill(table, columns, raw, stack, layout)
-        table.records = reported(table.records)
+    with closing(Table(path, columns, progress, layout)) as table:
         yield table
 
 
-def _fill(
-    table: Table, columns: Columns, stream: IO[bytes], stack: ExitStack, layout: Headerless | None
-) -> None:
-    if packed := _magic(stream).startswith(_GZIP):
-        stream = stack.enter_context(gunzipped(stream))
-    magic = _magic(stream)
-    if magic in _FOREIGN:
-        raise Unreadable("it is not CSV, TSV, JSON, Parquet or xlsx; save it as one of those")
-    if packed and magic in (_PARQUET, _XLSX):  # both are read from their end
-        copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        shutil.copyfileobj(stream, copy)
-        stream = copy
-    if magic == _PARQUET:
-        parquet = binary.Parquet(stream)
-        places = table.adopt(parquet.header)
-        wanted = sorted({parquet.header[at] for ats in places.values() for at in ats})
-        table.take_rows(wanted, parquet.rows(wanted))
-        table.header = parquet.header
-    elif magic == _XLSX:
-        sheets = binary.sheets(stream)
-        which, line, header = find_header(columns, sheets)
-        table.take_rows(header, (row for row in sheets[which]() if row[0] > line))
-    else:
-        _fill_from_text(table, columns, stack.enter_context(decode(stream)), packed, layout)
-
-
-def _fill_from_text(
-    table: Table, columns: Columns, text: TextIOWrapper, packed: bool, layout: Headerless | None
-) -> None:
-    table.encoding = text.encoding
-    if layout:
-        if not text.read(1):
-            raise Unreadable("it is empty")
-        separator, line, header = layout.separator, 0, list(layout.header)
-    elif found := objects.objects(text):
-        table.take_objects(found)
-        return
-    else:
-        grids = [partial(delimited.rows, text, separator) for separator in delimited.SEPARATORS]
-        which, line, header = find_header(columns, grids)
-        separator = delimited.SEPARATORS[which]
-    rows = (row for row in delimited.rows(text, separator) if row[0] > line)
-    table.take_rows(header, layout.checked(rows) if layout else rows)
-
-    def shortcut() -> columnar.Columnar | None:
-        with _reading(table.path):
-            while packed and text.buffer.read(1 << 20):
-                pass  # Arrow would unpack any amount, so the limit is checked first
-        places = {role: ats[0] for role, ats in locate(columns, table.header).items()}
-        return columnar.from_regular_text(
-            table.path, "gzip" if packed else None, text.encoding, separator, header, line, places
-        )
-
-    if len(separator) == 1:
-        table.shortcut = shortcut
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except UnicodeError as error:
-        cause = "it is cut short or mixes encodings; save it as UTF-8"
-        raise CrschatError(f"Cannot read {path}: {cause}.") from error
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise CrschatError(f"Cannot read {path}: it is damaged or cut short.") from error
-    except (Unreadable, OSError) as error:
-        cause = getattr(error, "strerror", None) or str(error)
-        raise CrschatError(f"Cannot read {path}: {cause}.") from error
-
-
-def _magic(stream: IO[bytes]) -> bytes:
-    magic = stream.read(4)
-    stream.seek(0)
-    return magic
+def as_list(cells: Any) -> list[Any]:
+    return cells if type(cells) is list else cells.to_pylist()

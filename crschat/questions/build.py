@@ -59,7 +59,7 @@ def build_bank(
 
         collector = Collector(db, reading, generator, cluster, progress)
         sources = {collector.collect(path) for path in paths}
-        stages.choose_sources(db, sources, options.min_rating, adding)
+        stages.choose_sources(db, sources, adding)
         stages.write_questions(db, generator, cluster, progress)
         vocabulary = set(content_words(" ".join(catalog.attributes if catalog else [])))
         stages.judge(db, vocabulary, cluster, progress)
@@ -90,4 +90,4 @@ def _reading(options: Options) -> Reading:
     if forced == ANYTHING and (options.category or "").strip().lower() != ANYTHING:
         raise CrschatError('--category takes a few words, such as "tent" or "some jazz".')
     usual = options.domain.catalog.wording.category if options.domain else ANYTHING
-    return Reading(options.items, options.text_column, forced, usual)
+    return Reading(options.items, options.text_column, forced, usual, options.min_rating)

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass
 from functools import partial
@@ -9,7 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from crschat.catalog.tables import BrokenLines, open_table
+from crschat.catalog.ratings import read_scale
+from crschat.catalog.tables import Table, open_table
 from crschat.cluster import Cluster
 from crschat.errors import CrschatError
 from crschat.progress import Progress
@@ -19,7 +21,7 @@ from crschat.questions.items import ITEM_COLUMNS, Items
 from crschat.questions.reviews import Review, read_reviews, review_columns
 from crschat.questions.workspace import identity, pack_subject
 
-RULES = 4
+RULES = 5
 """Raised whenever the same file would give other candidates, so that it is read again."""
 REVIEWS_PER_COMMIT = 2000
 CHARACTERS_PER_COMMIT = 2_000_000
@@ -36,6 +38,7 @@ class Reading:
     category: str | None
     """What all the reviews are about, whatever they say."""
     usual_category: str
+    min_rating: float | None = None
 
     def check(self, paths: Iterable[Path]) -> None:
         """Refuse now a file that could not be read later."""
@@ -53,7 +56,6 @@ class _Found:
 
     reviews: int
     joined: int
-    ratings: list[float]
     candidates: list[tuple[Any, ...]]
 
 
@@ -83,8 +85,10 @@ class Collector:
             self._items = Items(db, reading.items, self._progress)
         stage = f"Reading reviews in {path.name}"
         search = partial(_search, self._generator, reading.category, reading.usual_category)
+        ratings: Counter[str] = Counter()
         with open_table(path, review_columns(reading.text_column)) as table:
-            batches = _batches(islice(read_reviews(table, self._items), done, None))
+            reviews = _counting(read_reviews(table, self._items), ratings)
+            batches = _batches(islice(reviews, done, None))
             # In order, so that a count of reviews says where to resume.
             for found in self._cluster.map(search, batches, ordered=True):
                 _store(db, source, found)
@@ -93,12 +97,23 @@ class Collector:
         if not done:
             broken = f" ({table.broken})" if table.broken.count else ""
             raise CrschatError(f"{path} has no review with any text{broken}.")
-        notes = [_skipped(path, table.broken)]
-        if self._items:
-            notes.append(_skipped(reading.items, self._items.broken))
+        [column] = table.mapping.get("rating", [""])
+        scale = read_scale(ratings, column, path, reading.min_rating)
+        notes = _notes(table) + (_notes(self._items.table) if self._items else [])
+        if typos := ", ".join(sorted(scale.typos)[:5]):
+            notes.append(
+                f"{path}: ignored ratings that are off the scale of {scale.top:g} ({typos})"
+            )
+        values = scale.values.values()
+        bounds = [min(values, default=None), max(values, default=None), scale.fair_from]
         with db:
-            query = "UPDATE sources SET finished = 1, notes = ? WHERE id = ?"
-            db.execute(query, [json.dumps(notes), source])
+            db.create_function("on_scale", 1, lambda cell: scale.values.get(cell[1:]))
+            db.execute("UPDATE candidates SET rating = on_scale(rating) WHERE source = ?", [source])
+            db.execute(
+                """UPDATE sources SET finished = 1, notes = ?, lowest_rating = ?,
+                highest_rating = ?, good_rating = ? WHERE id = ?""",
+                [json.dumps(notes), *bounds, source],
+            )
         self._progress(stage, done, done)
 
     def _source(self, path: Path) -> Any:
@@ -117,6 +132,12 @@ class Collector:
                 [*key, self._generator.name, generator],
             )
         return db.execute("SELECT * FROM sources WHERE path = ? AND signature = ?", key).fetchone()
+
+
+def _counting(reviews: Iterable[Review], ratings: Counter[str]) -> Iterator[Review]:
+    for review in reviews:
+        ratings[review.rating] += 1
+        yield review
 
 
 def _batches(reviews: Iterable[Review]) -> Iterator[list[Review]]:
@@ -138,14 +159,14 @@ def _search(generator: Generator, forced: str | None, usual: str, batch: list[Re
             same_review = digest(" ".join(review.text.lower().split()))
             category = forced or review.subject.category or usual
             subject = pack_subject(review.subject)
-            about = (review.line, same_review, category, subject, review.rating)
+            # The mark keeps SQLite from turning the rating into a number before its scale is known.
+            about = (review.line, same_review, category, subject, f"={review.rating}")
             short = review.text if len(review.text) <= SHORT_REVIEW else None
             candidates += [
                 (*about, digest(c.sentence), c.sentence, c.excerpt, short or c.sentence, c.negated)
                 for c in found
             ]
-    ratings = [review.rating for review in batch if review.rating is not None]
-    return _Found(len(batch), sum(review.joined for review in batch), ratings, candidates)
+    return _Found(len(batch), sum(review.joined for review in batch), candidates)
 
 
 def _store(db: sqlite3.Connection, source: int, found: _Found) -> None:
@@ -159,17 +180,13 @@ def _store(db: sqlite3.Connection, source: int, found: _Found) -> None:
             "UPDATE sources SET reviews = reviews + ?, joined = joined + ? WHERE id = ?",
             [found.reviews, found.joined, source],
         )
-        if found.ratings:
-            db.execute(
-                """UPDATE sources SET lowest_rating = min(coalesce(lowest_rating, :low), :low),
-                highest_rating = max(coalesce(highest_rating, :high), :high) WHERE id = :id""",
-                {"low": min(found.ratings), "high": max(found.ratings), "id": source},
-            )
 
 
-def _skipped(path: Path | None, broken: BrokenLines) -> str:
-    lines = "line" if broken.count == 1 else "lines"
-    return f"{path}: skipped {broken.count:,} broken {lines} ({broken})" if broken.count else ""
+def _notes(table: Table) -> list[str]:
+    broken, notes = table.broken, table.notes[:]
+    if broken.count:
+        notes.append(f"skipped {broken.count:,} broken line{'s' * (broken.count > 1)} ({broken})")
+    return [f"{table.path}: {note}" for note in notes]
 
 
 def _stamp(path: Path) -> tuple[int, int]:

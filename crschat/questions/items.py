@@ -38,7 +38,7 @@ class Items:
             db.executemany("INSERT INTO items VALUES (?, ?, ?, ?)", _rows(table))
             db.execute("CREATE INDEX items_by_id ON items (id)")
             db.execute("CREATE INDEX items_by_name ON items (name)")
-        self.broken = table.broken
+        self.table = table
 
     def _find(self, item: str) -> Subject | None:
         query = """SELECT name, category, labels FROM items WHERE rowid = coalesce(

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from crschat.catalog import roles
-from crschat.catalog.cells import NO, YES, list_of, number_of, text_of
+from crschat.catalog.cells import list_of, text_of
+from crschat.catalog.ratings import find_rating, parse_rating
 from crschat.catalog.tables import Column, Table
 from crschat.questions import subjects
 from crschat.questions.categories import category_of_title
@@ -28,18 +29,14 @@ _STYLING = re.compile(
     r"</?(?:[abiu]|em|strong|span|font)(?: [^<>]{0,500})?>|\[/?(?:[biu]|h\d|spoiler)\]|\*\*|__",
     re.IGNORECASE,
 )
-_VERDICTS = {
-    **dict.fromkeys([*YES, "recommended", "positive", "pos"], 5.0),
-    **dict.fromkeys([*NO, "not recommended", "negative", "neg"], 1.0),
-    "neutral": 3.0,
-}
 
 
 @dataclass(frozen=True, slots=True)
 class Review:
     line: int
     text: str
-    rating: float | None
+    rating: str
+    """As written: what it means is known only once the whole column has been seen."""
     subject: Subject
     joined: bool
     """Whether the item file has its item."""
@@ -56,9 +53,11 @@ def review_columns(text_column: str | None = None) -> dict[str, Column]:
 
 
 def read_reviews(table: Table, items: Items | None = None) -> Iterator[Review]:
+    find_rating(table, "call the one that rates the item `rating`")
     for line, record in table:
         try:
-            text, rating = _text(record["text"]), _rating(record["rating"])
+            text, rating = _text(record["text"]), text_of(record["rating"])
+            parse_rating(rating)
             subjects.check_size(record["item"], record["category"], record["labels"])
         except ValueError as error:
             table.broken.add(line, str(error))
@@ -69,13 +68,6 @@ def read_reviews(table: Table, items: Items | None = None) -> Iterator[Review]:
             yield Review(line, text, rating, _subject(record, text, ids, joined), bool(joined))
 
 
-def lowest_good_rating(lowest: float, highest: float) -> float:
-    """The middle of the scale that a file's ratings seem to be on."""
-    if highest <= 1 and lowest < 1:
-        return 0.5
-    return next((middle for top, middle in ((5, 3), (10, 5), (20, 10)) if highest <= top), 50)
-
-
 def _text(cell: Any) -> str:
     """Printable, but with its line breaks, which end sentences."""
     if isinstance(cell, dict | list):
@@ -84,10 +76,6 @@ def _text(cell: Any) -> str:
     if len(text) > LONGEST_REVIEW:
         raise ValueError(f"the text is over {LONGEST_REVIEW:,} characters")
     return "\n".join(map(text_of, _STYLING.sub("", text).splitlines()))
-
-
-def _rating(cell: Any) -> float | None:
-    return _VERDICTS.get(text_of(cell).lower()) or number_of(cell)
 
 
 def _subject(record: dict[str, Any], text: str, ids: list[str], joined: list[Subject]) -> Subject:

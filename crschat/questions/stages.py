@@ -11,7 +11,6 @@ from crschat.questions.filters import Reason, reason_to_drop
 from crschat.questions.generators import Generator, Pair
 from crschat.questions.grounding import is_stated_plainly, with_its_article
 from crschat.questions.phrasing import parse, simple_phrasings
-from crschat.questions.reviews import lowest_good_rating
 from crschat.questions.workspace import batches, identity
 
 SENTENCES_PER_COMMIT = 512
@@ -26,20 +25,11 @@ _NO_USAGE = (None, None, None, False)
 Outcome = tuple[Any, ...]
 
 
-def choose_sources(
-    db: sqlite3.Connection, sources: Collection[int], min_rating: float | None, adding: bool
-) -> None:
+def choose_sources(db: sqlite3.Connection, sources: Collection[int], adding: bool) -> None:
     """Fill the table `chosen`: these sources, and if `adding`, the bank's earlier files too."""
     with db:
         db.execute("CREATE TEMP TABLE chosen AS SELECT id FROM sources WHERE 0")
-        for source in sources:
-            query = "SELECT lowest_rating, highest_rating FROM sources WHERE id = ?"
-            lowest, highest = db.execute(query, [source]).fetchone()
-            least = min_rating
-            if least is None and highest is not None:
-                least = lowest_good_rating(lowest, highest)
-            db.execute("UPDATE sources SET good_rating = ? WHERE id = ?", [least, source])
-            db.execute("INSERT INTO chosen VALUES (?)", [source])
+        db.executemany("INSERT INTO chosen VALUES (?)", zip(sources))
         if adding:
             db.execute(
                 """INSERT INTO chosen SELECT id FROM sources WHERE judged

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from crschat.catalog import roles
-from crschat.catalog.cells import list_of
+from crschat.catalog.cells import list_of, split
 from crschat.catalog.tables import Column
 from crschat.questions.categories import ANYTHING, category_of_labels, noun_phrase
 
@@ -56,7 +56,7 @@ labelled_category = lru_cache(maxsize=4096)(category_of_labels)
 
 
 def _separator(labels: str) -> str:
-    return next((mark for mark in "|;" if mark in labels), ",")
+    return next((mark for mark in "|;" if len(split(labels, mark)) > 1), ",")
 
 
 @lru_cache(maxsize=4096)

@@ -1,7 +1,6 @@
 """Reading `study.toml`, with messages that name the key at fault."""
 
 import difflib
-import io
 import re
 import tomllib
 from pathlib import Path
@@ -9,8 +8,7 @@ from pathlib import Path
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from crschat.catalog.formats import Unreadable
-from crschat.catalog.formats.text import decode
+from crschat.catalog.encodings import Unreadable, decoded
 from crschat.errors import CrschatError
 from crschat.files import read_bytes
 from crschat.study.config import FORMAT, Config, KeyProblem, Table
@@ -26,7 +24,7 @@ def read_config(folder: Path) -> Config:
     if not path.is_file():
         raise CrschatError(f"No {CONFIG} in {folder}: `crschat study init {folder}` writes one.")
     try:
-        text = decode(io.BytesIO(read_bytes(path, MAX_BYTES))).read()
+        text = "".join(decoded([read_bytes(path, MAX_BYTES)]))
         if _DEEP_KEY.search(text):
             raise RecursionError
         raw = tomllib.loads(text)

@@ -147,6 +147,27 @@ STORES = {
         ),
         "reviews_Toys_5.json": AMAZON_REVIEWS,
     },
+    "recbole ml-10m": {
+        "ml-10m.item": tabbed(
+            ("item_id:token", "movie_title:token_seq", "release_year:token", "type:token_seq"),
+            ("01", "Tom & Co", 1995, "Toys Games"),
+            ("02", "B", 1995, "Toys"),
+        ),
+        "ml-10m.inter": tabbed(("user_id:token", "item_id:token"), ("u", "01")),
+    },
+    **{
+        f"amazon ratings of {year}": {
+            "meta_Toys.json": lines(
+                {"asin": "01", "title": "Tom & Co", "category": ["Toys", "Games"]},
+                {"asin": "02", "title": "B", "category": ["Toys"]},
+            ),
+            name: ratings,
+        }
+        for year, name, ratings in [
+            (2014, "ratings_Toys.csv", "u,01,5.0,14\nu,02,1.0,14\n"),
+            (2018, "Toys.csv", "01,u,5.0,15\n02,u,1.0,15\n"),
+        ]
+    },
     "amazon 2023": {
         "meta_Toys.jsonl": lines(
             {

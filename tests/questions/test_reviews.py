@@ -11,7 +11,7 @@ import pytest
 from crschat import CrschatError
 from crschat.catalog.tables import open_table
 from crschat.questions.items import Items
-from crschat.questions.reviews import lowest_good_rating, read_reviews, review_columns
+from crschat.questions.reviews import read_reviews, review_columns
 
 ROWS = [
     {"text": "Great for café runs.", "item": "b1", "category": "Bikes", "rating": 5},
@@ -45,7 +45,7 @@ def test_every_format_gives_the_same_reviews(tmp_path, kind, packed):
     save(path := tmp_path / f"reviews.{kind}{packed}")
     reviews, _ = read(path)
     assert [(r.text, r.rating, r.subject.category, r.subject.items) for r in reviews] == [
-        (row["text"], row["rating"], "a bike", (row["item"],)) for row in ROWS
+        (row["text"], str(row["rating"]), "a bike", (row["item"],)) for row in ROWS
     ]
 
 
@@ -99,12 +99,6 @@ def test_styling_is_not_part_of_the_text(write_reviews, styled):
     assert found.text == "Great for hiking."
 
 
-def test_a_sentiment_label_is_a_rating(write_reviews):
-    labels = ["Positive", "neutral", "negative", "Not Recommended", True, "n/a"]
-    found, _ = read(write_reviews({"text": "Dry.", "label": label} for label in labels))
-    assert [review.rating for review in found] == [5, 3, 1, 1, 5, None]
-
-
 def test_broken_lines_are_counted_by_number(tmp_path):
     lines = ['{"text": "a"}', '{"text": ', '{"text": "b", "rating": "lots"}', '{"text": "c"}']
     (tmp_path / "reviews.jsonl").write_text("\n".join(lines))
@@ -116,14 +110,6 @@ def test_broken_lines_are_counted_by_number(tmp_path):
 def test_a_file_without_text_is_refused_with_its_columns(write_reviews):
     with pytest.raises(CrschatError, match=r"found: stars, words.*--text-column"):
         read(write_reviews([{"stars": 5, "words": "Nice."}]))
-
-
-@pytest.mark.parametrize(
-    ("lowest", "highest", "good", "bad"),
-    [(1, 5, 3, 2), (1, 1, 3, 1), (0, 1, 1, 0), (2, 10, 6, 4), (10, 95, 70, 30)],
-)
-def test_a_low_rating_depends_on_the_scale(lowest, highest, good, bad):
-    assert bad < lowest_good_rating(lowest, highest) <= good
 
 
 def test_the_published_layouts_join(real_data):

@@ -189,14 +189,14 @@ ODD_TABLES = {
     "endless line": (lambda: HEAD + b"x" * 17_000_000, "longer than 16,000,000"),
     "endless JSON value": (lambda: b'[{"item": "' + b"x" * 17_000_000, "too large"),
     "huge Python literal": (lambda: b"{'item': [" + b"1," * 3_000_000 + b"]}", "no row can be"),
-    "millions of columns": (lambda: HEAD + (b"1," * 2_000_000 + b"\n") * 3, "20,000 columns"),
+    "millions of columns": (lambda: HEAD + (b"1," * 2_000_000 + b"\n") * 3, "cells under 3 column"),
     "empty lines": (lambda: b"\n" * 10_000_000 + HEAD, "first 1,000 lines"),
     "broken throughout": (lambda: HEAD + b"1,2,3,4\n" * 2_000_000, "10,000 rows cannot be"),
     "mixed encodings": (
         lambda: HEAD + "é,u,".encode() + b"x" * 4_000_000 + b"\n2,u,\xe9\n",
         "mixes encodings",
     ),
-    "gzip of zeros": (lambda: bomb(b"\0"), "200 times"),
+    "gzip of zeros": (lambda: bomb(b"\0"), "not text"),
     "gzip expanding late": (
         lambda: gzip.compress(HEAD + LONG_ROW * 50, 0) + bomb(LONG_ROW),
         "200 times",

@@ -7,10 +7,9 @@ from pathlib import Path
 from scipy.sparse import csr_array
 
 from crschat.catalog import items, likes
-from crschat.catalog.columns import Columns
 from crschat.catalog.raw import Items, ones
 from crschat.catalog.report import Report
-from crschat.catalog.tables import Headerless, open_table
+from crschat.catalog.tables import Columns, Headerless, open_table
 from crschat.errors import CrschatError
 from crschat.progress import Progress
 
@@ -42,7 +41,7 @@ class Options:
         *,
         separator: str | None = None,
         layout: Headerless | None = None,
-        need_names: bool = False,
+        published: bool = False,
     ) -> Items:
         item = usual["item"]
         if self.item_column:  # both files mostly call the id the same
@@ -64,7 +63,8 @@ class Options:
             columns,
             separator=self.attribute_separator or separator,
             layout=layout,
-            need_names=need_names,
+            published=published,
+            id_is_known=published or bool(self.id_column),
         )
 
     def read_likes(

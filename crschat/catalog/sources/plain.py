@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from crschat.catalog.columns import name_key
 from crschat.catalog.raw import Items, RawData
 from crschat.catalog.report import Report
 from crschat.catalog.sources.folder import Folder
 from crschat.catalog.sources.options import Options
+from crschat.catalog.tables import name_key
 from crschat.progress import Progress
 
 _TABLE = r"\.(?:csv|tsv|txt|jsonl?|ndjson|parquet|xlsx)"

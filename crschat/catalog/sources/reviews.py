@@ -10,7 +10,6 @@ from crschat.catalog.raw import RawData
 from crschat.catalog.report import Report
 from crschat.catalog.sources.folder import Folder
 from crschat.catalog.sources.options import Options
-from crschat.catalog.tables import Headerless
 from crschat.progress import Progress
 
 _JSON = r"\.jsonl?"
@@ -26,7 +25,6 @@ _SOURCES = (
         ("categories", "category", "main_category", "main_cat"),
     ),
 )
-_RATINGS_2014 = Headerless(",", ("user", "item", "rating", "timestamp"))
 
 
 def read(folder: Folder, options: Options, progress: Progress) -> RawData | None:
@@ -37,15 +35,13 @@ def read(folder: Folder, options: Options, progress: Progress) -> RawData | None
         columns = item_files.COLUMNS | {"attributes": replace(roles.ATTRIBUTES, names=attributes)}
         separator = "," if origin == "Yelp" else "|"
         items = options.read_items(
-            path, report, progress, columns, separator=separator, need_names=True
+            path, report, progress, columns, separator=separator, published=True
         )
         items.names = [text_of(html.unescape(name)) for name in items.names]
         items.attributes = [[text_of(html.unescape(a)) for a in row] for row in items.attributes]
-        reviews, layout = folder.all(review_files), None
-        if not reviews:
-            reviews, layout = folder.all(r"ratings_.+\.csv"), _RATINGS_2014
+        reviews = folder.all(review_files) or folder.all(r".+\.csv")
         if origin == "Steam":  # only some of its reviews have a user_id
             options = replace(options, user_column=options.user_column or "username")
-        users, likes = options.read_likes(reviews, items, report, progress, layout)
+        users, likes = options.read_likes(reviews, items, report, progress)
         return RawData(items, users, likes, f"{origin} ({path.name})", kind, report)
     return None

@@ -5,8 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from crschat.catalog.cells import text_of
-from crschat.catalog.columns import Columns
-from crschat.catalog.tables import open_table
+from crschat.catalog.tables import Columns, open_table
 from crschat.errors import CrschatError
 from crschat.locations import expanded
 from crschat.study.pages import MAX_TEXT

@@ -1,0 +1,90 @@
+"""Finding the items that another file refers to, by whichever of their columns it uses."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from crschat.catalog import roles
+from crschat.catalog.cells import is_missing
+from crschat.catalog.raw import Items
+from crschat.catalog.tables import Column, name_key
+from crschat.errors import CrschatError
+
+UNKNOWN, SHARED = -1, -2
+"""In place of a position: no item is called so, or several are."""
+
+
+class ItemFinder:
+    def __init__(self, items: Items) -> None:
+        self.items, self._by_id = items, items.index()
+
+    def is_from(self, path: Path) -> bool:
+        return bool(self.items.file and path.samefile(self.items.file))
+
+    def known(self, values: Sequence[str]) -> int:
+        return len(self._by_id.keys() & values)
+
+    def shared_column(self, header: Sequence[str], wanted: Column) -> str | None:
+        """Of several columns that may name the item, the one that is called as the items' id."""
+        own = Column((self.items.id_column,)).among(header)
+        is_id = name_key(self.items.id_column) != "id" and not roles.NAME.among(
+            [self.items.id_column]
+        )
+        return header[own[0]] if own and is_id and wanted == roles.ITEM else None
+
+    def positions(self, values: list[str], column: str, path: Path) -> list[int]:
+        """For the distinct cells of a column of `path`."""
+        index = self._index_for(column, values, path)
+
+        def find(text: str) -> int:
+            if (position := index.get(text)) is not None:
+                return position
+            # pandas writes 12 as 12.0 in a column that has a gap.
+            return index.get(text.removesuffix(".0"), self._by_text.get(text.casefold(), UNKNOWN))
+
+        return list(map(find, values))
+
+    def _index_for(self, column: str, values: list[str], path: Path) -> dict[str, int]:
+        """The id, or the items' column of the same name, unless another knows twice as many."""
+        keys = [key for key in self.items.keys if not roles.NAME.among([key])]
+        alike = next(
+            (key for key in keys if name_key(key) == name_key(column)), self.items.id_column
+        )
+        if set(keys) <= {self.items.id_column}:
+            return self._by_id
+        indexes = {key: self._index(key) for key in dict.fromkeys([alike, *keys])}
+        used = {value.removesuffix(".0") for value in values}
+        hits = {
+            key: len(index.keys() & used) * (1 + (key == alike)) for key, index in indexes.items()
+        }
+        key = max(hits, key=hits.__getitem__)
+        if shared := next((value for value in used if indexes[key].get(value) == SHARED), None):
+            raise CrschatError(
+                f"{path} names its items by {key!r}, but several items share {shared[:40]!r}: "
+                f"give each its own, or pass --id-column {key!r} if they are one item."
+            )
+        return indexes[key]
+
+    def _index(self, column: str, fold: Callable[[str], str] = str) -> dict[str, int]:
+        if column == self.items.id_column and fold is str:
+            return self._by_id
+        index: dict[str, int] = {}
+        for key, item_id in zip(*self.items.keys[column], strict=True):
+            if not is_missing(key) and (position := self._by_id.get(item_id)) is not None:
+                index[fold(key)] = (
+                    position if index.get(fold(key), position) == position else SHARED
+                )
+        return index
+
+    @cached_property
+    def _by_text(self) -> dict[str, int]:
+        found: dict[str, int] = {}
+        for column in self.items.keys:
+            if column != self.items.id_column or roles.NAME.among([column]):
+                found |= self._index(column, str.casefold)
+        keys = [name.casefold() for name in self.items.names]
+        uses = Counter(keys)
+        found |= {key: at if uses[key] == 1 else SHARED for at, key in enumerate(keys)}
+        # A number could be mistaken for an id that is missing from the items.
+        return {key: at for key, at in found.items() if not key.isdigit()}
