@@ -18,7 +18,7 @@ from crschat.cli.progress import show_progress
 from crschat.progress import track
 from crschat.study.analysis.data import read_data
 from crschat.study.analysis.report import build_report
-from crschat.study.flow import load_activity
+from crschat.study.folder import load_activity
 from crschat.study.pilot import simulate
 from crschat.study.settings import read_config
 from crschat.study.starter import create

@@ -121,6 +121,8 @@ class Crowd:
             return form | {"_action": self.random.choice(["yes", "no", "no", "skip"])}
         if 'value="reject"' in page and self.random.random() < 0.5:
             return form | {"_action": "reject"}
+        if 'name="situation"' in page:
+            form["situation"] = "A long train ride"
         # The second option passes the attention check.
         return form | dict(re.findall(r'type="radio" name="(\w+)" value="(2)"', page))
 

@@ -60,3 +60,20 @@ def browser():
         browser = playwright.chromium.launch(executable_path=path, args=BROWSER_FLAGS)
         yield browser
         browser.close()
+
+
+@pytest.fixture
+def overprinted():
+    """The labels of a page's figures that overlap, leave their figure, or are too small to read."""
+    script = """figures => figures.flatMap(figure => {
+        const frame = figure.getBoundingClientRect();
+        const labels = [...figure.querySelectorAll("text")].map(
+            label => [label.textContent, label.getBoundingClientRect()]);
+        const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1
+            && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 3;
+        const inside = box => box.left >= frame.left - 1 && box.right <= frame.right + 1
+            && box.top >= frame.top - 1 && box.bottom <= frame.bottom + 1;
+        return labels.filter(([, box]) => box.height < 9 || !inside(box)
+            || labels.some(([, other]) => other !== box && meet(box, other))).map(([text]) => text);
+    })"""
+    return lambda page: page.locator("figure svg").evaluate_all(script)

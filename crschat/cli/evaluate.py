@@ -16,6 +16,7 @@ from crschat.files import check_writable, write_text
 
 if TYPE_CHECKING:
     from crschat.evaluation.people import Plan
+    from crschat.reporting.sections import Report
 
 T = TypeVar("T")
 app = typer.Typer()
@@ -85,6 +86,9 @@ def evaluate(
     report: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write tables and figures as HTML.")
     ] = None,
+    figures: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write each chart as PDF and SVG.")
+    ] = None,
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on the Ray cluster at HOST:PORT.")
     ] = None,
@@ -92,17 +96,19 @@ def evaluate(
     """Train policies and measure them against simulated users, or on what real people wanted."""
     if report:
         _check_report(report)
+    if figures:
+        check_writable(figures)
     if protocol in ("purposes", "requests"):
         simulating = (policy, pace, attributes, noise, hide_history, validation, ray)
         if any(simulating) or split != "random" or len(seed or []) > 1 or len(questions or []) > 1:
             raise CrschatError(
                 f"--protocol {protocol} takes only --domain, --named, --sample, --json, --report, "
-                "and one --questions and --seed."
+                "--figures, and one --questions and --seed."
             )
         from crschat.evaluation.people import Plan
 
         plan = Plan((questions or [5])[0], named or 0, sample, (seed or [0])[0])
-        return _evaluate_people(protocol, data, domain, plan, as_json, report)
+        return _evaluate_people(protocol, data, domain, plan, as_json, report, figures)
     if domain:
         raise CrschatError("--domain goes with --protocol purposes or requests.")
     from crschat.catalog.sources import read_folder
@@ -113,7 +119,6 @@ def evaluate(
     from crschat.evaluation.results import Results
     from crschat.recommender.policy import PACES
     from crschat.recommender.registry import DEFAULT_POLICY, check_policy
-    from crschat.reporting.page import to_html
     from crschat.reporting.terminal import print_summary
 
     experiment = Experiment(
@@ -139,18 +144,22 @@ def evaluate(
         print(json.dumps(results.as_json()))
     else:
         print_summary(build_report(results, name, with_figures=False))
-    if report:
-        write_text(report, to_html(build_report(results, name)))
-        print(f"Wrote {report}", file=sys.stderr)
+    if report or figures:
+        _write(build_report(results, name), report, figures)
 
 
 def _evaluate_people(
-    protocol: str, data: Path, domain: str | None, plan: "Plan", as_json: bool, report: Path | None
+    protocol: str,
+    data: Path,
+    domain: str | None,
+    plan: "Plan",
+    as_json: bool,
+    report: Path | None,
+    figures: Path | None,
 ) -> None:
     from crschat.domain import load_domain
     from crschat.evaluation.purposes import play_purposes
     from crschat.evaluation.requests import play_requests
-    from crschat.reporting.page import to_html
     from crschat.reporting.terminal import print_summary
 
     play = play_purposes if protocol == "purposes" else play_requests
@@ -161,9 +170,18 @@ def _evaluate_people(
         print(json.dumps({"protocol": protocol} | played.as_json()))
     else:
         print_summary(built)
+    if report or figures:
+        _write(built, report, figures)
+
+
+def _write(built: "Report", report: Path | None, figures: Path | None) -> None:
+    from crschat.reporting.page import to_html, write_figures
+
     if report:
         write_text(report, to_html(built))
         print(f"Wrote {report}", file=sys.stderr)
+    for path in write_figures(built, figures) if figures else ():
+        print(f"Wrote {path}", file=sys.stderr)
 
 
 def _once(values: Iterable[T]) -> tuple[T, ...]:

@@ -10,13 +10,16 @@ import typer
 from crschat.errors import CrschatError
 
 if TYPE_CHECKING:
-    from crschat.study.activities.base import Activity
     from crschat.study.analysis.data import Data
 
 app = typer.Typer(help="Run a user study, from consent to the results.", no_args_is_help=True)
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The study's folder.")]
 Preview = Annotated[bool, typer.Option("--preview", help="Try the study; keep nothing.")]
+AcceptChange = Annotated[
+    bool,
+    typer.Option("--accept-change", help="Go on although participants would see something else."),
+]
 Pilot = Annotated[bool, typer.Option("--pilot", help="Use the simulated participants.")]
 
 
@@ -50,18 +53,34 @@ def pilot(
 ) -> None:
     """Simulate participants, apart from the real data, and show their report."""
     from crschat.cli.progress import show_progress
-    from crschat.study.flow import load_activity
-    from crschat.study.folder import database
+    from crschat.study.folder import load_activity
     from crschat.study.pilot import save, simulate
     from crschat.study.settings import read_config
 
     config = read_config(folder)
     activity = load_activity(config, folder)
-    _warn(activity)
+    _warn(*activity.warnings)
     with show_progress() as progress:
         store = simulate(config, activity, participants, effect, seed, progress)
-    save(store, database(folder, pilot=True))
+    save(store, folder)
     report(folder, pilot=True)
+
+
+@app.command()
+def size(
+    folder: Folder,
+    effect: Annotated[
+        float, typer.Option(min=0.01, max=10, help="The difference, in standard deviations.")
+    ] = 0.5,
+    power: Annotated[
+        float, typer.Option(min=0.5, max=0.999, help="The chance of finding it.")
+    ] = 0.8,
+) -> None:
+    """Say how many participants it takes to find a difference between conditions."""
+    from crschat.study.analysis.conversations import advise_on_size
+    from crschat.study.settings import read_config
+
+    print(advise_on_size(read_config(folder), effect, power))
 
 
 @app.command()
@@ -71,6 +90,7 @@ def run(
         str | None, typer.Option(metavar="ID", help="Begin, or resume, as this participant.")
     ] = None,
     preview: Preview = False,
+    accept_change: AcceptChange = False,
 ) -> None:
     """Run the study in this terminal, in a lab."""
     from crschat.study.folder import open_study
@@ -80,9 +100,11 @@ def run(
 
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise CrschatError("`study run` needs a terminal; `study serve` runs it in a browser.")
-    study = open_study(folder, preview)
-    _warn(study.activity)
+    study = open_study(folder, preview, accept_change)
+    _warn(*study.activity.warnings, study.objection * bool(participant))
     with closing(study.store):
+        if study.objection and not participant:
+            raise CrschatError(study.objection)
         reception = Reception(study, capped=False)
         visitor = reception.hand_over(participant) if participant else Visitor(new_key())
         lab = Lab(reception, visitor, "" if preview else study.config.participants.exit_code)
@@ -99,6 +121,7 @@ def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
     preview: Preview = False,
+    accept_change: AcceptChange = False,
 ) -> None:
     """Serve the study to browsers, at one link for everyone."""
     from crschat.study import web
@@ -111,8 +134,8 @@ def serve(
         _log(f"Serving {study.title!r}. Ctrl+C stops it.")
         _log(f"For Prolific, end the public link with ?{query}")
 
-    study = open_study(folder, preview)
-    _warn(study.activity)
+    study = open_study(folder, preview, accept_change)
+    _warn(*study.activity.warnings, study.objection)
     with closing(study.store):
         web.serve(Reception(study), host, port, announce)
 
@@ -123,22 +146,24 @@ def report(
     out: Annotated[
         Path | None, typer.Option(help="The HTML file; by default in DIR/results.")
     ] = None,
+    figures: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write each chart as PDF and SVG.")
+    ] = None,
     pilot: Pilot = False,
 ) -> None:
     """Print a summary, and write the full report as one HTML page."""
-    from crschat.files import write_text
-    from crschat.reporting.page import to_html
+    from crschat.reporting.page import to_html, write_figures
     from crschat.reporting.terminal import print_summary
     from crschat.study.analysis.report import build_report
-    from crschat.study.folder import REPORT, results
+    from crschat.study.folder import REPORT, results, write_private
 
     path = out or results(folder, pilot) / REPORT
     if path.suffix.lower() not in (".html", ".htm"):
         raise CrschatError(f"The report is a web page: end --out {path} with .html.")
     built = build_report(_data(folder, pilot))
-    write_text(path, to_html(built))
+    write_private(path, to_html(built))
     print_summary(built)
-    _wrote([path])
+    _wrote([path, *(write_figures(built, figures) if figures else ())])
 
 
 @app.command()
@@ -167,12 +192,12 @@ def forget(
     participant: Annotated[str, typer.Argument(metavar="ID", help="Their ID or pseudonym.")],
 ) -> None:
     """Erase a participant for good, with the reports and exports in DIR/results."""
-    from crschat.study.analysis.export import FILES
-    from crschat.study.folder import REPORT
-    from crschat.study.folder import forget as erase
+    from crschat.study import erasure
 
-    for path in erase(folder, participant, [REPORT, *FILES]):
+    done = erasure.forget(folder, participant)
+    for path in done.removed:
         print(f"Removed {path}")
+    print(done)
     print("Erased. Backups, and reports or exports that you wrote elsewhere, are yours to erase.")
 
 
@@ -184,8 +209,8 @@ def _data(folder: Path, pilot: bool) -> "Data":
         return read_data(store)
 
 
-def _warn(activity: "Activity") -> None:
-    for warning in activity.warnings:
+def _warn(*warnings: str) -> None:
+    for warning in filter(None, warnings):
         _log(f"Warning: {warning}")
 
 

@@ -29,7 +29,8 @@ def scores(results: Results) -> Section:
     rows = [row(p, r, r) for r in experiment.rules for p in experiment.policies if p not in unmoved]
     rows += [row(policy, experiment.rules[0], "any") for policy in unmoved]
     bold = f" Bold: {first} is significantly better than every other policy."
-    text = "Means with 95% intervals over users." + bold * bool(others)
+    marked = any(isinstance(each, Cell) and each.bold for cells in rows for each in cells)
+    text = "Means with 95% intervals over users." + bold * marked
     kind = "Questions" if experiment.protocol == "budget" else "Pace"
     return Section("Scores", text, ("Policy", kind, *results.measures), rows)
 

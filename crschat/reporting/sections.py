@@ -48,6 +48,8 @@ class Report:
     summary: list[str]
     sections: list[Section]
     findings: list[Finding]
+    stamp: str = ""
+    """Printed on every figure, as a figure may be seen without its report."""
 
 
 def estimates_section(title: str, text: str, measures: list[Measure], group: str) -> Section:

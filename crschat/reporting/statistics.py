@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -12,7 +13,8 @@ from scipy import stats
 ALPHA = 0.05
 Z = float(stats.norm.ppf(1 - ALPHA / 2))
 MIN_SIZE = 3
-MAX_EXACT = 13
+MAX_EXACT_STEPS = 2e8
+"""Rank tests are exact up to about 580 pairs, or two groups of 70, ties or not."""
 
 Level = Literal["binary", "ordinal", "interval"]
 Sample = Mapping[str, float]
@@ -98,6 +100,21 @@ def holm(ps: Sequence[float]) -> list[float]:
     return [float(p) for p in adjusted]
 
 
+def sample_size(effect: float, power: float, alpha: float, paired: bool) -> int:
+    """The pairs, or the size of each group, with which a t test has this power."""
+    groups = 1 if paired else 2
+
+    def enough(n: int) -> bool:
+        freedom = groups * (n - 1)
+        critical = stats.t.isf(alpha / 2, freedom)
+        return bool(stats.nct.sf(critical, freedom, effect * math.sqrt(n / groups)) >= power)
+
+    most = MIN_SIZE
+    while not enough(most):
+        most *= 2
+    return bisect_left(range(most), True, MIN_SIZE, key=enough)
+
+
 def cronbach_alpha(rows: Sequence[Sequence[float]]) -> float:
     """How well the items (columns) of a score agree."""
     x = np.array(rows, dtype=float)
@@ -117,12 +134,42 @@ def krippendorff_alpha(units: Sequence[Sequence[float]]) -> float:
 
 
 def _wilcoxon(d: np.ndarray) -> float:
-    if len(d) > MAX_EXACT:
+    """SciPy's exact methods either ignore ties or list all 2^n signs, so sums are counted here."""
+    d = d[d != 0]
+    if len(d) ** 3 > MAX_EXACT_STEPS:
         return float(stats.wilcoxon(d).pvalue)
-    # SciPy would rank again for each of the 2^n signs, which takes a hundred times as long.
-    ranks = np.sign(d) * (stats.rankdata(abs(d)) - (d == 0).sum())
-    test = stats.permutation_test((ranks,), np.sum, permutation_type="samples", vectorized=True)
-    return float(test.pvalue)
+    ranks = _doubled_ranks(abs(d))
+    ways = np.zeros(ranks.sum() + 1)
+    ways[0] = 1
+    for rank in ranks:
+        ways[rank:] = ways[rank:] + ways[:-rank]
+    return _two_sided(ways, ranks[d > 0].sum())
+
+
+def _mann_whitney(a: np.ndarray, b: np.ndarray) -> float:
+    few, many = sorted((a, b), key=len)
+    ranks = _doubled_ranks(np.concatenate([few, many]))
+    if 2 * (len(few) * len(ranks)) ** 2 > MAX_EXACT_STEPS:
+        return float(stats.mannwhitneyu(a, b).pvalue)
+    ways = np.zeros((len(few) + 1, len(few) * ranks.max() + 1))  # by count of ranks, and their sum
+    ways[0, 0] = 1
+    ordered = np.sort(ranks)
+    sums = np.concatenate([[0], ordered.cumsum()])
+    for seen, rank in enumerate(ordered):
+        # Only the counts that can still reach len(few), and the sums that those can have.
+        least, most = max(0, seen - len(many)), min(seen, len(few) - 1)
+        low, high = sums[least], sums[seen] - sums[seen - most] + 1
+        ways[least + 1 : most + 2, low + rank : high + rank] += ways[least : most + 1, low:high]
+    return _two_sided(ways[-1], ranks[: len(few)].sum())
+
+
+def _doubled_ranks(values: np.ndarray) -> np.ndarray:
+    """Whole numbers, although tied values share the mean of their ranks."""
+    return np.asarray(2 * stats.rankdata(values), dtype=int)
+
+
+def _two_sided(ways: np.ndarray, found: int) -> float:
+    return float(min(1, 2 * min(ways[: found + 1].sum(), ways[found:].sum()) / ways.sum()))
 
 
 def _independent(a: np.ndarray, b: np.ndarray, level: Level) -> Test:
@@ -139,8 +186,7 @@ def _independent(a: np.ndarray, b: np.ndarray, level: Level) -> Test:
         welch = stats.ttest_ind(a, b, equal_var=False)
     difference = Estimate(n, gap, pooled, *map(float, welch.confidence_interval(1 - ALPHA)))
     if level == "ordinal":
-        p = float(stats.mannwhitneyu(a, b).pvalue)
-        return Test(difference, "Mann–Whitney", p, "g", hedges_g)
+        return Test(difference, "Mann–Whitney", _mann_whitney(a, b), "g", hedges_g)
     return Test(difference, "Welch's t", float(welch.pvalue), "g", hedges_g)
 
 

@@ -16,6 +16,8 @@ Kind = Literal["conversation", "rating", "collection"]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=50_000)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60)]
 
+Url = Annotated[str, StringConstraints(pattern=r"^https?://\S+$")]
+
 
 class KeyProblem(ValueError):
     """A fault that only shows between keys. `key` is relative to the table being checked."""
@@ -36,11 +38,14 @@ class Consent(Table):
 class Completion(Table):
     code: Name
     text: Text = "Thank you for taking part."
-    url: Annotated[str, StringConstraints(pattern=r"^https?://\S+$")] | None = None
+    url: Url | None = None
+    return_url: Url | None = None
+    """For those who decline or find no place."""
 
 
 class Participants(Table):
     ask_id: bool = True
+    wanted: int | None = Field(default=None, ge=1)
     max_at_once: int = Field(default=50, ge=1, le=10_000)
     idle_minutes: float = Field(default=10, gt=0)
     dropout_minutes: float = Field(default=45, gt=0)
@@ -56,6 +61,7 @@ class Conversations(Table):
     max_turns: int = Field(default=MAX_TURNS, ge=2, le=100)
     ask_likes: bool = True
     typing: bool = True
+    rate_list: bool = False
 
 
 class Condition(Table):
@@ -69,6 +75,10 @@ class Condition(Table):
 class Task(Table):
     name: Name
     text: Text
+    own: bool = False
+    """The participant describes a situation of their own. The recommender is not told it."""
+    purpose: Text | None = None
+    """That of the pilot's simulated participants."""
 
 
 class Rating(Table):
@@ -93,19 +103,24 @@ class Item(Table):
     reverse: bool = False
     expect: Text | None = None
     optional: bool = False
+    split: bool = False
+    """The report also compares the conditions among those who answer low, and high."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         _check_distinct("options", self.options)
         if self.type == "choice" and "options" not in self.model_fields_set:
             raise KeyProblem("options", "a choice needs a list of options")
-        if self.type != "scale" and (self.score or self.reverse):
-            key = "score" if self.score else "reverse"
-            raise KeyProblem(key, 'only an item of type "scale" is scored')
+        for key in ("score", "reverse", "split"):
+            if getattr(self, key) and self.type != "scale":
+                raise KeyProblem(key, 'only an item of type "scale" is scored')
         if self.expect and self.type != "text" and self.expect not in self.options:
             raise KeyProblem("expect", f"must be one of the options: {', '.join(self.options)}")
-        if self.expect and self.score:
-            raise KeyProblem("score", "an attention check cannot count towards a score")
+        if self.expect and (self.score or self.split):
+            raise KeyProblem(
+                "score" if self.score else "split",
+                "an attention check cannot count towards a score",
+            )
         return self
 
     @property
@@ -125,6 +140,8 @@ class Questionnaire(Table):
     @model_validator(mode="after")
     def _check(self) -> Self:
         _check_distinct("items.name", (item.name for item in self.items))
+        if self.when == "after-each" and any(item.split for item in self.items):
+            raise KeyProblem("items.split", 'is for a questionnaire "before" or at the "end"')
         for score, items in self.scores.items():
             if len({len(item.options) for item in items}) > 1:
                 raise KeyProblem("items.options", f"the items of {score!r} need equally many")

@@ -3,27 +3,17 @@
 import secrets
 import time
 from collections.abc import Callable
-from pathlib import Path
 from random import Random, SystemRandom
 
-from crschat.study import fingerprint, notices
+from crschat.study import notices
 from crschat.study.activities import questionnaire
 from crschat.study.activities.base import Activity, Move
-from crschat.study.activities.collection import Collecting
-from crschat.study.activities.conversation import Conversations
-from crschat.study.activities.rating import Ratings
 from crschat.study.config import Config
+from crschat.study.guard import Guard
 from crschat.study.pages import Page, Reply
+from crschat.study.pseudonyms import without_own_ids
 from crschat.study.records import Event, Participant, Recruit, Step
 from crschat.study.store import Store
-
-
-def load_activity(config: Config, folder: Path) -> Activity:
-    if config.rating:
-        return Ratings(config.rating, folder)
-    if config.collection:
-        return Collecting(config.collection, folder)
-    return Conversations(config, folder)
 
 
 class Study:
@@ -36,29 +26,44 @@ class Study:
         store: Store,
         clock: Callable[[], float] = time.time,
         random: Random | None = None,
+        accept_change: bool = False,
     ) -> None:
         self.config, self.activity, self.store, self.clock = config, activity, store, clock
         self._random = random or SystemRandom()
-        self._fingerprints = fingerprint.of_config(config) | activity.fingerprints
+        self._guard = Guard(config, activity, store)
         with store.transaction():
-            self.id: str = store.setup("id") or secrets.token_hex(6)
-            self._register()
+            self._guard.register(clock(), accept_change)
+            if not store.setup("id"):
+                store.record_setup(id=secrets.token_hex(6))
+            self.id: str = store.setup("id")
+
+    @property
+    def objection(self) -> str:
+        """Why it takes nobody new, if something has changed since it began."""
+        return self._guard.objection
 
     @property
     def title(self) -> str:
         return self.config.title + ("" if self.store.path else " (preview: nothing is kept)")
 
+    def work(self) -> list[Step]:
+        """What a newcomer would get to do; nothing when the study is full."""
+        rules = self.config.participants
+        dropped_before = self.clock() - 60 * rules.dropout_minutes
+        if self.objection or (rules.wanted and self.store.live(dropped_before) >= rules.wanted):
+            return []
+        return self.activity.plan(self.store, self.store.load(dropped_before), self._random)
+
     def enrol(
         self, recruit: Recruit, key_hash: str, page: Page, reply: Reply
     ) -> Participant | None:
         """Store someone who has consented on `page`, unless there is no work for them."""
-        if self.store.setup("fingerprints") != self._fingerprints:
-            self._register()  # a second process has begun with other settings
         now = self.clock()
-        load = self.store.load(now - 60 * self.config.participants.dropout_minutes)
-        work = self.activity.plan(self.store, load, self._random)
-        if not work:
+        self._guard.confirm(now)
+        if not (work := self.work()):
             return None
+        if not self.store.enrolled():
+            self.activity.begin()
         plan = questionnaire.surround(self.config, work)
         person = Participant(
             id=f"p-{self._random.getrandbits(48):012x}",
@@ -88,14 +93,18 @@ class Study:
     def advance(self, person: Participant, reply: Reply) -> None:
         """Store a reply to the page on screen, together with the page that follows it."""
         step, page, now = person.plan[person.position], person.page, self.clock()
-        reply = page.accept(reply)
+        self._guard.confirm(now)
+        reply = without_own_ids(page.accept(reply), person)
         if step.kind == "questionnaire":
             asked = self.config.questionnaire(step.data["name"])
             failed = questionnaire.failed_checks(asked, page, reply)
             person.failed_checks += failed
             move = Move({"failed_checks": failed} if failed else {})
+        elif page == notices.JOB_WITHDRAWN:
+            move = Move({})
         else:
             move = self.activity.reply(step, page, person.state, reply)
+            person.met_change |= bool(self.objection)
         self.store.log(
             Event(
                 participant=person.id,
@@ -114,7 +123,7 @@ class Study:
             person.position, person.page = position, self._open(person.plan[position])
         else:
             attentive = person.failed_checks <= self.config.attention.allowed_failures
-            person.status = "complete" if attentive else "excluded"
+            person.status = "complete" if attentive and not person.met_change else "excluded"
             person.page = notices.completion(self.config)
         person.state, person.turn = move.state, person.turn + 1
         person.answered_at, person.shown_at = now, self.clock()
@@ -124,12 +133,3 @@ class Study:
         if step.kind == "questionnaire":
             return questionnaire.page_of(self.config.questionnaire(step.data["name"]))
         return self.activity.open(step)
-
-    def _register(self) -> None:
-        fingerprint.check(self.store, self._fingerprints)
-        self.store.record_setup(
-            id=self.id,
-            fingerprints=self._fingerprints,
-            config=self.config.model_dump(exclude_unset=True),
-            materials=self.activity.materials,
-        )

@@ -4,6 +4,12 @@ from crschat.study.config import Config
 from crschat.study.pages import Field, Option, Page
 
 DECLINE = Option(value="decline", label="I do not agree")
+WITHDRAW = Option(value="withdraw", label="Withdraw and erase my answers")
+STAY = Option(value="stay", label="Stay in the study")
+RETURN = (
+    "If you came from Prolific, please go back there and return your submission, so that it does "
+    "not time out. You need no completion code for that."
+)
 ID_FIELD = Field(
     name="id", label="Your participant ID", hint="As given by whoever invited you.", limit=200
 )
@@ -25,8 +31,29 @@ def completion(config: Config) -> Page:
     return Page(kind="done", title="Finished", text=done.text, code=done.code, link=done.url or "")
 
 
-DECLINED = Page(
-    kind="declined", title="Thank you", text="Nothing about you has been stored. You may leave now."
+def with_way_back(page: Page, config: Config) -> Page:
+    """Tell someone who leaves without a code what to do about their submission."""
+    link = config.completion.return_url or ""
+    return page.model_copy(update={"text": f"{page.text}\n\n{RETURN}", "link": link})
+
+
+DECLINED = Page(kind="declined", title="Thank you", text="Nothing about you has been stored.")
+SECOND_THOUGHTS = Page(
+    kind="withdraw",
+    title="Do you want to withdraw?",
+    text="You pressed “I do not agree”, but you had already agreed in this browser, perhaps in "
+    "another tab. If you withdraw, your ID and all your answers are erased for good.",
+    exits=(STAY, WITHDRAW),
+)
+WITHDRAWN = Page(
+    kind="declined", title="You have withdrawn", text="Your ID and your answers have been erased."
+)
+JOB_WITHDRAWN = Page(
+    kind="withdrawn",
+    title="This question has been withdrawn",
+    text="Its writer has left the study, so you need not work on it. You will still get your "
+    "completion code.",
+    submit="Continue",
 )
 WAITING = Page(
     kind="waiting",

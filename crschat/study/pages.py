@@ -16,6 +16,11 @@ MAX_TEXT = 2000
 class InvalidReply(CrschatError):
     """The participant is told why, and stays on the page."""
 
+    def __init__(self, message: str, fields: Mapping[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.fields = fields or {}
+        """What is wrong with each field at fault, by its name."""
+
 
 class Part(BaseModel):
     model_config = ConfigDict(frozen=True)
@@ -28,7 +33,7 @@ class Option(Part):
 
 
 class Field(Part):
-    """One choice among `options`, or a line of text where there are none."""
+    """One choice among `options`, or text where there are none."""
 
     name: str
     label: str
@@ -38,6 +43,9 @@ class Field(Part):
     required: bool = True
     limit: int = MAX_TEXT
     hint: str = ""
+    multiline: bool = False
+    value: str = ""
+    """What the field holds when the page opens."""
 
 
 class Quote(Part):
@@ -71,7 +79,7 @@ class Page(Part):
     transcript: tuple[Line, ...] = ()
     prompt: str = ""
     buttons: tuple[Option, ...] = ()
-    """Answers that take one press."""
+    """Answers that take one press. Text that was typed beside them is sent along."""
     fields: tuple[Field, ...] = ()
     submit: str = ""
     """The label of the button that sends the fields."""
@@ -87,20 +95,29 @@ class Page(Part):
         return [" ".join(block.split()) for block in blocks if block.strip()]
 
     def accept(self, reply: Reply) -> Reply:
-        """The reply as it is stored: only what this page asked for."""
-        if reply.action in (button.value for button in (*self.buttons, *self.exits)):
-            return Reply(action=reply.action)
-        if reply.action != SUBMIT or not self.submit:
+        """The reply as it is stored: only what this page asked for, and all that was typed."""
+        sent = reply.action == SUBMIT and bool(self.submit)
+        if not sent and reply.action not in (each.value for each in (*self.buttons, *self.exits)):
             raise InvalidReply("Please use one of the buttons on this page.")
-        values = {field.name: _accept(field, reply.values) for field in self.fields}
-        return Reply(action=SUBMIT, values={name: text for name, text in values.items() if text})
+        leaving = next((each for each in self.exits if each.value == reply.action), None)
+        values, problems = {}, {}
+        for field in self.fields:
+            if not sent and field.options:
+                continue
+            text = values[field.name] = _tidied(field, reply.values.get(field.name, ""))
+            if text and leaving:
+                problems[field.name] = f"Clear this box before “{leaving.label}”, or send it"
+            elif problem := _problem(field, text, sent):
+                problems[field.name] = problem
+        if problems:
+            lines = (f"{problems[f.name]}: {f.label}" for f in self.fields if f.name in problems)
+            raise InvalidReply("\n".join(lines), problems)
+        return Reply(action=reply.action, values={name: v for name, v in values.items() if v})
 
     def said(self, reply: Reply) -> str:
         """A reply in the words that were on screen."""
-        for button in (*self.buttons, *self.exits):
-            if button.value == reply.action:
-                return button.label
-        return "; ".join(self.labels(reply).values()) or self.submit
+        pressed = (b.label for b in (*self.buttons, *self.exits) if b.value == reply.action)
+        return "; ".join((*pressed, *self.labels(reply).values())) or self.submit
 
     def labels(self, reply: Reply) -> dict[str, str]:
         """The answer to each field as it read on screen."""
@@ -115,13 +132,15 @@ def numbered(labels: list[str]) -> tuple[Option, ...]:
     return tuple(Option(value=str(n), label=label) for n, label in enumerate(labels, 1))
 
 
-def _accept(field: Field, values: Mapping[str, str]) -> str:
-    text = values.get(field.name, "")
+def _tidied(field: Field, text: str) -> str:
+    if field.multiline:
+        return "\n".join(map(text_of, text.splitlines())).strip()
+    return text_of(text)
+
+
+def _problem(field: Field, text: str, sent: bool) -> str:
     if len(text) > field.limit:
-        raise InvalidReply(f"Please keep this under {field.limit} characters: {field.label}")
-    text = text_of(text)
+        return f"Please keep this under {field.limit} characters"
     if text and field.options and text not in (option.value for option in field.options):
-        raise InvalidReply(f"Please choose one of the options: {field.label}")
-    if field.required and not text:
-        raise InvalidReply(f"Please answer: {field.label}")
-    return text
+        return "Please choose one of the options"
+    return "Please answer" if sent and field.required and not text else ""

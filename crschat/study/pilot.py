@@ -11,6 +11,7 @@ from crschat.study.activities.base import Activity
 from crschat.study.actor import Actor
 from crschat.study.config import Config
 from crschat.study.flow import Study
+from crschat.study.folder import database, remove_results
 from crschat.study.pages import SUBMIT, Reply
 from crschat.study.records import Recruit
 from crschat.study.store import Store
@@ -45,6 +46,8 @@ def simulate(
     return study.store
 
 
-def save(store: Store, path: Path) -> None:
-    with replacing(path) as draft:
+def save(store: Store, folder: Path) -> None:
+    """Replace the last pilot, and whatever was made from it."""
+    with replacing(database(folder, pilot=True)) as draft:
         store.copy_to(draft)
+        remove_results(folder, pilot=True)

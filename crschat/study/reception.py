@@ -3,17 +3,19 @@
 import hashlib
 import re
 import secrets
+from collections import defaultdict
 from typing import NamedTuple
 
-from crschat.study import notices
+from crschat.study import erasure, notices
 from crschat.study.flow import Study
 from crschat.study.pages import InvalidReply, Page, Reply
+from crschat.study.pseudonyms import without_own_ids
 from crschat.study.records import Participant, Recruit
 
 ID_PATTERN = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@+-]{0,63}")
 ID_RULE = "An ID has up to 64 letters, digits and . _ @ + -, and starts with a letter or digit."
 SECRET_SESSION_LENGTH = 16
-MAX_WRONG_LINKS = 5
+MAX_WRONG_LINKS, WRONG_LINK_SECONDS = 5, 600
 MAX_ENROLMENTS_A_MINUTE = 600
 
 
@@ -34,6 +36,10 @@ class Refusal(Exception):
         self.page = page
 
 
+class StaleReply(InvalidReply):
+    """It answers a page that is no longer the current one."""
+
+
 def new_key() -> str:
     return secrets.token_urlsafe(32)
 
@@ -42,6 +48,8 @@ class Reception:
     def __init__(self, study: Study, capped: bool = True) -> None:
         self.study, self._store, self._capped = study, study.store, capped
         self._rules = study.config.participants
+        self._wrong_links: dict[str, dict[str, float]] = defaultdict(dict)
+        """For each participant, when each wrong session ID was first tried."""
 
     def show(self, visitor: Visitor) -> Screen:
         with self._store.transaction():
@@ -50,6 +58,8 @@ class Reception:
             except Refusal as refusal:
                 return Screen(refusal.page)
             if person is None:
+                if not self.study.work():
+                    return Screen(self._sent_away(notices.NO_WORK))
                 return Screen(self._consent(visitor) if self._has_room() else notices.WAITING)
             if person.status != "active":
                 return Screen(notices.completion(self.study.config), person.turn)
@@ -71,12 +81,12 @@ class Reception:
             except Refusal as refusal:
                 return refusal.page
             if person is None:
-                return self._enrol(visitor, reply) if turn == 0 else None
-            if person.status == "active" and turn == person.turn:
-                if self._is_seated(person):
-                    person.seated_at = self.study.clock()
-                self.study.advance(person, reply)
-            return None
+                return self._greet(visitor, turn, reply)
+            if turn != 0 or reply.action != notices.WITHDRAW.value:
+                return self._hear(person, turn, reply)
+            erasure.erase(self._store, person)
+        erasure.finish_withdrawal(self._store)
+        return self._sent_away(notices.WITHDRAWN)
 
     def hand_over(self, name: str) -> Visitor:
         """For the researcher, who needs no proof: begin or resume as the person with this ID."""
@@ -114,18 +124,43 @@ class Reception:
         own = person.recruit.session_id
         if len(own) < SECRET_SESSION_LENGTH or own == person.recruit.external_id:
             return False
-        if self._store.wrong_links(person) >= MAX_WRONG_LINKS:
+        now, tried = self.study.clock(), self._wrong_links[person.id]
+        for guess in [guess for guess, at in tried.items() if at < now - WRONG_LINK_SECONDS]:
+            del tried[guess]
+        if len(tried) >= MAX_WRONG_LINKS:
             return False
         if not secrets.compare_digest(own, session_id):
-            self._store.count_wrong_link(person)
+            tried.setdefault(session_id, now)  # a reload is no new guess
             return False
         return self._store.sharing_session(own) == 1
 
-    def _enrol(self, visitor: Visitor, reply: Reply) -> Page | None:
+    def _hear(self, person: Participant, turn: int, reply: Reply) -> Page | None:
+        if turn == 0:
+            return notices.SECOND_THOUGHTS if reply.action == notices.DECLINE.value else None
+        if turn == person.turn:
+            if self._is_seated(person):
+                person.seated_at = self.study.clock()
+            if person.status == "active":
+                self.study.advance(person, reply)
+            return None
+        earlier = next((e for e in self._store.events(person.id) if e.turn == turn), None)
+        if earlier is None:
+            raise StaleReply(_stale(""))
+        try:
+            reply = without_own_ids(earlier.page.accept(reply), person)
+        except InvalidReply:
+            raise StaleReply(_stale("")) from None
+        if reply != earlier.reply:  # the same one again is a double click, and has been used
+            raise StaleReply(_stale(earlier.page.said(reply)))
+        return None
+
+    def _greet(self, visitor: Visitor, turn: int, reply: Reply) -> Page | None:
+        if turn != 0:
+            raise StaleReply(_stale(""))
+        if reply.action in (notices.DECLINE.value, notices.WITHDRAW.value):
+            return self._sent_away(notices.DECLINED)
         page = self._consent(visitor)
         reply = page.accept(reply)
-        if reply.action == notices.DECLINE.value:
-            return notices.DECLINED
         recruit = visitor.link
         if typed := reply.values.get(notices.ID_FIELD.name):
             if self._store.by_external_id(_valid_id(typed)):
@@ -134,7 +169,10 @@ class Reception:
         if self._store.enrolled(self.study.clock() - 60) >= MAX_ENROLMENTS_A_MINUTE:
             raise InvalidReply("Too many people are joining. Please try again in a minute.")
         person = self.study.enrol(recruit, _hash(visitor.key), page, reply)
-        return None if person else notices.NO_WORK
+        return None if person else self._sent_away(notices.NO_WORK)
+
+    def _sent_away(self, page: Page) -> Page:
+        return notices.with_way_back(page, self.study.config)
 
     def _consent(self, visitor: Visitor) -> Page:
         ask_id = self._rules.ask_id and not visitor.link.external_id
@@ -148,6 +186,11 @@ class Reception:
 
     def _has_room(self) -> bool:
         return not self._capped or self._store.seated(self._idle_since()) < self._rules.max_at_once
+
+
+def _stale(said: str) -> str:
+    quoted = f" (“{said}”)" if said else ""
+    return f"That page was out of date, so your answer{quoted} was not used. You are now here."
 
 
 def _hash(key: str) -> str:

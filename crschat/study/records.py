@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from crschat.study.pages import Page, Reply
 
 Status = Literal["active", "complete", "excluded"]
-"""`excluded` is complete, with more failed attention checks than the study allows."""
+"""`excluded` is complete, with too many failed attention checks or after an unaccepted change."""
 
 
 class Step(BaseModel):
@@ -50,8 +50,12 @@ class Participant(BaseModel):
     turn: int = 1
     """The number of the page on screen. The consent page is 0."""
     failed_checks: int = 0
+    met_change: bool = False
+    """They went on after a change to the study that the researcher had not accepted."""
 
     def standing(self, dropped_before: float) -> str:
+        if self.status == "excluded" and self.met_change:
+            return "changed"
         dropped = self.status == "active" and self.answered_at < dropped_before
         return "dropped" if dropped else self.status
 
@@ -78,6 +82,8 @@ class Load(NamedTuple):
     working: Counter[str]
     """To participants who are still at it."""
     ever: Counter[str]
+    dropped_before: float = 0
+    """Whoever last answered before this time is no longer working."""
 
     def live(self, unit: str) -> int:
         return self.finished[unit] + self.working[unit]

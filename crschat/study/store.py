@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,11 @@ from crschat.errors import CrschatError
 from crschat.files import file_size
 from crschat.study.records import Event, Load, Participant
 
-FORMAT = 1
+FORMAT = 2
+"""Version 1 has the same tables. Its records lack some fields, which all have defaults."""
 APPLICATION_ID = int.from_bytes(b"crsc")
 BUSY_SECONDS = 10
-ERASED = "(erased)"
+_LIVE = "(status = 'complete' OR status = 'active' AND answered_at >= ?)"
 _DAMAGE = (sqlite3.DatabaseError, ValidationError, json.JSONDecodeError, RecursionError)
 
 SCHEMA = (
@@ -27,7 +28,6 @@ SCHEMA = (
         id TEXT PRIMARY KEY,
         external_id TEXT UNIQUE,
         key_hash TEXT UNIQUE,
-        wrong_links INTEGER NOT NULL DEFAULT 0,
         status TEXT NOT NULL,
         consented_at REAL NOT NULL,
         answered_at REAL NOT NULL,
@@ -90,14 +90,22 @@ class Store:
     def record_setup(self, **values: Any) -> None:
         rows = [(key, json.dumps(value)) for key, value in values.items()]
         self._db.executemany("REPLACE INTO setup VALUES (?, ?)", rows)
+        self._db.execute(f"PRAGMA user_version = {FORMAT}")
 
     def add(self, person: Participant, key_hash: str) -> None:
         external_id = person.recruit.external_id.casefold() or None
         self._db.execute(
-            "INSERT INTO participants VALUES (?, ?, ?, 0, '', ?, 0, 0, '')",
+            "INSERT INTO participants"
+            " (id, external_id, key_hash, consented_at, status, answered_at, seated_at, record)"
+            " VALUES (?, ?, ?, ?, '', 0, 0, '')",
             (person.id, external_id, key_hash, person.consented_at),
         )
+        self.replan(person)
+
+    def replan(self, person: Participant) -> None:
+        """Update someone whose plan has changed."""
         units = {step.unit for step in person.plan if step.unit}
+        self._db.execute("DELETE FROM claims WHERE participant = ?", (person.id,))
         self._db.executemany("INSERT INTO claims VALUES (?, ?)", [(person.id, u) for u in units])
         self.update(person)
 
@@ -112,6 +120,10 @@ class Store:
         row = (event.participant, event.turn, _json(event))
         self._db.execute("INSERT INTO events VALUES (?, ?, ?)", row)
 
+    def rewrite(self, event: Event) -> None:
+        row = (_json(event), event.participant, event.turn)
+        self._db.execute("UPDATE events SET record = ? WHERE participant = ? AND turn = ?", row)
+
     def by_key(self, key_hash: str) -> Participant | None:
         return next(self._participants("WHERE key_hash = ?", key_hash), None)
 
@@ -125,6 +137,18 @@ class Store:
     def participants(self) -> list[Participant]:
         return list(self._participants("ORDER BY consented_at, id"))
 
+    def holders(self, units: Iterable[str], dropped_before: float) -> list[Participant]:
+        """Those who have done any of these units, or are still expected to."""
+        claimed = "SELECT participant FROM claims WHERE unit IN (SELECT value FROM json_each(?))"
+        clause = f"WHERE id IN ({claimed}) AND {_LIVE}"
+        return list(self._participants(clause, json.dumps([*units]), dropped_before))
+
+    def live(self, dropped_before: float) -> int:
+        return self._number(f"SELECT count(*) FROM participants WHERE {_LIVE}", dropped_before)
+
+    def unfinished(self) -> int:
+        return self._number("SELECT count(*) FROM participants WHERE status = 'active'")
+
     def completers(self) -> list[str]:
         query = "SELECT id FROM participants WHERE status = 'complete' ORDER BY answered_at, id"
         return [pseudonym for (pseudonym,) in self._db.execute(query)]
@@ -135,14 +159,6 @@ class Store:
 
     def rekey(self, person: Participant, key_hash: str) -> None:
         self._db.execute("UPDATE participants SET key_hash = ? WHERE id = ?", (key_hash, person.id))
-
-    def wrong_links(self, person: Participant) -> int:
-        return self._number("SELECT wrong_links FROM participants WHERE id = ?", person.id)
-
-    def count_wrong_link(self, person: Participant) -> None:
-        self._db.execute(
-            "UPDATE participants SET wrong_links = wrong_links + 1 WHERE id = ?", (person.id,)
-        )
 
     def sharing_session(self, session_id: str) -> int:
         where = "json_extract(record, '$.recruit.session_id') = ?"
@@ -156,29 +172,18 @@ class Store:
         return self._number("SELECT count(*) FROM participants WHERE consented_at > ?", since)
 
     def load(self, dropped_before: float) -> Load:
-        load = Load(Counter(), Counter(), Counter())
+        load = Load(Counter(), Counter(), Counter(), dropped_before)
         rows = self._db.execute(
             "SELECT unit, sum(status = 'complete'), sum(status = 'active' AND answered_at >= ?),"
             " count(*) FROM claims JOIN participants ON id = participant GROUP BY unit",
             (dropped_before,),
         )
-        for unit, *counts in rows:
-            for counter, count in zip(load, counts, strict=True):
-                counter[unit] = count
+        for unit, finished, working, ever in rows:
+            load.finished[unit], load.working[unit], load.ever[unit] = finished, working, ever
         return load
 
-    def erase(self, person: Participant) -> None:
-        """Delete a participant, and what they wrote wherever others were shown it."""
-        written = [event for event in self.events(person.id) if event.step.kind == "write"]
+    def delete(self, person: Participant) -> None:
         self._db.execute("DELETE FROM participants WHERE id = ?", (person.id,))
-        for event in written:
-            for text in event.reply.values.values():
-                old, new = (json.dumps(each, ensure_ascii=False) for each in (text, ERASED))
-                for table in ("participants", "events"):
-                    self._db.execute(
-                        f"UPDATE {table} SET record = replace(record, ?, ?) WHERE instr(record, ?)",
-                        (old, new, event.step.data["ref"]),
-                    )
 
     def scrub(self) -> None:
         """Leave no deleted byte in the file or its log. Call it outside a transaction."""
@@ -192,6 +197,7 @@ class Store:
 
     def copy_to(self, path: Path) -> None:
         """Raises OSError."""
+        path.touch(mode=0o600)
         path.write_bytes(self._db.serialize())
 
     def _participants(self, clause: str, *values: object) -> Iterator[Participant]:

@@ -13,7 +13,7 @@ from crschat.catalog.cells import text_of
 from crschat.errors import CrschatError
 from crschat.study.pages import SUBMIT, Field, Option, Page, Reply
 from crschat.study.reception import Reception, Screen, Visitor, new_key
-from crschat.study.widgets import PageView
+from crschat.study.widgets import CONTROLS, PageView
 
 KEYS = "Tab: next   Arrows: move   Enter: choose   PgDn: scroll   or use the mouse"
 QUESTION_KEYS = "Y: yes   N: no   S: skip   Tab: next   Enter: choose   or use the mouse"
@@ -104,5 +104,5 @@ class Lab(App[None]):
             await self.query(PageView).remove()
             await self.mount(self.view)
         # Without scrolling, so that a long page is read from its top.
-        for control in self.view.query("Button, Input, RadioSet")[:1]:
+        for control in self.view.query(f"Button, {CONTROLS}")[:1]:
             control.focus(scroll_visible=False)

@@ -1,16 +1,20 @@
-"""A study in the browser: plain forms at one address, with no script and nothing else to load.
+"""A study in the browser: plain forms at one address, with nothing else to load.
 
 Requests are handled one at a time on the event loop. A turn takes milliseconds, and so nothing
 needs a lock and the model is in memory once.
 """
 
 import asyncio
+import base64
+import hashlib
 import logging
 import os
 import re
 import signal
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from importlib.resources import files
+from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode
 
 from aiohttp import web
@@ -19,8 +23,8 @@ from aiohttp.http import HttpProcessingError
 from crschat.errors import CrschatError
 from crschat.reporting.markup import templates
 from crschat.study import notices
-from crschat.study.pages import InvalidReply, Reply
-from crschat.study.reception import Reception, Screen, Visitor, new_key
+from crschat.study.pages import InvalidReply, Page, Reply
+from crschat.study.reception import Reception, Screen, StaleReply, Visitor, new_key
 from crschat.study.records import Recruit
 
 LINK_FIELDS = {"PROLIFIC_PID": "external_id", "STUDY_ID": "study_id", "SESSION_ID": "session_id"}
@@ -29,8 +33,14 @@ MAX_FIELDS = 500
 BODY_SECONDS = 30
 COOKIE_DAYS = 30
 RETRY_SECONDS = 5
+MAX_REMARKS, MAX_REMARK_TEXT = 1000, 50_000
+NO_COOKIE = "cookie"
+"""A parameter of the address, set when a form came without the cookie."""
+SCRIPT = (files("crschat.study") / "templates" / "drafts.js").read_text("utf-8")
+_SCRIPT_HASH = base64.b64encode(hashlib.sha256(SCRIPT.encode()).digest()).decode()
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
+    f"script-src 'sha256-{_SCRIPT_HASH}'; "
     "form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
     "Cache-Control": "no-store",
     "Referrer-Policy": "no-referrer",
@@ -43,10 +53,23 @@ _KEY = re.compile(r"[\w-]{43}", re.ASCII)
 log = logging.getLogger(__name__)
 
 
+class Remark(NamedTuple):
+    """What became of a form that was not taken, to be shown after the redirect."""
+
+    notice: Page | None = None
+    problem: str = ""
+    fields: Mapping[str, str] = {}
+    values: Mapping[str, str] = {}
+    turn: int | None = None
+    """The page that the fields and values belong to."""
+    status: int = 200
+
+
 class Site:
     def __init__(self, reception: Reception) -> None:
         self._reception = reception
         self._template = templates("crschat.study").get_template("page.html")
+        self._remarks: dict[str, Remark] = {}
         # Browsers share cookies between ports, so each study names its own.
         self._cookie = f"crschat-{reception.study.id}"
 
@@ -58,10 +81,18 @@ class Site:
 
     async def _get(self, request: web.Request) -> web.Response:
         key = self._key(request) or new_key()
+        remark = self._remarks.pop(key, Remark())
+        if NO_COOKIE in request.query and not self._key(request):
+            remark = Remark(notices.NO_COOKIES)
         try:
-            response = self._draw(self._reception.show(Visitor(key, _link(request))))
+            visitor = Visitor(key, _link(request))
+            screen = Screen(remark.notice) if remark.notice else self._reception.show(visitor)
         except CrschatError as error:
-            return self._trouble(error)
+            log.error("crschat: %s", error)
+            screen = Screen(notices.TROUBLE)
+        if remark.turn not in (None, screen.turn) or screen.page.kind in ("waiting", "trouble"):
+            remark = Remark()
+        response = self._draw(screen, remark)
         # Lax keeps the cookie off forms that another site sends here.
         response.set_cookie(
             self._cookie,
@@ -83,45 +114,45 @@ class Site:
             raise web.HTTPRequestTimeout(text="The form did not arrive in full.") from None
         except (KeyError, ValueError, web.RequestPayloadError):
             raise web.HTTPBadRequest(text="That is not one of this study's forms.") from None
-        key = self._key(request)
-        if key is None:
-            return self._draw(Screen(notices.NO_COOKIES))
-        visitor = Visitor(key, _link(request))
+        query = {name: value for name in LINK_FIELDS if (value := _parameter(request, name))}
+        if key := self._key(request):
+            self._remarks.pop(key, None)
+            if remark := self._hand_in(Visitor(key, _link(request)), turn, reply):
+                self._remarks[key] = remark
+            if len(self._remarks) > MAX_REMARKS:
+                del self._remarks[next(iter(self._remarks))]
+        else:
+            query[NO_COOKIE] = "none"
+        # Every form ends in a redirect, so Back and Reload never send one again.
+        # A relative address also works under a proxy's prefix.
+        address = f"./?{urlencode(query)}".rstrip("?")
+        return web.Response(status=303, headers={**HEADERS, "Location": address})
+
+    def _hand_in(self, visitor: Visitor, turn: int, reply: Reply) -> Remark | None:
         try:
-            try:
-                notice = self._reception.reply(visitor, turn, reply)
-            except InvalidReply as error:
-                return self._draw(self._reception.show(visitor), str(error), form)
+            notice = self._reception.reply(visitor, turn, reply)
+        except StaleReply as error:
+            return Remark(problem=str(error), status=409)
+        except InvalidReply as error:
+            return Remark(None, str(error), error.fields, _within_bounds(reply), turn, 422)
         except CrschatError as error:
-            return self._trouble(error)
-        if notice:
-            return self._draw(Screen(notice))
-        # The answer is on disk. A relative address also works under a proxy's prefix.
-        query = urlencode({name: v for name in LINK_FIELDS if (v := _parameter(request, name))})
-        return web.Response(status=303, headers={**HEADERS, "Location": f"./?{query}".rstrip("?")})
+            log.error("crschat: %s", error)
+            problem = f"{notices.TROUBLE.title}. {notices.TROUBLE.text}"
+            return Remark(None, problem, {}, _within_bounds(reply), turn, 503)
+        return Remark(notice) if notice else None
 
     def _key(self, request: web.Request) -> str | None:
         key = request.cookies.get(self._cookie, "")
         return key if _KEY.fullmatch(key) else None
 
-    def _trouble(self, error: CrschatError) -> web.Response:
-        log.error("crschat: %s", error)
-        return self._draw(Screen(notices.TROUBLE))
-
-    def _draw(
-        self, screen: Screen, problem: str = "", values: Mapping[str, str] | None = None
-    ) -> web.Response:
+    def _draw(self, screen: Screen, remark: Remark) -> web.Response:
         study = self._reception.study
-        retries = screen.page in (notices.WAITING, notices.TROUBLE)
         text = self._template.render(
-            study=study.title,
-            page=screen.page,
-            turn=screen.turn,
-            problem=problem,
-            values=values or {},
+            study=study, page=screen.page, turn=screen.turn, remark=remark, script=SCRIPT
         )
+        retries = screen.page in (notices.WAITING, notices.TROUBLE)
         headers = HEADERS | ({"Refresh": str(RETRY_SECONDS)} if retries else {})
-        status = 422 if problem else STATUS.get(screen.page.kind, 200)
+        status = STATUS.get(screen.page.kind, remark.status)
         return web.Response(text=text, status=status, content_type="text/html", headers=headers)
 
 
@@ -166,6 +197,12 @@ def _without_addresses(record: logging.LogRecord) -> bool:
     record.msg, record.args = "A request failed.", ()
     error = record.exc_info[1] if record.exc_info else None
     return not isinstance(error, HttpProcessingError | ConnectionError)
+
+
+def _within_bounds(reply: Reply) -> dict[str, str]:
+    """What is held in memory of a refused form, until its page has been drawn."""
+    size = sum(len(name) + len(value) for name, value in reply.values.items())
+    return reply.values if size <= MAX_REMARK_TEXT else {}
 
 
 def _parameter(request: web.Request, name: str) -> str:

@@ -9,12 +9,13 @@ from textual.containers import HorizontalGroup, VerticalScroll
 from textual.content import Content
 from textual.message import Message
 from textual.widget import Widget
-from textual.widgets import Button, Input, RadioButton, RadioSet, Static
+from textual.widgets import Button, Input, RadioButton, RadioSet, Static, TextArea
 
 from crschat.catalog.cells import text_of
 from crschat.study.pages import SUBMIT, Field, Option, Page, Reply
 
 LINES_SHOWN = 4
+CONTROLS = "Input, RadioSet, TextArea"
 
 
 class Choice(RadioButton):
@@ -62,7 +63,7 @@ class PageView(VerticalScroll, can_focus=False):
 
     def complain(self, problem: str) -> None:
         shown = self.query_one("#problem", Static)
-        shown.update(Content(text_of(problem)))
+        shown.update(Content("\n".join(map(text_of, problem.splitlines()))))
         shown.display = True
         self.call_after_refresh(shown.scroll_visible, animate=False)
 
@@ -72,7 +73,7 @@ class PageView(VerticalScroll, can_focus=False):
 
     @on(Input.Submitted)
     def _entered(self, event: Input.Submitted) -> None:
-        fields = list(self.query("Input, RadioSet"))
+        fields = list(self.query(CONTROLS))
         if event.input is fields[-1]:
             self._send(SUBMIT)
         else:
@@ -80,6 +81,7 @@ class PageView(VerticalScroll, can_focus=False):
 
     def _send(self, action: str) -> None:
         values = {entry.name or "": entry.value for entry in self.query(Input)}
+        values |= {box.name or "": box.text for box in self.query(TextArea)}
         for choice in self.query(RadioSet):
             if choice.pressed_button:
                 values[choice.name or ""] = choice.pressed_button.name or ""
@@ -97,8 +99,11 @@ def _button(option: Option, primary: bool) -> Button:
 
 def _field(field: Field) -> Iterator[Widget]:
     yield _text(field.label + " (optional)" * (not field.required), "label")
+    if field.multiline:
+        yield TextArea(field.value, name=field.name, compact=True, highlight_cursor_line=False)
+        return
     if not field.options:
-        yield Input(placeholder=field.hint, name=field.name, max_length=field.limit, compact=True)
+        yield Input(field.value, field.hint, name=field.name, max_length=field.limit, compact=True)
         return
     labels = (
         Content.assemble(text_of(option.label), (f"  {text_of(option.hint)}".rstrip(), "dim"))

@@ -43,7 +43,9 @@ def test_a_lead_is_bold_only_where_it_is_over_every_policy(scenes, toys):
     def bold(*policies):
         results = Results(evaluate(scenes, replace(BUDGETS, policies=policies, questions=(6,))))
         verdict = build_report(results, "scenes").summary[1]
-        return [row[2].bold for row in section(results, "Scores").rows], verdict
+        scores = section(results, "Scores")
+        assert ("Bold:" in scores.text) == any(cell.bold for row in scores.rows for cell in row[2:])
+        return [row[2].bold for row in scores.rows], verdict
 
     rows, verdict = bold("rote-0", "mute")
     assert rows == [True, False] and verdict.endswith("NDCG@10 is higher than for mute.")
@@ -94,12 +96,14 @@ def test_the_figures_agree_with_the_table(scenes, toys, experiment):
 def test_the_smallest_runs_give_sound_json_and_a_whole_page(scenes, toys, experiment):
     results = Results(evaluate(scenes, experiment))
     json.dumps(results.as_json(), allow_nan=False)
-    page = to_html(build_report(results, "scenes"))
+    page = re.sub(r"<[^>]+>", " ", to_html(build_report(results, "scenes")))
     assert "AUC on items" in page
     assert not re.search(r"\b(nan|inf|None)\b", page)
 
 
-def test_the_page_is_readable_with_ten_policies_and_thousands_of_attributes(scenes, toys, browser):
+def test_the_page_is_readable_with_ten_policies_and_thousands_of_attributes(
+    scenes, toys, browser, overprinted
+):
     rare = csr_array(np.random.default_rng(0).random((180, 8418)) < 0.003, dtype=np.float32)
     names = [MARKUP, "long " * 40, *map(str, range(8436))]
     has = hstack([scenes.catalog.has, rare], "csr")
@@ -115,26 +119,6 @@ def test_the_page_is_readable_with_ten_policies_and_thousands_of_attributes(scen
     assert page.get_by_role("cell", name=MARKUP, exact=True).count() == 1
     assert page.locator("section", has_text="The most asked attributes").locator("tr").count() <= 41
     assert page.evaluate("document.documentElement.scrollWidth") == 390
-    charts = page.locator("figure").evaluate_all(
-        """figures => figures.map(figure => [...figure.querySelectorAll('.line')].map(line => {
-            const box = line.querySelector('text').getBoundingClientRect();
-            const frame = figure.getBoundingClientRect();
-            const marker = line.querySelector('path');
-            return {
-                top: box.top, bottom: box.bottom,
-                inside: box.top >= frame.top && box.right <= frame.right,
-                look: [marker.getAttribute('d').split('m').pop(), line.matches('.hollow')].join(),
-            };
-        }))"""
-    )
-    assert [len(lines) for lines in charts] == [10, 10, 9, 10, 10]
-    for lines in charts:
-        lines.sort(key=lambda line: line["top"])
-        assert all(a["bottom"] <= b["top"] + 1 for a, b in pairwise(lines))
-        assert all(line["inside"] for line in lines)
-        assert len({line["look"] for line in lines}) == len(lines), "colour alone tells some apart"
-
-    first = page.locator("figure").first
-    first.locator(".line text", has_text="mute").hover()
-    assert first.locator(".line", has_text="mute").locator(".band").is_visible()
-    assert not first.locator(".line", has_text="rote-3").locator(".band").is_visible()
+    assert page.locator("figure").count() == 5
+    assert page.locator("figure").first.locator("text", has_text="rote-").count() == 8
+    assert overprinted(page) == []

@@ -57,7 +57,7 @@ def write_study(name, domain, favourite):
             ):
                 assert shown.page.kind != "done"
                 page = shown.page
-                values = {f.name: "2" for f in page.fields if f.required and f.options}
+                values = {f.name: "2" for f in page.fields if f.required}
                 values |= {"like1": favourite} if page.kind == "start" else {}
                 reply = Reply(action="yes" if page.buttons else SUBMIT, values=values)
                 assert desk.reply(visitor, shown.turn, reply) is None

@@ -30,6 +30,29 @@ def test_the_quick_signed_rank_test_is_scipys():
         assert p == pytest.approx(stats.wilcoxon(differences).pvalue)
 
 
+def test_small_tied_samples_get_their_exact_p():
+    test = statistics.compare(sample([5, 5, 5, 5, 4, 4]), sample([4] * 6), "ordinal", paired=False)
+    assert test.p == pytest.approx(2 * 28 / 924)
+    # With equal sizes of difference, the signed-rank test is the sign test.
+    p = statistics.against_zero(np.array([1.0] * 13 + [-1] * 4 + [0] * 3), "ordinal").p
+    assert p == pytest.approx(stats.binomtest(13, 17).pvalue)
+
+
+def test_the_rank_sum_test_agrees_with_listing_every_split():
+    rng, listing = np.random.default_rng(0), stats.PermutationMethod(n_resamples=np.inf)
+    for size in (3, 4, 5, 8) * 2:
+        a, b = rng.integers(1, 4, size), rng.integers(2, 5, 5)
+        p = statistics.compare(sample(a), sample(b), "ordinal", paired=False).p
+        assert p == pytest.approx(stats.mannwhitneyu(a, b, method=listing).pvalue)
+
+
+def test_sample_sizes_match_the_usual_tables_and_have_their_power():
+    assert [statistics.sample_size(d, 0.8, 0.05, False) for d in (0.2, 0.5, 0.8)] == [394, 64, 26]
+    size = statistics.sample_size(0.5, 0.8, 0.01, paired=True)
+    draws = np.random.default_rng(0).normal(0.5, size=(size, 4000))
+    assert np.mean(stats.ttest_1samp(draws, 0).pvalue < 0.01) == pytest.approx(0.8, abs=0.025)
+
+
 def test_effect_sizes_and_exact_tests_match_hand_calculations():
     groups = statistics.compare(sample([2, 4, 6]), sample([0, 2, 4]), "interval", paired=False)
     assert groups.effect == pytest.approx(0.8)

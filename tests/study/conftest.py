@@ -14,8 +14,7 @@ from crschat.domain import save_domain
 from crschat.questions.bank import Question, write_bank
 from crschat.recommender.registry import train_policy
 from crschat.study.analysis.data import read_data
-from crschat.study.flow import Study, load_activity
-from crschat.study.folder import database
+from crschat.study.folder import database, load_activity, open_study
 from crschat.study.pages import SUBMIT, Reply
 from crschat.study.reception import Reception, Visitor, new_key
 from crschat.study.records import Recruit
@@ -78,10 +77,11 @@ class Bench:
         config = read_config(self.folder)
         return config, load_activity(config, self.folder)
 
-    def open(self):
+    def open(self, accept_change=False):
         """Start the study, or start it again as after a crash."""
-        self.stores.append(Store(database(self.folder)))
-        self.desk = Reception(Study(*self.load(), self.stores[-1], lambda: self.now))
+        study = open_study(self.folder, accept_change=accept_change, clock=lambda: self.now)
+        self.stores.append(study.store)
+        self.desk = Reception(study)
         return self
 
     def visitor(self, name, session=""):
@@ -113,6 +113,9 @@ class Bench:
         if page.title == "Last questions":
             usual |= closing
         return self.send(visitor, **usual)
+
+    def start(self, visitor, **likes):
+        return self.send(visitor, situation="A long drive", **likes)
 
     def until(self, visitor, kind="done", **closing):
         for _ in range(200):

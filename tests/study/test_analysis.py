@@ -21,9 +21,11 @@ def test_the_report_finds_a_planted_effect_where_it_was_planted(make, design, co
     found = {f.contrast.measure.name: f.contrast.test for f in report.findings if f.significant}
     for score in ("ease", "relevance", "satisfaction"):
         assert found.pop(f"experience: {score}").difference.low > 0
+    assert found.pop("List rating").difference.low > 0
     assert all(test.p > 0.0005 for test in found.values())
     assert {finding.contrast.test.name for finding in report.findings} >= tests
-    assert to_html(report).count("<svg") == 8
+    groups = [row[0] for row in report.sections[0].rows]
+    assert ("plain, then purpose" if design == "within" else "plain") in groups
 
 
 @pytest.mark.filterwarnings("error")
@@ -35,4 +37,4 @@ def test_a_report_works_from_the_first_participant_on(make, kind):
     bench.until(visitor)
     page = to_html(build_report(bench.data()))
     assert "1 are analysed" in page
-    assert not re.search(r"\bnan\b", page)
+    assert not re.search(r"\bnan\b", re.sub(r"<[^>]+>", " ", page))

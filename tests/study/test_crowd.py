@@ -4,10 +4,11 @@ import csv
 from collections import Counter
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from crschat.errors import CrschatError
-from crschat.questions.training.rows import read_rows
-from crschat.study import notices
+from crschat.questions.training.rows import as_typed, inert, read_rows
 from crschat.study.activities.ledger import Written
 from crschat.study.analysis import tables
 from crschat.study.analysis.report import build_report
@@ -20,8 +21,9 @@ def recruit_all(bench, act):
     """Send people through until no work is left; `act` answers everything but questionnaires."""
     for number in range(100):
         visitor = bench.visitor(f"w{number}")
-        if bench.send(visitor) == notices.NO_WORK:
+        if bench.page(visitor).kind == "closed":
             return
+        assert bench.send(visitor) is None
         while (page := bench.page(visitor)).kind != "questionnaire":
             act(visitor, page)
         bench.until(visitor)
@@ -162,6 +164,141 @@ def test_forgetting_a_writer_erases_their_words_from_other_peoples_pages(collect
     texts = [e.reply.values.get("question") for e in data.events[writer.id]]
     texts = [text.encode() for text in texts if text]
     assert all(collected.bytes_on_disk().count(text) > 3 for text in texts) and texts
-    assert crschat("study", "forget", collected.folder, writer.id)[0] == 0
+    status, printed, _ = crschat("study", "forget", collected.folder, writer.id)
+    # Two questions are gone, and without their N/A the third sentence needs three writers.
+    assert status == 0 and "Needed again: 5 question(s) to write, 15 check(s)" in printed
     assert not any(text in collected.bytes_on_disk() for text in texts)
     assert collected.page(collected.join("newcomer")).kind == "write"
+
+
+def written(make, questions, sentence="Good for snow."):
+    """A study of one sentence, with a finished writer for each ID and question."""
+    bench = make("collection")
+    (bench.folder / "sentences.csv").write_text(f"category,sentence\nTent,{sentence}\n", "utf-8")
+    bench.open()
+    for name, question in questions.items():
+        bench.send(writer := bench.join(name), question=question)
+        bench.until(writer)
+    return bench
+
+
+def approve(bench):
+    def act(visitor, page):
+        bench.send(visitor, **PASSES, question=f"Is it for use {bench.now}?")
+
+    recruit_all(bench, act)
+
+
+@pytest.mark.parametrize("answered", range(4))
+def test_forgetting_a_writer_spares_the_same_words_of_another_and_withdraws_open_jobs(
+    make, crschat, answered
+):
+    same, other = "Do you camp in snow?", "Is it for winter?"
+    bench = written(make, {"ann": same, "bob": same, "cat": other})
+    checker = bench.join("checker")
+    for _ in range(answered):
+        bench.send(checker, **PASSES)
+    ann, *_, before = bench.data().participants
+    is_open = ann.plan[0].data["ref"] in [s.data.get("ref") for s in before.plan[answered:]]
+    _, printed, _ = crschat("study", "forget", bench.folder, "ann")
+    assert ("Withdrew 1 open job" in printed) == is_open
+    assert "1 question(s) to write" in printed
+    while (page := bench.page(checker)).kind != "questionnaire":
+        assert "(erased)" not in page.model_dump_json()
+        bench.send(checker, **PASSES)
+    bench.until(checker)
+    (sentence,) = bench.data().sentences()
+    assert [(each.text, each.votes) for each in sentence.written] == [(same, 1), (other, 1)]
+    shown = [row["shown"] for row in tables.events(bench.data()) if row["page"] == "validate"]
+    assert sorted(shown) == ["(erased)"] * (not is_open) + [same, other]
+    approve(bench)
+    assert bench.data().sentences()[0].stage == "complete"
+
+
+def test_no_id_in_a_question_reaches_anyone_elses_rows(make, crschat):
+    ids = ["60fd1e2a9b3c4d5e6f708192", "jane.doe@example.org", "zebedee"]
+    typed = [f"Is {ids[0].upper()} or x{ids[1]} camping?", "Do you ski much?", "Is Zebedee cold?"]
+    bench = written(make, dict(zip(ids, typed, strict=True)))
+    approve(bench)
+    assert not any(
+        ids[0] in e.page.model_dump_json().lower() for e in bench.data().counted_events()
+    )
+    for form in ("csv", "jsonl"):
+        crschat("study", "export", bench.folder, "--format", form)
+    text = "".join(path.read_text("utf-8") for path in (bench.folder / "results").iterdir())
+    assert text.count("camping?") > 6
+    assert not any(each in text.lower() for each in ids)
+    crschat("study", "forget", bench.folder, ids[1])
+    assert ids[1].encode() not in bench.bytes_on_disk()
+
+
+def test_training_data_is_safe_in_a_spreadsheet_and_is_read_back_exactly(make, crschat):
+    typed = ["- Great for hiking?", "'=SUM(1) for hiking?", "'Tis good for hiking?"]
+    bench = written(make, dict(zip(["ann", "bob", "cat"], typed, strict=True)), "+ for snow")
+    approve(bench)
+    crschat("study", "export", bench.folder)
+    path = bench.folder / "results" / "training.csv"
+    _, cells = csv.reader(path.read_text("utf-8").splitlines())
+    assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
+    (row,) = read_rows(path)
+    assert (row.text, [*row.questions[:3]]) == ("+ for snow", typed)
+
+
+@settings(derandomize=True, max_examples=200)
+@given(st.text("'=+-@a "))
+def test_any_text_survives_being_made_inert(text):
+    assert as_typed(inert(text)) == text and not inert(text).startswith(tuple("=+-@"))
+
+
+def test_a_written_question_is_not_dropped_by_the_other_button(make):
+    bench = make("collection").open()
+    with pytest.raises(InvalidReply, match="Clear this box"):
+        bench.send(bench.join("ann"), "n/a", question="Do you camp in snow?")
+
+
+def test_a_systems_mean_is_over_its_questions(make):
+    bench = make("rating", rating__raters=1)
+    sources = ["tent"] * 4 + ["bike", "pan"]
+    rows = [f"{s},{who},{who} {s} {n}?" for who in "AB" for n, s in enumerate(sources)]
+    (bench.folder / "questions.csv").write_text("\n".join(["source,system,question", *rows]))
+    bench.open()
+
+    def rate(visitor, page):
+        system, source, _ = page.quotes[0].text.split()
+        value = "3" if system == "B" else "5" if source == "tent" else "1"
+        bench.send(visitor, **{field.name: value for field in page.fields})
+
+    recruit_all(bench, rate)
+    measure, _, _, test = build_report(bench.data()).findings[0].contrast
+    assert [e.mean for e in measure.estimates().values()] == pytest.approx([11 / 3, 3])
+    assert test.difference.mean == pytest.approx(2 / 3)
+
+
+@pytest.mark.parametrize("leaver", range(3))
+def test_a_replaced_raters_side_goes_to_the_replacement(make, leaver):
+    bench = make("rating", rating__method="pairwise", rating__raters=4, rating__per_participant=12)
+    bench.open()
+    for number, visitor in enumerate([bench.join(f"r{n}") for n in range(4)]):
+        if number != leaver:
+            bench.until(visitor)
+    bench.now += 3600
+    recruit_all(bench, lambda visitor, page: bench.step(visitor))
+    rows = [r for r in tables.counted(tables.ratings(bench.data())) if r["aspect"] == "grammar"]
+    assert list(Counter((row["unit"], row["shown_as"]) for row in rows).values()) == [2] * 24
+
+
+@pytest.mark.parametrize(
+    ("files", "systems"),
+    [
+        (["a/q.csv", "b/q.csv", "b/other.csv", "./a/../b/other.csv"], {"a/q", "b/q", "other"}),
+        (["q.csv", "Q.tsv"], {"q.csv", "Q.tsv"}),
+    ],
+)
+def test_files_of_one_name_are_different_systems(make, files, systems):
+    bench = make("rating", rating__files=files)
+    for file in files:
+        (bench.folder / file).parent.mkdir(exist_ok=True)
+        (bench.folder / file).write_text("question\nDo you camp?\n")
+    assert sorted(unit[0]["system"] for unit in bench.load()[1].materials.values()) == sorted(
+        systems
+    )

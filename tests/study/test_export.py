@@ -16,8 +16,8 @@ def bench(make):
     bench = make().open()
     ann = bench.until(bench.join(ID, SESSION), "question")
     bench.send(ann, text=f"my id is {ID.upper()}")
-    bench.until(ann, q3=HOSTILE)
-    bench.until(bench.join("bob"), q3="bob's remark")
+    bench.until(ann, q4=HOSTILE)
+    bench.until(bench.join("bob"), q4="bob's remark")
     bench.until(bench.join("cat"), "question")
     return bench
 
@@ -42,6 +42,20 @@ def test_exports_hold_no_id_unless_asked(bench, crschat, tmp_path):
     crschat("study", "export", bench.folder, "--identified", "--out", tmp_path / "pay")
     first, *_ = rows(tmp_path / "pay" / "participants.csv")
     assert (first["external_id"], first["session_id"], first["status"]) == (ID, SESSION, "complete")
+
+
+def test_only_the_owner_can_read_what_is_about_people(bench, crschat, tmp_path):
+    (results := bench.folder / "results").mkdir()
+    for earlier in (results / "participants.jsonl", bench.folder / "study.sqlite"):
+        earlier.touch()
+        earlier.chmod(0o644)
+    crschat("study", "export", bench.folder, "--identified")
+    crschat("study", "export", bench.folder, "--format", "dialoguekit", "--out", tmp_path / "out")
+    crschat("study", "report", bench.folder, "--out", tmp_path / "out" / "report.html")
+    paths = [*bench.folder.rglob("*"), *(tmp_path / "out").iterdir()]
+    modes = {path.name: path.stat().st_mode & 0o077 for path in paths if path.is_file()}
+    assert {"participants.csv", "report.html", "study.sqlite-wal", "domain.json"} <= modes.keys()
+    assert [name for name, mode in modes.items() if mode] in (["study.toml"], [])
 
 
 def test_free_text_stays_text(bench, crschat):
@@ -77,7 +91,7 @@ def test_dialoguekit_reads_the_export(bench, crschat):
     reader = runpy.run_path(str(files("dialoguekit") / "utils" / "dialogue_reader.py"))
     dialogues = reader["json_to_dialogues"](str(bench.folder / "results" / "dialogues.json"))
     assert len(dialogues) == 5
-    assert {dialogue.agent_id for dialogue in dialogues} == {"usage", "plain"}
+    assert {dialogue.agent_id for dialogue in dialogues} == {"purpose", "plain"}
     finished = dialogues[1]
     *_, offer, choice, end = finished.utterances
     assert [u.participant.name for u in (offer, choice, end)] == ["AGENT", "USER", "AGENT"]
@@ -122,3 +136,6 @@ def test_a_pilot_is_labelled_and_kept_apart(make, crschat, kind):
     crschat("study", "export", folder, "--pilot")
     assert {row["simulated"] for row in rows(folder / "pilot-results" / "events.csv")} == {"True"}
     assert not (folder / "study.sqlite").exists()
+    if kind == "collection":
+        crschat("study", "pilot", folder, "--participants", 2)
+        assert [path.name for path in (folder / "pilot-results").iterdir()] == ["report.html"]

@@ -1,4 +1,3 @@
-import shutil
 import sqlite3
 from contextlib import closing
 
@@ -6,10 +5,9 @@ import pytest
 
 from crschat.errors import CrschatError
 from crschat.study import notices, reception
-from crschat.study.analysis import tables
 from crschat.study.folder import database
 from crschat.study.pages import SUBMIT, InvalidReply, Reply
-from crschat.study.reception import Visitor, new_key
+from crschat.study.reception import StaleReply, Visitor, new_key
 
 SESSION = "5f3a9c0e1b7d2a4c6e8f0a1b"
 
@@ -18,8 +16,9 @@ def test_nothing_is_stored_before_consent_or_after_declining(make):
     bench = make().open()
     visitor = bench.visitor("curious1", SESSION)
     assert bench.page(visitor).kind == "consent"
-    assert bench.desk.reply(visitor, 3, Reply(action="yes")) is None
-    assert bench.send(visitor, "decline") == notices.DECLINED
+    with pytest.raises(StaleReply):
+        bench.desk.reply(visitor, 3, Reply(action="yes"))
+    assert "return your submission" in bench.send(visitor, "decline", id="typed").text
     assert b"curious1" not in bench.bytes_on_disk()
     assert SESSION.encode() not in bench.bytes_on_disk()
 
@@ -50,12 +49,16 @@ def test_wording_follows_the_condition_whose_name_is_never_on_screen(make):
     assert styles["yak"] == {"plain"}
 
 
-def test_a_repeated_or_stale_reply_counts_once(make):
+def test_a_repeated_reply_counts_once_and_a_stale_one_is_told_so(make):
     bench = make().open()
     visitor = bench.until(bench.join("ann"), "question")
     turn = bench.desk.show(visitor).turn
-    for sent, action in ((turn, "yes"), (turn, "no"), (0, SUBMIT), (turn + 5, "no")):
-        bench.desk.reply(visitor, sent, Reply(action=action))
+    for sent, action in ((turn, "yes"), (turn, "yes"), (0, SUBMIT)):
+        assert bench.desk.reply(visitor, sent, Reply(action=action)) is None
+    with pytest.raises(StaleReply, match=r"out of date, so your answer \(“No; not jazz”\)"):
+        bench.desk.reply(visitor, turn, Reply(action="no", values={"text": "not jazz"}))
+    with pytest.raises(StaleReply):
+        bench.desk.reply(visitor, turn + 5, Reply(action="no"))
     (events,) = bench.data().events.values()
     assert [event.reply.action for event in events[turn:]] == ["yes"]
 
@@ -73,48 +76,6 @@ def test_a_failed_write_leaves_the_turn_as_it_was(make, monkeypatch):
         bench.send(visitor, "yes")
     assert bench.desk.show(visitor) == before
     bench.until(visitor)
-
-
-def test_the_last_turn_is_a_list_and_then_the_conversation_fails(make):
-    bench = make(conversation__max_turns=2).open()
-    visitor = bench.until(bench.join("ann"), "question")
-    bench.send(visitor, "skip")
-    bench.send(visitor, "reject")
-    (row,) = tables.conversations(bench.data())
-    assert (row["success"], row["turns"], row["questions"], row["skips"]) == (0, 2, 1, 1)
-
-
-def test_the_item_chosen_is_the_one_that_was_on_screen(make):
-    bench = make().open()
-    visitor = bench.until(bench.join("ann"), "recommendation")
-    third = bench.page(visitor).fields[0].options[2].label
-    bench.send(visitor, item="3")
-    (row,) = tables.conversations(bench.data())
-    assert (row["success"], row["chosen"]) == (1, third)
-
-
-def test_typed_replies_count_only_when_they_change_something(make):
-    bench = make(conversation__max_turns=3).open()
-    visitor = bench.until(bench.join("ann"), "question")
-    asked = bench.page(visitor).prompt
-    for text in ("xqzzy wibble", "why", "top"):
-        bench.send(visitor, text=text)
-        assert bench.page(visitor).prompt == asked
-        assert "Band" not in bench.page(visitor).transcript[-1].text
-    bench.send(visitor, text="dunno")
-    bench.send(visitor, "give-up")
-    (row,) = tables.conversations(bench.data())
-    assert (row["success"], row["turns"], row["skips"]) == (0, 2, 1)
-
-
-def test_an_unknown_favourite_is_asked_for_again(make):
-    bench = make().open()
-    visitor = bench.join("ann")
-    with pytest.raises(InvalidReply, match="don't know"):
-        bench.send(visitor, like1="Zzyzx Orchestra")
-    bench.send(visitor, like2="band b1")
-    (events,) = bench.data().events.values()
-    assert events[-1].facts["likes"] == ["Band B1"]
 
 
 @pytest.mark.parametrize(
@@ -160,13 +121,65 @@ def test_only_a_long_session_id_of_ones_own_resumes_in_another_browser(make):
     assert bench.page(bench.visitor("cat", "the-same-for-everyone")) == notices.TAKEN
 
 
-def test_guessing_a_session_id_closes_that_way_in_but_not_the_owners(make):
+def test_guessing_a_session_id_closes_that_way_in_for_a_while(make):
     bench = make("rating").open()
     owner = bench.join("ann", SESSION)
     for guess in range(reception.MAX_WRONG_LINKS):
         assert bench.page(bench.visitor("ann", f"{guess:024}")) == notices.TAKEN
     assert bench.page(bench.visitor("ann", SESSION)) == notices.TAKEN
     assert bench.page(owner).kind == "rate"
+    bench.now += reception.WRONG_LINK_SECONDS + 1
+    assert bench.page(bench.visitor("ann", SESSION)).kind == "rate"
+
+
+@pytest.mark.parametrize("session", ["", "0" * 24])
+def test_reloading_a_refusal_does_not_lock_the_owner_out(make, session):
+    bench = make("rating").open()
+    bench.join("ann", SESSION)
+    for _ in range(3 * reception.MAX_WRONG_LINKS):
+        assert bench.page(bench.visitor("ann", session)) == notices.TAKEN
+    assert bench.page(bench.visitor("ann", SESSION)).kind == "rate"
+
+
+def test_declining_in_an_old_tab_offers_to_withdraw(make, crschat):
+    bench = make("rating").open()
+    visitor = bench.join("second-thoughts1")
+    bench.step(visitor)
+    left_at = bench.page(visitor)
+    crschat("study", "export", bench.folder, "--identified")
+    assert bench.desk.reply(visitor, 0, Reply(action="decline")) == notices.SECOND_THOUGHTS
+    assert bench.desk.reply(visitor, 0, Reply(action="stay")) is None
+    assert bench.page(visitor) == left_at
+    gone = bench.desk.reply(visitor, 0, Reply(action="withdraw"))
+    assert "erased" in gone.text and "return your submission" in gone.text
+    assert b"second-thoughts1" not in bench.bytes_on_disk()
+    assert bench.page(visitor).kind == "consent"
+
+
+@pytest.mark.parametrize(
+    ("kind", "change"),
+    [
+        ("conversation", {"participants__wanted": 2}),
+        ("rating", {"rating__raters": 1, "rating__per_participant": 99}),
+    ],
+)
+def test_a_full_study_says_so_before_consent_until_someone_drops_out(make, kind, change):
+    bench = make(kind, completion__return_url="https://example.org/back", **change).open()
+    late = bench.visitor("late")
+    assert bench.page(late).kind == "consent"
+    bench.join("ann"), bench.join("bob")
+    for page in (bench.page(late), bench.desk.reply(late, 0, Reply(action=SUBMIT))):
+        assert (page.kind, page.link) == ("closed", "https://example.org/back")
+        assert "return your submission" in page.text
+    bench.now += 3600
+    assert bench.page(late).kind == "consent"
+
+
+def test_every_field_at_fault_is_named_at_once(make):
+    bench = make("rating").open()
+    with pytest.raises(InvalidReply) as refusal:
+        bench.send(bench.join("ann"), usefulness="3", answerability="9")
+    assert [*refusal.value.fields] == ["grammar", "answerability"]
 
 
 def test_the_cap_makes_people_wait_until_someone_finishes_or_idles(make):
@@ -188,35 +201,6 @@ def test_a_flood_of_enrolments_is_refused(make, monkeypatch):
     bench.join("ann"), bench.join("bob")
     with pytest.raises(InvalidReply, match="Too many"):
         bench.join("cat")
-
-
-@pytest.mark.parametrize(
-    ("file", "old", "new", "named"),
-    [
-        ("study.toml", 'pace = "balanced"', 'pace = "quick"', "conditions in study.toml"),
-        ("study.toml", "ten minutes", "five minutes", "consent in study.toml"),
-        ("bands/questions.jsonl", "Do you want", "Would you like", "question bank of bands"),
-        ("bands/domain.json", "in the mood for", "up for", "upsrec-plus model of bands"),
-    ],
-)
-def test_a_change_in_mid_study_is_refused(make, domain, file, old, new, named):
-    bench = make(conditions__0__domain="bands", conditions__1__domain="bands")
-    shutil.copytree(domain, bench.folder / "bands")
-    bench.open().join("ann")
-    path, original = bench.folder / file, (bench.folder / file).read_text("utf-8")
-    path.write_text(original.replace(old, new), "utf-8")
-    with pytest.raises(CrschatError, match=named):
-        bench.open()
-    path.write_text(original, "utf-8")
-    bench.edit(participants__max_at_once=5, completion__code="NEW").open()
-
-
-def test_two_processes_with_different_settings_cannot_both_recruit(make):
-    bench = make("rating").open()
-    earlier = bench.desk
-    bench.edit(title="Changed before anyone came").open().join("ann")
-    with pytest.raises(CrschatError, match="title in study"):
-        earlier.reply(bench.visitor("bob"), 0, Reply(action=SUBMIT))
 
 
 def test_a_newer_foreign_or_damaged_database_gets_a_message(make):

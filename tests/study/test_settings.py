@@ -4,7 +4,7 @@ from crschat.errors import CrschatError
 from crschat.study.settings import read_config
 
 
-def test_the_default_compares_usage_with_plain_wording_and_disowns_its_scale(make):
+def test_the_default_compares_purpose_led_with_plain_questions_and_disowns_its_scale(make):
     bench = make()
     config, _ = bench.load()
     assert [condition.wording for condition in config.conditions] == ["usage", "plain"]
@@ -16,7 +16,7 @@ def test_the_default_compares_usage_with_plain_wording_and_disowns_its_scale(mak
     [
         ({"conditions__1__pace": "fast"}, "conditions.pace (conditions #2): should be 'quick'"),
         ({"conditions__0__wordng": "plain"}, "did you mean wording?"),
-        ({"conditions__1__name": "usage"}, "conditions.name: 'usage' is used twice"),
+        ({"conditions__1__name": "purpose"}, "conditions.name: 'purpose' is used twice"),
         ({"conditions__0__domain": "nowhere"}, "conditions.domain (conditions #1): No domain"),
         ({"conditions__1__policy": "upsrec"}, "conditions.policy (conditions #2): The domain"),
         ({"conditions__1__policy": "magic"}, "conditions.policy (conditions #2): No policy"),
@@ -31,8 +31,8 @@ def test_the_default_compares_usage_with_plain_wording_and_disowns_its_scale(mak
         ({"kind": "rating"}, 'conditions: belongs to kind = "conversation"'),
         ({"format": 2}, "newer crschat"),
         (
-            {"questionnaires__1__items__1__expect": "Blue"},
-            "questionnaires.items.expect (questionnaires #2, items #2): must be one of",
+            {"questionnaires__1__items__2__expect": "Blue"},
+            "questionnaires.items.expect (questionnaires #2, items #3): must be one of",
         ),
         ({"questionnaires__0__items__0__options": ["a", "b"]}, "'ease' need equally many"),
     ],

@@ -16,7 +16,9 @@ async def press(pilot, *keys):
 
 async def test_a_participant_gets_to_the_code_by_keyboard(make):
     bench = make(conversation__max_turns=2, conversation__design="between")
-    bench.edit(tasks=[{"name": "one", "text": "[bold]Find[/b] a band"}], questionnaires=[]).open()
+    bench.edit(tasks=[{"name": "one", "text": "[bold]Find[/b] a band"}])
+    comment = {"name": "comment", "type": "text", "text": "Anything else?"}
+    bench.edit(questionnaires=[{"name": "closing", "items": [comment]}]).open()
     async with Lab(bench.desk, Visitor(new_key()), "").run_test(size=(80, 24)) as pilot:
         await press(pilot, "enter")
         assert "Please answer: Your participant ID" in text(pilot.app)
@@ -30,10 +32,13 @@ async def test_a_participant_gets_to_the_code_by_keyboard(make):
         assert pilot.app.export_screenshot().count("●") == 1
         await press(pilot, "tab", "enter")
         assert f"You chose {page.fields[0].options[1].label}." in text(pilot.app)
-        page = await press(pilot, "enter")
+        assert (await press(pilot, "enter", "tab", "enter")).kind == "questionnaire"
+        # Enter in a comment begins a new line.
+        page = await press(pilot, "a", "enter", "b", "tab", "enter")
         assert page.code in text(pilot.app)
     (person,) = bench.data().analysed
     assert person.recruit.external_id == "ann"
+    assert bench.data().events[person.id][-1].reply.values == {"q1": "a\nb"}
 
 
 async def test_the_researcher_resumes_someone_and_only_the_researcher_can_leave(make):

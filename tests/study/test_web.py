@@ -23,6 +23,8 @@ def answer(page):
             page.get_by_role("radio").first.check()
             return click(page, "Choose this one")
         case "start":
+            for box in page.get_by_label("Your situation").all():
+                box.fill("A long drive")
             return click(page, "Start")
     for group in page.get_by_role("group").all():
         group.get_by_role("radio").nth(1).check()
@@ -38,7 +40,7 @@ def test_from_the_link_to_the_code_with_a_reload_a_closed_tab_and_a_crash(make, 
     page = context.new_page()
     page.goto(address + LINK)
     click(page, "I agree to take part")
-    click(page, "Start")
+    answer(page)
 
     # Enter in the box sends the text; it does not press Yes.
     page.get_by_role("textbox").fill("<img src=x onerror=alert(1)>")
@@ -59,7 +61,7 @@ def test_from_the_link_to_the_code_with_a_reload_a_closed_tab_and_a_crash(make, 
     assert page.inner_text("main") == before
 
     while kind(page) != "done":
-        assert not re.search("usage|plain|upsrec", page.locator("main").inner_html())
+        assert not re.search("purpose|plain|upsrec", page.locator("main").inner_html())
         answer(page)
     assert page.inner_text("#code") == bench.load()[0].completion.code
     assert all(url.startswith(address) for url in requests)
@@ -77,7 +79,7 @@ def test_the_second_half_of_a_double_click_does_not_answer_the_next_question(mak
     page = browser.new_page()
     page.goto(serve(bench.folder)[0] + LINK)
     click(page, "I agree to take part")
-    click(page, "Start")
+    answer(page)
     # Hold the page at its first instant, so that the test needs no timing.
     hit = page.get_by_role("button", name="Yes").evaluate(
         """button => {
@@ -87,7 +89,7 @@ def test_the_second_half_of_a_double_click_does_not_answer_the_next_question(mak
             return document.elementFromPoint(box.x + 20, box.y + 20).tagName;
         }"""
     )
-    assert hit == "FORM"
+    assert hit == "DIV"
 
 
 def test_the_waiting_page_goes_on_by_itself(make, serve, browser):
@@ -114,7 +116,8 @@ async def test_bad_requests_are_refused_and_leave_no_trace(make, serve):
             async with client.request(method, path, data=data, **options) as response:
                 return response.status, await response.text(), response.headers
 
-        assert "allow cookies" in (await fetch("/" + LINK, consent))[1]
+        async with aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar()) as bare:
+            assert "allow cookies" in await (await bare.post(address + LINK, data=consent)).text()
         *_, headers = await fetch("/", headers={"X-Forwarded-Proto": "https"})
         assert all(flag in headers["Set-Cookie"] for flag in ("HttpOnly", "Secure", "SameSite=Lax"))
         await fetch("/")

@@ -1,5 +1,6 @@
 """Crowd-written questions, in the layout of Kostric, Balog and Radlinski's files."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from crschat.errors import CrschatError
 from crschat.questions.categories import noun_phrase
 
 QUESTIONS = ("question1", "question2", "question3", "paraphrase1", "paraphrase2")
+_FORMULA = re.compile(r"'*[-=+@\t\r＝＋－＠]")
+"""Apostrophes that are there already get one more, so that taking one off is always right."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,16 @@ class Row:
     """Empty for N/A."""
 
 
+def inert(text: str) -> str:
+    """The text as a cell that a spreadsheet will not take for a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def as_typed(cell: str) -> str:
+    """The reverse of `inert`."""
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+
+
 def read_rows(path: Path, need_text: bool = True) -> list[Row]:
     columns = {
         "id": Column(("id",)),
@@ -30,13 +43,15 @@ def read_rows(path: Path, need_text: bool = True) -> list[Row]:
     rows = []
     with open_table(path, columns) as table:
         for line, record in table:
-            text = text_of(record["text"])
+            text = as_typed(text_of(record["text"]))
             if need_text and not text:
                 table.broken.add(line, "no sentence")
             # The published scores are of raw strings, stray spaces included.
             written = (record[name] for name in QUESTIONS)
-            questions = tuple(str(q) for q in written if not is_missing(text_of(q).strip("[]")))
-            category = noun_phrase(text_of(record["category"]))
+            questions = tuple(
+                as_typed(str(q)) for q in written if not is_missing(text_of(q).strip("[]"))
+            )
+            category = noun_phrase(as_typed(text_of(record["category"])))
             rows.append(Row(text_of(record["id"]) or str(line), category, text, questions))
         if table.broken.count or not rows:
             raise CrschatError(f"Cannot use {path}: {table.broken or 'it has no rows'}.")

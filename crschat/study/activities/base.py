@@ -1,7 +1,7 @@
 """What the flow needs from each kind of study."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from random import Random
 from typing import Any, NamedTuple
 
@@ -21,8 +21,8 @@ class Move(NamedTuple):
 class Activity(ABC):
     """It holds nothing about any participant, so one serves them all."""
 
-    fingerprints: dict[str, str]
-    """Of whatever it uses besides `study.toml`, by the name that a message gives it."""
+    domains: Mapping[str, str] = {}
+    """The study's own copy of each domain that `study.toml` names."""
     warnings: Sequence[str] = ()
     """For the researcher."""
     materials: Any = None
@@ -38,6 +38,17 @@ class Activity(ABC):
 
     def reply(self, step: Step, page: Page, state: Any, reply: Reply) -> Move:
         return Move({})
+
+    @abstractmethod
+    def samples(self) -> list[Step]:
+        """Steps that between them show what participants would meet."""
+
+    def improvise(self, step: Step, page: Page, random: Random) -> Reply | None:
+        """A reply that takes a rehearsal of the step further, if it has more pages."""
+        return None
+
+    def begin(self) -> None:  # noqa: B027
+        """Called when the first person joins."""
 
 
 def counted(steps: list[Step]) -> list[Step]:

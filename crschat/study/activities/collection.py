@@ -8,7 +8,6 @@ from typing import Any
 
 from crschat.catalog.tables import Column
 from crschat.errors import CrschatError
-from crschat.study import fingerprint
 from crschat.study.activities import ledger
 from crschat.study.activities.base import Activity, Move, counted
 from crschat.study.activities.materials import read_rows
@@ -40,7 +39,6 @@ class Collecting(Activity):
         self.materials = [row for row in rows if row["sentence"]]
         if not self.materials:
             raise CrschatError(f"{folder / CONFIG}: collection.file: it holds no sentence.")
-        self.fingerprints = {"the sentences": fingerprint.of_values(self.materials)}
         self._read: dict[str, list[Event]] = {}
 
     def plan(self, store: Store, load: Load, random: Random) -> list[Step]:
@@ -60,6 +58,10 @@ class Collecting(Activity):
             step.data["ref"] = f"{random.getrandbits(64):016x}"
         steps = max(batches.values(), key=len)
         return counted(random.sample(steps, len(steps)))
+
+    def samples(self) -> list[Step]:
+        data = {"row": 0, "questions": ["Is it for travel?"]}
+        return counted([Step(kind=kind, data=data) for kind in ("write", "validate", "paraphrase")])
 
     def open(self, step: Step) -> Page:
         row = self.materials[step.data["row"]]
@@ -88,9 +90,9 @@ class Collecting(Activity):
     def reply(self, step: Step, page: Page, state: Any, reply: Reply) -> Move:
         if question := reply.values.get("question"):
             if len(question.split()) < MIN_WORDS:
-                raise InvalidReply("Please write a whole question.")
+                raise _refused("Please write a whole question")
             if _letters(question) in (_letters(quote.text) for quote in page.quotes):
-                raise InvalidReply("Please use your own words; that is a copy.")
+                raise _refused("Please use your own words; that is a copy")
         return Move({})
 
 
@@ -106,6 +108,10 @@ def _jobs(row: int, sentence: ledger.Sentence) -> Iterator[tuple[str, object, in
         refs, texts = zip(*((each.ref, each.text) for each in sentence.approved), strict=True)
         wanted = ledger.PARAPHRASES - len(sentence.paraphrases)
         yield "paraphrase", row, wanted, {"refs": refs, "questions": texts}
+
+
+def _refused(problem: str) -> InvalidReply:
+    return InvalidReply(f"{problem}.", {QUESTION.name: problem})
 
 
 def _letters(text: str) -> str:

@@ -1,30 +1,38 @@
 """The conditions of a conversation study, each domain and policy loaded once for everyone."""
 
-from collections.abc import Iterable
+import shutil
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from crschat.catalog import storage
 from crschat.dialogue.conversation import Conversation
-from crschat.domain import Domain, load_domain
+from crschat.domain import FIT, Domain, load_domain
 from crschat.errors import CrschatError
-from crschat.locations import MANIFEST, expanded
-from crschat.study import fingerprint
+from crschat.files import replacing
+from crschat.locations import BANK, MANIFEST, bank_to_write, expanded
+from crschat.questions.bank import to_line
 from crschat.study.config import Condition, Config
 from crschat.study.settings import CONFIG
 
+COPIES = "domains"
+
 
 class Conditions:
-    def __init__(self, config: Config, folder: Path) -> None:
+    def __init__(self, config: Config, folder: Path, kept: Mapping[str, str], keep: bool) -> None:
+        """`kept` names the copies that the study began with. With `keep`, others are copied."""
+        self._folder = folder
+        self.copies: dict[str, str] = {}
+        """The name of each domain's folder under `COPIES`."""
         self._conditions = {condition.name: condition for condition in config.conditions}
         self.domains: dict[str, Domain] = {}
         """By condition."""
-        self.fingerprints: dict[str, str] = {}
         self.warnings: list[str] = []
         loaded: dict[str, Domain] = {}
         for number, condition in enumerate(config.conditions, 1):
             key = "domain"
             try:
                 if condition.domain not in loaded:
-                    loaded[condition.domain] = _load(condition.domain, folder)
+                    loaded[condition.domain] = self._load(condition.domain, kept, keep)
                 domain = self.domains[condition.name] = loaded[condition.domain]
                 key = "policy"
                 domain.policy(condition.policy)
@@ -33,6 +41,13 @@ class Conditions:
             except CrschatError as error:
                 place = f"conditions.{key} (conditions #{number})"
                 raise CrschatError(f"{folder / CONFIG}: {place}: {error}") from error
+        known = {purpose for domain in loaded.values() for purpose in domain.purposes}
+        for task in config.tasks:
+            if task.purpose and task.purpose not in known:
+                self.warnings.append(
+                    f"No domain has {task.purpose!r}, the purpose of the task {task.name!r}, so "
+                    "simulated participants draw one at random."
+                )
 
     def start(self, name: str, likes: Iterable[str] = (), seed: int = 0) -> Conversation:
         condition = self._conditions[name]
@@ -44,17 +59,30 @@ class Conditions:
             seed=seed,
         )
 
+    def remove_other_copies(self) -> None:
+        """Those of earlier starts, which nobody joined."""
+        for copy in (self._folder / COPIES).glob("*-" + "[0-9a-f]" * 16):
+            if copy.name not in self.copies.values():
+                shutil.rmtree(copy, ignore_errors=True)
+
+    def _load(self, name: str, kept: Mapping[str, str], keep: bool) -> Domain:
+        if name in kept and _is_intact(copy := self._folder / COPIES / kept[name]):
+            domain = Domain(copy)
+        else:
+            beside = self._folder / expanded(name)
+            domain = load_domain(beside if (beside / MANIFEST).is_file() else name)
+            if not keep:
+                return domain
+            domain = Domain(_copy(domain, self._folder / COPIES))
+        self.copies[name] = domain.folder.name
+        return domain
+
     def _prepare(self, condition: Condition, domain: Domain) -> None:
-        manifest, name = domain.manifest, condition.domain
-        # The names of a domain's files hold their checksums, which loading verifies.
-        model = [manifest.parts, manifest.wording, domain.weights_file(condition.policy)]
-        bank = [(q.text, q.usage, q.attribute, q.named, q.support) for q in domain.questions]
-        self.fingerprints[f"the {condition.policy} model of {name}"] = fingerprint.of_values(model)
-        self.fingerprints[f"the question bank of {name}"] = fingerprint.of_values(bank)
-        if condition.wording == "usage" and not domain.words.questions:
+        name = condition.domain
+        if condition.wording == "usage" and not domain.purposes:
             self.warnings.append(
-                f"{name} has no usage questions, so the condition {condition.name!r} will only ask "
-                f"plain ones; `crschat build-questions REVIEWS --domain {name}` makes some."
+                f"{name} has no purposes, so the condition {condition.name!r} will only ask plain "
+                f"questions; `crschat build-questions REVIEWS --domain {name}` finds some."
             )
         # What loads lazily loads now, and not during someone's first turn.
         chat = self.start(condition.name)
@@ -62,6 +90,35 @@ class Conditions:
         chat.say("something like this")
 
 
-def _load(name: str, folder: Path) -> Domain:
-    beside = folder / expanded(name)
-    return load_domain(beside if (beside / MANIFEST).is_file() else name)
+def _copy(domain: Domain, copies: Path) -> Path:
+    """A copy is named after its content, so a second process never alters one that is in use."""
+    with storage.reading(domain.folder, MANIFEST):
+        manifest = (domain.folder / MANIFEST).read_bytes()
+    bank = "".join(map(to_line, domain.bank)).encode()
+    # The manifest names the other files by their checksums, which loading verifies.
+    copy = copies / f"{domain.name[:60]}-{storage.checksum(manifest + bank)}"
+
+    def write(file: str, content: bytes) -> None:
+        with replacing(copy / file) as draft:
+            draft.touch(mode=0o600)  # a domain may hold its users' histories
+            draft.write_bytes(content)
+
+    if not _is_intact(copy):
+        for file in domain.manifest.files:
+            write(file, storage.read_part(domain.folder, file))
+        for folder in (domain.folder, bank_to_write(domain.folder).parent):
+            for fit in folder.glob(f"{FIT}.*.safetensors"):
+                with storage.reading(folder, fit.name):
+                    write(fit.name, fit.read_bytes())
+        write(BANK, bank)
+        write(MANIFEST, manifest)
+    return copy
+
+
+def _is_intact(copy: Path) -> bool:
+    try:
+        content = (copy / MANIFEST).read_bytes() + (copy / BANK).read_bytes()
+        whole = all((copy / file).is_file() for file in storage.read_manifest(copy).files)
+    except (OSError, CrschatError):
+        return False
+    return whole and copy.name.endswith(storage.checksum(content))

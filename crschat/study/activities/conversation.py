@@ -1,25 +1,22 @@
 """Conversations as pages. Between two pages a conversation exists only as its stored events."""
 
-from collections.abc import Iterator
-from pathlib import Path
 from random import Random
-from typing import Any, cast
+from typing import Any
 
 from pydantic import BaseModel
 
-from crschat.catalog.catalog import Wording
+from crschat.catalog.catalog import Catalog
 from crschat.dialogue.conversation import Conversation
-from crschat.dialogue.language.clauses import UnclearError
-from crschat.dialogue.responding import clarify, interpret, perform
 from crschat.dialogue.state import REPLIES, Event
 from crschat.dialogue.turns import QuestionTurn, Turn
 from crschat.errors import CrschatError
-from crschat.recommender import policy
 from crschat.study import design
+from crschat.study.activities import replies
 from crschat.study.activities.base import Activity, Move, counted
 from crschat.study.activities.conditions import Conditions
+from crschat.study.activities.replies import GIVE_UP, REJECT, UNDO
 from crschat.study.config import Config
-from crschat.study.pages import SUBMIT, Field, InvalidReply, Line, Option, Page, Quote, Reply
+from crschat.study.pages import SUBMIT, Field, Line, Option, Page, Quote, Reply, numbered
 from crschat.study.records import Load, Step
 from crschat.study.store import Store
 
@@ -27,33 +24,45 @@ LIKES_ASKED = 3
 LINES_SHOWN = 8
 ATTRIBUTES_SHOWN = 4
 TRIES_PER_TURN = 3
-"""Typed text that changes nothing costs no turn, but cannot go on for ever."""
+"""What changes nothing or is taken back costs no turn, but cannot go on for ever."""
+REHEARSALS = 3
 
 ANSWERS = tuple(Option(value=reply, label=reply.capitalize()) for reply in REPLIES)
-REJECT = Option(value="reject", label="None of these")
-WITHHELD = ("help", "why", "top", "taste")
-"""Typed commands that would show how a condition works, or show a list without costing a turn."""
+GO_BACK = Option(value=UNDO.value, label="Go back to the conversation")
+RETYPE = Option(value="retype", label="Change the names")
+NO_MATCH = Option(value="none", label="None of these; leave it out")
+SITUATION = Field(name="situation", label="Your situation, in a few words", limit=200)
+LIST_RATING = Field(
+    name="list",
+    label="How well does this list suit your task?",
+    options=numbered(["Not at all", "Slightly", "Fairly well", "Well", "Very well"]),
+    scale=True,
+)
 GREETING = "Hello! I will make suggestions, and may ask a few questions. You may skip a question."
-HELP = "Answer yes, no or skip, say what you are after, or type “undo” or “show me”."
-GIVE_UP = Option(value="give-up", label="Stop looking")
+AFRESH = "Sorry, this conversation could not be resumed, so it begins again."
 
 
 class Saved(BaseModel):
+    typed: dict[str, str] = {}
+    """What was filled in on the first page."""
     likes: list[str] = []
+    matches: dict[str, list[str]] = {}
+    """The items on offer for each favourite that is in doubt."""
     events: list[Event] = []
     pending: dict[str, Any] = {}
     """What the page on screen asks about or offers."""
-    turns: int = 0
+    forced: bool = False
+    """The latest list was forced as the last turn, by an event that is not the participant's."""
     tries: int = 0
+    lines: list[Line] = []
 
 
 class Conversations(Activity):
-    def __init__(self, config: Config, folder: Path) -> None:
+    def __init__(self, config: Config, conditions: Conditions) -> None:
         self._config, self._rules = config, config.conversation
-        self._tasks = {task.name: task.text for task in config.tasks}
-        self.conditions = Conditions(config, folder)
-        self.fingerprints = self.conditions.fingerprints
-        self.warnings = self.conditions.warnings
+        self._tasks = {task.name: task for task in config.tasks}
+        self.conditions, self.domains = conditions, conditions.copies
+        self.warnings = conditions.warnings
 
     def plan(self, store: Store, load: Load, random: Random) -> list[Step]:
         steps = counted(design.assign(self._config, load, random))
@@ -61,156 +70,215 @@ class Conversations(Activity):
             step.data["seed"] = random.getrandbits(31)
         return steps
 
+    def begin(self) -> None:
+        self.conditions.remove_other_copies()
+
+    def samples(self) -> list[Step]:
+        task = self._config.tasks[0].name
+        return counted(
+            [
+                Step(kind="chat", condition=condition.name, task=task, data={"seed": seed})
+                for condition in self._config.conditions
+                for seed in range(REHEARSALS)
+            ]
+        )
+
+    def improvise(self, step: Step, page: Page, random: Random) -> Reply | None:
+        """The first rehearsal presses buttons, and the others name favourites and type as well."""
+        catalog, types = self._catalog(step), step.data["seed"] > 0
+        name, attribute = (
+            random.choice(catalog.names)[:100],
+            random.choice(catalog.attributes)[:100],
+        )
+        if page.kind == "start":
+            values = {SITUATION.name: "A rehearsal", "like1": name * types}
+        elif page.kind == "favourites":
+            values = {field.name: field.options[0].value for field in page.fields}
+        elif page.kind == "question" and types and page.fields and random.random() < 0.5:
+            said = [f"something {attribute}", f"I like {name}", f"not really, no {attribute}"]
+            values = {"text": random.choice(said)}
+        elif page.kind == "question":
+            return Reply(action=random.choice(REPLIES))
+        else:
+            return Reply(action=REJECT.value) if page.kind == "recommendation" else None
+        return Reply(action=SUBMIT, values=values)
+
     def open(self, step: Step) -> Page:
-        words = self._words(step)
-        fields = (
+        return self._start_page(step, Saved())
+
+    def reply(self, step: Step, page: Page, state: Any, reply: Reply) -> Move:
+        saved = Saved.model_validate(state or {})
+        if page.kind == "outcome" and reply.action == SUBMIT:
+            rating = reply.values.get(LIST_RATING.name)
+            return Move({"list_rating": int(rating)} if rating else {})
+        if reply.action == RETYPE.value:
+            return Move({}, self._start_page(step, saved))
+        if page.kind == "start":
+            saved = self._read_favourites(step, reply)
+            if saved.matches:
+                return Move({}, self._favourites_page(step, saved), saved.model_dump())
+        elif page.kind == "favourites":
+            chosen = ((name, pick) for name, pick in reply.values.items() if pick != NO_MATCH.value)
+            saved.likes += [saved.matches[name][int(pick) - 1] for name, pick in chosen]
+        try:
+            chat = self.conditions.start(step.condition, saved.likes, step.data["seed"])
+            chat.replay(saved.events)
+        except CrschatError:  # after a change that the researcher accepted
+            afresh = self._start_page(step, saved).model_copy(update={"text": AFRESH})
+            return Move({"afresh": True, "events": [], "acts": []} | saved.pending, afresh)
+        if page.kind in ("start", "favourites"):
+            saved.lines = [Line(speaker="agent", text=GREETING)]
+            facts: dict[str, Any] = {"likes": [item.name for item in chat.likes]}
+            if situation := saved.typed.get(SITUATION.name):
+                facts["situation"] = situation
+        else:
+            facts = self._take(chat, saved, page, reply)
+        following = self._following(step, chat, saved, facts)
+        saved.events = chat.events
+        return Move(facts, following, saved.model_dump())
+
+    def _take(self, chat: Conversation, saved: Saved, page: Page, reply: Reply) -> dict[str, Any]:
+        """Act on a reply, and return the facts about it."""
+        if reply.action == UNDO.value:
+            # From the outcome, one step leads back to the forced list; from that list, two lead on.
+            beyond = saved.forced and page.kind != "outcome"
+            chat.undo(min(1 + beyond, chat.depth))
+            saved.forced, understood = saved.forced and not beyond, ""
+        elif replies.describe(chat.next()) == saved.pending:
+            understood = replies.apply(chat, reply)
+        else:  # another machine's rounding could change the move; never answer an unseen one
+            understood = "Sorry, let me try that again."
+        saved.tries += 1
+        said = [("agent", page.prompt), ("user", page.said(reply)), ("agent", understood)]
+        lines = [Line.model_validate({"speaker": s, "text": text}) for s, text in said if text]
+        saved.lines = [*(page.transcript or saved.lines), *lines][-LINES_SHOWN:]
+        events = chat.events[len(saved.events) :]
+        acts = [replies.act_of(event) for event in replies.parts(events)]
+        facts = {"events": events, "acts": acts, "turns": chat.depth - saved.forced}
+        return saved.pending | facts | ({"understood": understood} if understood else {})
+
+    def _following(
+        self, step: Step, chat: Conversation, saved: Saved, facts: dict[str, Any]
+    ) -> Page:
+        most, turns = self._rules.max_turns, chat.depth - saved.forced
+        tries_left = most * TRIES_PER_TURN - saved.tries
+        turn = chat.next() if turns < most and tries_left > 0 else None
+        if isinstance(turn, QuestionTurn) and (turns == most - 1 or tries_left == 1):
+            turn, saved.forced = chat.recommend(), True
+        last, saved.pending = saved.pending, replies.describe(turn)
+        can_undo = turns > 0 and tries_left > 1
+        if turn:
+            return self._turn_page(step, saved, turn, (UNDO,) * can_undo)
+        accepted = chat.state.accepted
+        chosen = None if accepted is None else chat.catalog.names[accepted]
+        success = "accept" in facts.get("acts", ())
+        facts["outcome"] = {"success": success, "turns": min(turns, most), "chosen": chosen}
+        names, index = chat.catalog.names, chat.catalog.item_index
+        listed = [names[index[item]] for item in last.get("items", ()) if item in index]
+        rated = self._rules.rate_list and bool(listed)
+        return self._page(
+            step,
+            saved,
+            "outcome",
+            quotes=(Quote(label="The last list", text=" · ".join(listed)),) * rated,
+            prompt=f"You chose {chosen}." if chosen else "This conversation is over.",
+            fields=(LIST_RATING,) * rated,
+            submit="Continue",
+            exits=(GO_BACK,) * can_undo,
+        )
+
+    def _read_favourites(self, step: Step, reply: Reply) -> Saved:
+        chat, saved = self.conditions.start(step.condition), Saved(typed=reply.values)
+        for field, name in reply.values.items():
+            if field != SITUATION.name:
+                sure, items = replies.look_up(chat, name)
+                if sure:
+                    saved.likes += items
+                else:
+                    saved.matches[field] = items
+        return saved
+
+    def _catalog(self, step: Step) -> Catalog:
+        return self.conditions.domains[step.condition].catalog
+
+    def _options(self, step: Step, ids: list[str]) -> tuple[Option, ...]:
+        catalog = self._catalog(step)
+        items = (catalog.item(catalog.item_index[item]) for item in ids)
+        return tuple(
+            Option(value=str(n), label=i.name, hint=", ".join(i.attributes[:ATTRIBUTES_SHOWN]))
+            for n, i in enumerate(items, 1)
+        )
+
+    def _page(
+        self, step: Step, saved: Saved, kind: str, quotes: tuple[Quote, ...] = (), **content: Any
+    ) -> Page:
+        situation = saved.typed.get(SITUATION.name) if kind != "start" else None
+        text = " ".join(self._tasks[step.task].text.split())
+        task = Quote(label="Your task", text=text + f" You wrote: “{situation}”" * bool(situation))
+        title = f"Conversation {step.data['place']}"
+        return Page(kind=kind, title=title, quotes=(task, *quotes), **content)
+
+    def _start_page(self, step: Step, saved: Saved) -> Page:
+        words, asks = self._catalog(step).wording, self._rules.ask_likes
+        fields = [SITUATION] * self._tasks[step.task].own + [
             Field(
                 name=f"like{n}", label=f"{words.item.capitalize()} {n}", required=False, limit=200
             )
             for n in range(1, LIKES_ASKED + 1)
+        ] * asks
+        prompt = f"If you wish, first name up to {LIKES_ASKED} {words.items} that you like." * asks
+        if self._tasks[step.task].own:
+            prompt = f"Describe your situation. {prompt.replace('first', 'also', 1)}".strip()
+        filled = tuple(f.model_copy(update={"value": saved.typed.get(f.name, "")}) for f in fields)
+        return self._page(step, saved, "start", prompt=prompt, fields=filled, submit="Start")
+
+    def _favourites_page(self, step: Step, saved: Saved) -> Page:
+        catalog = self._catalog(step)
+        fields = (
+            Field(
+                name=field,
+                label=f"Which {catalog.wording.item} is “{saved.typed[field]}”?",
+                options=(*self._options(step, items), NO_MATCH),
+            )
+            for field, items in saved.matches.items()
+            if items
         )
-        prompt = f"If you wish, first name up to {LIKES_ASKED} {words.items} that you like."
-        asks = self._rules.ask_likes
+        found = [catalog.names[catalog.item_index[item]] for item in saved.likes]
+        unknown = [f"“{saved.typed[field]}”" for field, items in saved.matches.items() if not items]
+        notes = {"Found": found, "Not in the catalogue, so left out": unknown}
         return self._page(
-            step, "start", prompt=prompt * asks, fields=tuple(fields) * asks, submit="Start"
+            step,
+            saved,
+            "favourites",
+            quotes=tuple(Quote(label=k, text=", ".join(v)) for k, v in notes.items() if v),
+            prompt="Please check the names that you gave.",
+            fields=tuple(fields),
+            submit="Start",
+            exits=(RETYPE,),
         )
 
-    def reply(self, step: Step, page: Page, state: Any, reply: Reply) -> Move:
-        if page.kind == "outcome":
-            return Move({})
-        saved = Saved.model_validate(state or {})
-        facts: dict[str, Any] = {}
-        lines = list(page.transcript)
-        if page.kind == "start":
-            saved.likes = self._likes(step, reply)
-            chat = self._resume(step, saved)
-            facts["likes"] = [item.name for item in chat.likes]
-            lines.append(Line(speaker="agent", text=GREETING))
-        else:
-            chat = self._resume(step, saved)
-            facts |= saved.pending
-            # Another machine's rounding could change the move; never answer an unseen one.
-            seen = _describe(chat.next()) == saved.pending
-            understood = _apply(chat, reply) if seen else "Sorry, let me try that again."
-            facts["events"] = chat.events[len(saved.events) :]
-            saved.turns += bool(facts["events"])
-            saved.tries += 1
-            facts["acts"] = [act_of(event) for event in parts(facts["events"])]
-            lines += [Line(speaker="agent", text=page.prompt)]
-            lines += [Line(speaker="user", text=page.said(reply))]
-            if understood:
-                facts["understood"] = understood
-                lines.append(Line(speaker="agent", text=understood))
-        most = self._rules.max_turns
-        spent = saved.turns >= most or saved.tries >= most * TRIES_PER_TURN
-        turn = None if spent else chat.next()
-        if turn and saved.turns == most - 1:
-            turn = chat.recommend()
-        saved.events, saved.pending = chat.events, _describe(turn)
-        if turn:
-            shown = self._turn_page(step, turn, tuple(lines[-LINES_SHOWN:]))
-            return Move(facts, shown, saved.model_dump())
-        accepted = chat.state.accepted
-        chosen = None if accepted is None else chat.catalog.names[accepted]
-        success = "accept" in facts.get("acts", ())
-        facts["outcome"] = {"success": success, "turns": saved.turns, "chosen": chosen}
-        closing = f"You chose {chosen}." if chosen else "This conversation is over."
-        return Move(facts, self._page(step, "outcome", prompt=closing, submit="Continue"))
-
-    def _resume(self, step: Step, saved: Saved) -> Conversation:
-        chat = self.conditions.start(step.condition, saved.likes, step.data["seed"])
-        chat.replay(saved.events)
-        return chat
-
-    def _likes(self, step: Step, reply: Reply) -> list[str]:
-        chat = self.conditions.start(step.condition)
-        ids = []
-        for name in reply.values.values():
-            item = chat.find.named(name, typos=True)
-            if item is None:
-                near = ", ".join(chat.catalog.names[i] for i in chat.find.complete(name, 3))
-                hint = f" Did you mean one of these: {near}?" if near else ""
-                raise InvalidReply(f"I don't know “{name}”.{hint} Change it or leave it empty.")
-            ids.append(chat.catalog.ids[item])
-        return ids
-
-    def _words(self, step: Step) -> Wording:
-        return self.conditions.domains[step.condition].catalog.wording
-
-    def _page(self, step: Step, kind: str, **content: Any) -> Page:
-        task = Quote(label="Your task", text=" ".join(self._tasks[step.task].split()))
-        return Page(
-            kind=kind, title=f"Conversation {step.data['place']}", quotes=(task,), **content
-        )
-
-    def _turn_page(self, step: Step, turn: Turn, lines: tuple[Line, ...]) -> Page:
+    def _turn_page(self, step: Step, saved: Saved, turn: Turn, undo: tuple[Option, ...]) -> Page:
         if isinstance(turn, QuestionTurn):
             typed = Field(name="text", label="Or answer in your own words", limit=300)
             return self._page(
                 step,
+                saved,
                 "question",
-                transcript=lines,
+                transcript=saved.lines,
                 prompt=turn.text,
                 buttons=ANSWERS,
                 fields=(typed,) * self._rules.typing,
                 submit="Send" * self._rules.typing,
-                exits=(GIVE_UP,),
+                exits=(*undo, GIVE_UP),
             )
-        options = (
-            Option(
-                value=str(n), label=item.name, hint=", ".join(item.attributes[:ATTRIBUTES_SHOWN])
-            )
-            for n, item in enumerate(turn.items, 1)
-        )
+        options = self._options(step, [item.id for item in turn.items])
         return self._page(
             step,
+            saved,
             "recommendation",
-            transcript=lines,
-            prompt=f"Would one of these {self._words(step).items} suit you?",
-            fields=(Field(name="item", label="Your choice", options=tuple(options)),),
+            transcript=saved.lines,
+            prompt=f"Would one of these {self._catalog(step).wording.items} suit you?",
+            fields=(Field(name="item", label="Your choice", options=options),),
             submit="Choose this one",
-            exits=(REJECT, GIVE_UP),
+            exits=(REJECT, *undo, GIVE_UP),
         )
-
-
-def parts(events: list[Event]) -> Iterator[Event]:
-    """Single events, with those of a typed reply unpacked."""
-    for event in events:
-        yield from event.get("events", [event])
-
-
-def act_of(event: Event) -> str:
-    """An answer's reply, or else the event's type."""
-    return str(event["reply" if event["type"] == "answer" else "type"])
-
-
-def _describe(turn: Turn | None) -> dict[str, Any]:
-    if isinstance(turn, QuestionTurn):
-        return {"attribute": turn.attribute, "style": turn.style, "usage": turn.usage}
-    return {"items": [item.id for item in turn.items] if turn else []}
-
-
-def _apply(chat: Conversation, reply: Reply) -> str:
-    """Act on a reply, and return what was understood of it if it was typed."""
-    if "text" in reply.values:
-        return _say(chat, reply.values["text"])
-    if reply.action == SUBMIT:
-        offered = _describe(chat.next())["items"]
-        chat.accept(offered[int(reply.values["item"]) - 1])
-    elif reply.action == REJECT.value:
-        chat.reject()
-    elif reply.action == GIVE_UP.value:
-        chat.finish()
-    else:
-        chat.answer(cast(policy.Reply, reply.action))
-    return ""
-
-
-def _say(chat: Conversation, text: str) -> str:
-    try:
-        meaning = interpret(chat, text, chat.next())
-        return HELP if meaning.command in WITHHELD else perform(chat, meaning, said=text)
-    except UnclearError as doubt:
-        return clarify(chat, doubt)
-    except CrschatError as error:
-        return str(error)

@@ -22,6 +22,9 @@ CHECKS = {
 PASS = "1"
 """The first option of every check is the one that passes."""
 
+ERASED = "(erased)"
+"""Stands for a question whose writer has been forgotten."""
+
 Verdict = Literal["pending", "approved", "borderline", "rejected"]
 
 
@@ -67,6 +70,18 @@ class Sentence:
         return min(missing, MAX_WRITERS - len(self.written) - self.not_applicable)
 
     @property
+    def work_left(self) -> Counter[str]:
+        """The jobs of each kind that it takes, if every question still to come is approved."""
+        if self.stage in ("not applicable", "given up"):
+            return Counter()
+        writers = max(self.writers_wanted, 0)
+        return Counter(
+            write=writers,
+            validate=VALIDATORS * writers + sum(VALIDATORS - each.votes for each in self.pending),
+            paraphrase=max(PARAPHRASES - len(self.paraphrases), 0),
+        )
+
+    @property
     def stage(self) -> str:
         if len(self.approved) == QUESTIONS:
             return "complete" if len(self.paraphrases) >= PARAPHRASES else "paraphrasing"
@@ -91,6 +106,8 @@ def tally(rules: Collection, rows: list[dict[str, str]], events: Iterable[Event]
                 sentences[data["row"]].written.append(written[data["ref"]])
             case "write":
                 sentences[data["row"]].not_applicable += 1
+            case "validate" if ERASED in data["questions"]:
+                pass  # the vote says nothing of any question that is left
             case "validate" if (each := written.get(data["ref"])) and each.votes < VALIDATORS:
                 each.votes += 1
                 each.faults.update(check for check in CHECKS if values[check] != PASS)

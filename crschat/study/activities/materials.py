@@ -8,6 +8,7 @@ from crschat.catalog.cells import text_of
 from crschat.catalog.tables import Columns, open_table
 from crschat.errors import CrschatError
 from crschat.locations import expanded
+from crschat.questions.training.rows import as_typed
 from crschat.study.pages import MAX_TEXT
 from crschat.study.settings import CONFIG
 
@@ -21,7 +22,7 @@ def read_rows(folder: Path, name: str, key: str, columns: Columns) -> list[dict[
     try:
         with open_table(path, columns) as table:
             for line, record in table:
-                row = {role: text_of(cell) for role, cell in record.items()}
+                row = {role: as_typed(text_of(cell)) for role, cell in record.items()}
                 rows[tuple(row.values())] = row
                 if any(len(text) > MAX_TEXT for text in row.values()):
                     table.broken.add(line, f"a cell has over {MAX_TEXT} characters")
@@ -34,14 +35,14 @@ def read_rows(folder: Path, name: str, key: str, columns: Columns) -> list[dict[
     return list(rows.values())
 
 
+def spelling(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+
+
 def unify_spelling(rows: list[dict[str, str]], column: str) -> None:
     """Give "NSQG", "nsqg" and "nsqg." the commonest of their spellings."""
-
-    def key(text: str) -> str:
-        return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
-
     usual: dict[str, str] = {}
     for text, _ in Counter(row[column] for row in rows).most_common():
-        usual.setdefault(key(text), text)
+        usual.setdefault(spelling(text), text)
     for row in rows:
-        row[column] = usual[key(row[column])]
+        row[column] = usual[spelling(row[column])]

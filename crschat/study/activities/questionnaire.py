@@ -29,6 +29,7 @@ def page_of(questionnaire: Questionnaire) -> Page:
             options=() if item.type == "text" else numbered(item.options),
             scale=item.type == "scale",
             required=not item.optional,
+            multiline=item.type == "text",
         )
         for name, item in fields_of(questionnaire).items()
     )

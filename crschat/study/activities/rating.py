@@ -1,16 +1,18 @@
 """Rating generated questions, alone or in pairs, as in Kostric, Balog and Radlinski (2024)."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Collection
 from itertools import combinations
+from os.path import normpath
 from pathlib import Path
 from random import Random
 from typing import Any
 
 from crschat.catalog.tables import Column
 from crschat.errors import CrschatError
-from crschat.study import fingerprint
+from crschat.locations import expanded
 from crschat.study.activities.base import Activity, counted
-from crschat.study.activities.materials import read_rows, unify_spelling
+from crschat.study.activities.materials import read_rows, spelling, unify_spelling
 from crschat.study.config import Rating
 from crschat.study.pages import Field, Page, Quote, numbered
 from crschat.study.records import Load, Step
@@ -45,7 +47,8 @@ PREFERENCE = ["Clearly A", "Slightly A", "No preference", "Slightly B", "Clearly
 class Ratings(Activity):
     def __init__(self, rules: Rating, folder: Path) -> None:
         self._rules = rules
-        questions = [question for name in rules.files for question in _read(folder, name)]
+        files = {normpath(folder / expanded(name)): name for name in rules.files}.values()
+        questions = [q for name in files for q in _read(folder, name, _system(name, files))]
         for column in ("system", "source"):
             unify_spelling(questions, column)
         pairwise = rules.method == "pairwise"
@@ -55,7 +58,6 @@ class Ratings(Activity):
             raise CrschatError(f"{folder / CONFIG}: rating.files: they do not hold {need}.")
         self._units = {str(number): unit for number, unit in enumerate(units, 1)}
         self.materials = self._units
-        self.fingerprints = {"the questions to rate": fingerprint.of_values(units)}
 
     def plan(self, store: Store, load: Load, random: Random) -> list[Step]:
         """The least rated units, but never two from one source, as they would be compared."""
@@ -65,13 +67,23 @@ class Ratings(Activity):
         for name in sorted(wanted, key=load.live):
             if len(by_source) < self._rules.per_participant:
                 by_source.setdefault(self._units[name][0]["source"] or f"\n{name}", name)
-        steps = []
-        for name in random.sample(list(by_source.values()), len(by_source)):
-            # Sides alternate from one rater to the next, so a liking for the first cancels out.
-            swapped = (load.live(name) + int(name)) % 2
-            shown = self._units[name][::-1] if swapped else self._units[name]
-            steps.append(Step(kind="rate", unit=name, data={"shown": shown}))
-        return counted(steps)
+        names = random.sample(list(by_source.values()), len(by_source))
+        pairs = [name for name in names if len(self._units[name]) == 2]
+        # Each rater gets the side that is rarer so far, so a liking for the first cancels out.
+        lead: Counter[str] = Counter()
+        for person in store.holders(pairs, load.dropped_before):
+            for step in person.plan:
+                if step.kind == "rate":
+                    lead[step.unit] += 1 if step.data["shown"] == self._units[step.unit] else -1
+        swapped = {name for name in pairs if (lead[name] > 0 if lead[name] else int(name) % 2)}
+        return counted([self._step(name, name in swapped) for name in names])
+
+    def samples(self) -> list[Step]:
+        return counted([self._step("1", swapped=False)])
+
+    def _step(self, name: str, swapped: bool) -> Step:
+        unit = self._units[name]
+        return Step(kind="rate", unit=name, data={"shown": unit[::-1] if swapped else unit})
 
     def open(self, step: Step) -> Page:
         shown = [entry["question"] for entry in step.data["shown"]]
@@ -91,7 +103,19 @@ class Ratings(Activity):
         )
 
 
-def _read(folder: Path, name: str) -> list[dict[str, str]]:
+def _system(name: str, files: Collection[str]) -> str:
+    """A file's name, with as much of its path as tells it from the other files."""
+
+    def names(file: str) -> list[str]:
+        return [Path(file).stem, file.removesuffix(Path(file).suffix), file]
+
+    rivals = {spelling(each) for file in files if file != name for each in names(file)}
+    if (system := next((n for n in names(name) if spelling(n) not in rivals), None)) is None:
+        return f"{name} ({[*files].index(name) + 1})"
+    return system
+
+
+def _read(folder: Path, name: str, system: str) -> list[dict[str, str]]:
     rows = read_rows(folder, name, "rating.files", COLUMNS)
     rows = [row for row in rows if row["question"].casefold() not in ("", "n/a")]
     unnamed = [row["question"] for row in rows if not row["system"]]
@@ -99,8 +123,7 @@ def _read(folder: Path, name: str) -> list[dict[str, str]]:
         place = f"{folder / CONFIG}: rating.files: {name}"
         raise CrschatError(f"{place} names no system for {unnamed[0]!r:.60}: fill it in.")
     return [
-        {"question": row["question"], "source": row["source"]}
-        | {"system": row["system"] or Path(name).stem}
+        {"question": row["question"], "source": row["source"]} | {"system": row["system"] or system}
         for row in rows
         if row["status"] != "banned"
     ]

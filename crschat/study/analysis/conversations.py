@@ -1,61 +1,117 @@
 """The results of a conversation study. The unit of analysis is the participant."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 
+from crschat.errors import CrschatError
+from crschat.reporting import statistics
 from crschat.reporting.measures import Finding, Measure, contrasts, corrected, means
 from crschat.reporting.sections import Section, estimates_section, tests_section
-from crschat.reporting.statistics import Level, Sample
+from crschat.reporting.statistics import ALPHA, Level, Sample
+from crschat.study import design
+from crschat.study.activities.conversation import LIST_RATING
 from crschat.study.analysis import tables
 from crschat.study.analysis.data import Data
 from crschat.study.analysis.tables import Row
+from crschat.study.config import Config
+
+EFFECTS, POWER = (0.2, 0.3, 0.5, 0.8), 0.8
 
 
 def analyse(data: Data) -> tuple[list[Section], list[Finding]]:
-    rules, rows = data.config.conversation, tables.counted(tables.conversations(data))
-    names = [condition.name for condition in data.config.conditions]
-
-    def per_person(value: Callable[[Row], float | None]) -> dict[str, Sample]:
-        return means(names, ((row["condition"], row["participant"], value(row)) for row in rows))
-
-    def share(key: str) -> dict[str, Sample]:
-        return per_person(lambda row: row[key] / row["questions"] if row["questions"] else None)
-
-    once = len({(row["participant"], row["condition"]) for row in rows}) == len(rows)
-    level: Level = "binary" if once else "interval"
-    turns = per_person(lambda row: row["turns"] if row["success"] else rules.max_turns)
-    behaviour = [
-        Measure("Success", per_person(lambda row: row["success"]), level, (0, 1), percent=True),
-        Measure("Turns", turns, bounds=(0, rules.max_turns)),
-        Measure("Seconds per answer", per_person(lambda row: row["seconds_per_answer"])),
-        Measure("Skips", share("skips"), bounds=(0, 1), percent=True),
-    ]
-    scores = _scores(data, names)
+    config, rows = data.config, tables.counted(tables.conversations(data))
+    rules, answers = config.conversation, tables.counted(tables.questionnaires(data))
+    only = {p.id: next(s.condition for s in p.plan if s.condition) for p in data.analysed}
+    behaviour, scores = _behaviour(config, rows), _scores(config, answers, only)
     findings = corrected(contrasts(behaviour + scores, paired=rules.design == "within"))
-    styles = Measure("Usage questions", share("usage_questions"), bounds=(0, 1), percent=True)
     explained = (
-        "Success is choosing an item. Turns are questions and lists; a conversation without "
+        "The list rating is that of a conversation's last list, from 1 to 5. "
+        * rules.rate_list
+        + "Success is choosing an item. Turns are questions and lists; a conversation without "
         f"success counts {rules.max_turns}. Time is the median over a conversation's questions, as "
         "the server saw it. Skips are a share of the questions."
     )
-    checked = "The share of questions that were worded by usage. It is not tested."
+    checks = [
+        _share("Questions about purpose", "purpose_questions", config, rows),
+        _share("Questions worded by usage", "usage_questions", config, rows),
+        _share("Replies that stated a purpose", "purposes_typed", config, rows),
+    ]
+    checked = "Each is a share of a conversation's questions. They are not tested."
     sections = [
         estimates_section("Conversations", explained, behaviour, "Condition"),
         estimates_section("Questionnaire scores", "Each is a mean of items.", scores, "Condition"),
         tests_section(findings),
-        estimates_section("What the conditions changed", checked, [styles], "Condition"),
+        *_splits(config, answers, behaviour[0]),
+        replace(
+            estimates_section("What the conditions changed", checked, checks, "Condition"),
+            strips=(),
+        ),
+        _sample_sizes(config),
     ]
     return sections, findings
 
 
-def _scores(data: Data, names: list[str]) -> list[Measure]:
+def advise_on_size(config: Config, effect: float, power: float) -> str:
+    if math.isnan(effect + power):
+        raise CrschatError("--effect and --power must be numbers.")
+    if len(config.conditions) < 2:
+        raise CrschatError("A sample size is for a conversation study with two or more conditions.")
+    tests = _count_tests(config)
+    return (
+        f"To find a difference of {effect:g} standard deviations {_spread(config)} with a chance "
+        f"of {100 * power:g}%, you need {_needed(config, effect, power, tests):,} complete "
+        f"participants. That allows for the report's {tests} tests, and fills the design's "
+        f"{len(design.cells(config))} cells evenly.\n"
+        f"One test that you name beforehand would need {_needed(config, effect, power, 1):,}.\n"
+        "Set participants.wanted in study.toml, and the study closes when it has that many."
+    )
+
+
+def _per_person(
+    config: Config, rows: list[Row], value: Callable[[Row], float | None]
+) -> dict[str, Sample]:
+    names = [condition.name for condition in config.conditions]
+    return means(names, ((row["condition"], row["participant"], value(row)) for row in rows))
+
+
+def _share(name: str, key: str, config: Config, rows: list[Row]) -> Measure:
+    shares = _per_person(
+        config, rows, lambda r: r[key] / r["questions"] if r["questions"] else None
+    )
+    return Measure(name, shares, bounds=(0, 1), percent=True)
+
+
+def _behaviour(config: Config, rows: list[Row]) -> list[Measure]:
+    """The main measure comes first."""
+
+    def column(key: str) -> dict[str, Sample]:
+        return _per_person(config, rows, lambda row: row[key])
+
+    most = config.conversation.max_turns
+    once = len({(row["participant"], row["condition"]) for row in rows}) == len(rows)
+    level: Level = "binary" if once else "interval"
+    turns = _per_person(config, rows, lambda row: row["turns"] if row["success"] else most)
+    rating = Measure("List rating", column("list_rating"), "ordinal", (1, len(LIST_RATING.options)))
+    return [rating] * config.conversation.rate_list + [
+        Measure("Success", column("success"), level, (0, 1), percent=True),
+        Measure("Turns", turns, bounds=(0, most)),
+        Measure("Seconds per answer", column("seconds_per_answer")),
+        _share("Skips", "skips", config, rows),
+    ]
+
+
+def _scores(config: Config, answers: list[Row], only: dict[str, str]) -> list[Measure]:
     """The scores that belong to one condition. Between subjects, closing ones do too."""
-    compared = data.config.asked("after-each")
-    if data.config.conversation.design == "between":
-        compared += data.config.asked("end")
-    only = {p.id: next(s.condition for s in p.plan if s.condition) for p in data.analysed}
+    names, compared = (
+        [condition.name for condition in config.conditions],
+        config.asked("after-each"),
+    )
+    if config.conversation.design == "between":
+        compared += config.asked("end")
     values = defaultdict(list)
-    for row in tables.counted(tables.questionnaires(data)):
+    for row in answers:
         who = row["participant"]
         entry = (row["condition"] or only[who], who, row["value"])
         values[row["questionnaire"], row["score"]].append(entry)
@@ -67,4 +123,61 @@ def _scores(data: Data, names: list[str]) -> list[Measure]:
         )
         for asked in compared
         for score, items in asked.scores.items()
+        if not any(item.split for item in items)  # it describes the person, not the condition
     ]
+
+
+def _splits(config: Config, answers: list[Row], main: Measure) -> list[Section]:
+    """The main measure among those in each half of a scale."""
+    sections = []
+    for asked, item in ((q, item) for q in config.questionnaires for item in q.items if item.split):
+        given = {
+            row["participant"]: row["answer"]
+            for row in answers
+            if (row["questionnaire"], row["item"]) == (asked.name, item.name)
+        }
+        cut = math.ceil(len(item.options) / 2)
+        halves = [
+            replace(
+                main,
+                name=" or ".join(half),
+                samples={
+                    condition: {who: x for who, x in sample.items() if given.get(who) in half}
+                    for condition, sample in main.samples.items()
+                },
+            )
+            for half in (item.options[:cut], item.options[cut:])
+        ]
+        text = f"By the answer to “{item.text}” These groups are described, not tested."
+        section = estimates_section(f"{main.name} by {item.name}", text, halves, "Condition")
+        sections.append(replace(section, header=("Answer", *section.header[1:])))
+    return sections
+
+
+def _sample_sizes(config: Config) -> Section:
+    tests = _count_tests(config)
+    text = (
+        f"The complete participants needed for an {POWER:.0%} chance of finding a difference of so "
+        f"many standard deviations {_spread(config)}. `crschat study size` gives others."
+    )
+    rows = [(e, *(_needed(config, e, POWER, n) for n in (tests, 1))) for e in EFFECTS if tests]
+    return Section(
+        "Sample size", text, ("Effect", f"Among {tests} tests", "As the only test"), rows
+    )
+
+
+def _spread(config: Config) -> str:
+    within = config.conversation.design == "within"
+    return "of each person's difference (dz)" if within else "between people (d)"
+
+
+def _count_tests(config: Config) -> int:
+    measures = _behaviour(config, []) + _scores(config, [], {})
+    return len(measures) * math.comb(len(config.conditions), 2)
+
+
+def _needed(config: Config, effect: float, power: float, tests: int) -> int:
+    """For the strictest step of Holm's correction, which a lone real effect has to pass."""
+    within, cells = config.conversation.design == "within", len(design.cells(config))
+    each = statistics.sample_size(effect, power, ALPHA / tests, paired=within)
+    return cells * math.ceil(each * (1 if within else len(config.conditions)) / cells)

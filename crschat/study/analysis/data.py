@@ -1,6 +1,5 @@
 """One consistent snapshot of a study, with the settings that it really ran under."""
 
-import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,10 +9,11 @@ from typing import Any
 from crschat.errors import CrschatError
 from crschat.study.activities import ledger
 from crschat.study.config import Config
+from crschat.study.pseudonyms import pseudonymous
 from crschat.study.records import Event, Participant
 from crschat.study.store import Store
 
-STANDINGS = ("complete", "excluded", "dropped", "active")
+STANDINGS = ("complete", "excluded", "changed", "dropped", "active")
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,14 @@ class Data:
     participants: list[Participant]
     events: dict[str, list[Event]]
     now: float
+    changes: list[dict[str, Any]]
+    """When the researcher accepted a change in what participants see, and what it was."""
+
+    def wave(self, person: Participant) -> str:
+        """It is 1 before the first change, 2 after it, and "1 to 2" for someone who met both."""
+        times = (person.consented_at, person.answered_at)
+        waves = (1 + sum(change["at"] < time for change in self.changes) for time in times)
+        return " to ".join(map(str, dict.fromkeys(waves)))
 
     def standing(self, person: Participant) -> str:
         return person.standing(self.now - 60 * self.config.participants.dropout_minutes)
@@ -52,28 +60,10 @@ def read_data(store: Store) -> Data:
                 "Nobody has taken part yet; `crschat study pilot` simulates some, "
                 "which --pilot then reads."
             )
-        events = {person.id: _unnamed(store.events(person.id), person) for person in participants}
+        events = {person.id: store.events(person.id) for person in participants}
         config = Config.model_validate(store.setup("config"))
         materials, prints, simulated = map(store.setup, ("materials", "fingerprints", "simulated"))
+        changes = store.setup("changes") or []
     now = simulated["until"] if simulated else time.time()
-    return Data(config, materials, prints, simulated, participants, events, now)
-
-
-def _unnamed(events: list[Event], person: Participant) -> list[Event]:
-    """Crowd workers often paste their own ID into a comment; put the pseudonym in its place."""
-    own = person.recruit.external_id
-    # An ID that could be a word, a number or a key is left alone.
-    if len(own) < 6 or own.isdigit() or not any(map(str.isdigit, own)):
-        return events
-    pattern = re.compile(re.escape(own), re.IGNORECASE)
-    if not any(pattern.search(text) for event in events for text in event.reply.values.values()):
-        return events
-
-    def cleaned(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: cleaned(each) for key, each in value.items()}
-        if isinstance(value, list | tuple):
-            return [cleaned(each) for each in value]
-        return pattern.sub(person.id, value) if isinstance(value, str) else value
-
-    return [Event.model_validate(cleaned(event.model_dump())) for event in events]
+    events = pseudonymous(participants, events)
+    return Data(config, materials, prints, simulated, participants, events, now, changes)

@@ -4,21 +4,25 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from crschat.study.activities.conversation import act_of, parts
+from crschat.study.activities.replies import act_of, parts
 from crschat.study.analysis import tables
 from crschat.study.analysis.data import Data
 from crschat.study.records import Event
 
 Utterance = dict[str, Any]
-SLOTS = ("attribute", "reply", "item", "rating")
+SLOTS = {
+    "attribute": "attribute",
+    "topic": "purpose",
+    "reply": "reply",
+    "item": "item",
+    "rating": "rating",
+}
 
 
 def dialogues(data: Data) -> Iterator[dict[str, Any]]:
     for who, group in groupby(tables.each_event(data, "chat"), key=lambda pair: pair[0]):
         events = [event for _, event in group]
-        outcome: dict[str, Any] = next(
-            (e.facts["outcome"] for e in events if "outcome" in e.facts), {}
-        )
+        outcome = tables.outcome(events) or {}
         name = f"{who['participant']}-{who['period']}"
         said = [utterance for event in events for utterance in _exchange(event)]
         yield {
@@ -32,16 +36,15 @@ def dialogues(data: Data) -> Iterator[dict[str, Any]]:
 
 def _exchange(event: Event) -> Iterator[Utterance]:
     page, facts = event.page, event.facts
-    if page.kind == "outcome":
-        yield _utterance("AGENT", page.prompt, [_act("END")])
-        return
-    if page.kind == "start":
+    if page.kind in ("start", "favourites"):
         if not page.prompt:
             return
         yield _utterance("AGENT", page.prompt, [_act("ELICIT")])
-        acts = [_act("DISCLOSE", item=facts["likes"])]
+        acts = [_act("DISCLOSE", item=facts.get("likes", []))]
     else:
         yield _move(event)
+        if "events" not in facts:
+            return
         acts = [_reply(part) for part in parts(facts["events"])]
     timing = {"time": tables.timestamp(event.at), "seconds": event.seconds}
     yield _utterance("USER", page.said(event.reply), acts) | timing
@@ -51,8 +54,11 @@ def _exchange(event: Event) -> Iterator[Utterance]:
 
 def _move(event: Event) -> Utterance:
     facts, prompt = event.facts, event.page.prompt
+    if event.page.kind == "outcome":
+        return _utterance("AGENT", prompt, [_act("END")])
     if event.page.kind == "question":
-        acts = [_act("ELICIT", attribute=[facts["attribute"]])]
+        slot = "purpose" if "purposes" in facts else "attribute"
+        acts = [_act("ELICIT", **{slot: [facts["attribute"]]})]
         return _utterance("AGENT", prompt, acts) | {"style": facts["style"]}
     text = f"{prompt} {'; '.join(tables.listed(event))}"
     offer = _utterance("AGENT", text, [_act("RECOMMEND", item=facts["items"])])
@@ -60,7 +66,8 @@ def _move(event: Event) -> Utterance:
 
 
 def _reply(part: dict[str, Any]) -> dict[str, Any]:
-    return _act(act_of(part).upper(), **{slot: [part[slot]] for slot in SLOTS if part.get(slot)})
+    slots = {slot: [part[key]] for key, slot in SLOTS.items() if part.get(key)}
+    return _act(act_of(part).upper(), **slots)
 
 
 def _utterance(speaker: str, text: str, acts: list[dict[str, Any]]) -> Utterance:

@@ -5,13 +5,13 @@ import io
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from crschat.errors import CrschatError
-from crschat.files import write_text
+from crschat.questions.training.rows import inert
 from crschat.study.analysis import dialoguekit, tables
 from crschat.study.analysis.data import Data
 from crschat.study.analysis.tables import Row
+from crschat.study.folder import write_private
 
 OWN_TABLES = {
     "conversation": [tables.conversations],
@@ -19,10 +19,6 @@ OWN_TABLES = {
     "collection": [tables.training, tables.written],
 }
 """A kind of study's main table comes first."""
-TABLES = ("conversations", "ratings", "training", "written", "questionnaires")
-FILES = [f"{name}.csv" for name in (*TABLES, "events", "participants")]
-FILES += ["events.jsonl", "participants.jsonl", "dialogues.json"]
-FORMULA_STARTS = tuple("=+-@\t\r")
 
 
 def export(data: Data, form: str, out: Path, identified: bool = False) -> list[Path]:
@@ -34,7 +30,7 @@ def export(data: Data, form: str, out: Path, identified: bool = False) -> list[P
             raise CrschatError("IDs go into a file of their own: give --out a folder.")
         files, out = {out.name: files[main]}, out.parent
     for name, text in files.items():
-        write_text(out / name, text)
+        write_private(out / name, text)
     return [out / name for name in files]
 
 
@@ -69,9 +65,7 @@ def _csv(rows: Iterable[Row]) -> str:
         csv.writer(text).writerow(listed[0])
     # Quoted, so that a spreadsheet that splits at semicolons finds no formula after one.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows([_inert(cell) for cell in row.values()] for row in listed)
+    writer.writerows(
+        [inert(c) if isinstance(c, str) else c for c in row.values()] for row in listed
+    )
     return text.getvalue()
-
-
-def _inert(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell

@@ -40,12 +40,17 @@ def analyse(data: Data) -> tuple[list[Section], list[Finding]]:
 
 
 def _pointwise(data: Data, by_aspect: ByAspect) -> tuple[list[Section], list[Contrast]]:
-    sources: dict[str, set[str]] = defaultdict(set)
+    sources: dict[str, Counter[str]] = defaultdict(Counter)
     for (question,) in data.materials.values():
-        sources[question["system"]].add(question["source"])
-    # Pairing systems that answered different sources would throw the other ratings away.
+        sources[question["system"]][question["source"]] += 1
+    # Pairing takes one question from each system for each source. Any other way would throw
+    # ratings away, or weigh a source's only question as much as another source's four.
     first = next(iter(sources.values()))
-    paired = "" not in first and all(own == first for own in sources.values())
+    paired = (
+        "" not in first
+        and max(first.values()) == 1
+        and all(own == first for own in sources.values())
+    )
     unit = "source" if paired else "unit"
     measures = [
         Measure(
@@ -57,9 +62,9 @@ def _pointwise(data: Data, by_aspect: ByAspect) -> tuple[list[Section], list[Con
         for aspect, rows in by_aspect.items()
     ]
     text = "Each question scores the mean of its ratings, from 1 to 5. " + (
-        "The systems share their sources, so tests are paired by source."
+        "Each system has one question for each source, so tests are paired by source."
         if paired
-        else "The systems do not share all their sources, so tests are not paired."
+        else "The systems do not all have one question for each source, so tests are not paired."
     )
     return [estimates_section("Ratings", text, measures, "System")], contrasts(measures, paired)
 

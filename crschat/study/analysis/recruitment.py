@@ -13,15 +13,18 @@ def describe(data: Data) -> list[Section]:
     groups: dict[str, Counter[str]] = defaultdict(Counter)
     for person, row in zip(data.participants, people, strict=True):
         job = next(step.kind for step in person.plan if step.kind != "questionnaire")
-        groups[row["conditions"] or job][row["status"]] += 1
+        order = dict.fromkeys(step.condition for step in person.plan if step.condition)
+        groups[", then ".join(order) or job][row["status"]] += 1
     total = sum(groups.values(), Counter[str]())
     listed = sorted(groups.items()) + [("All", total)] * (len(groups) > 1)
-    rows = [(name, c.total(), *(c[standing] for standing in STANDINGS)) for name, c in listed]
+    standings = [each for each in STANDINGS if each != "changed" or total[each]]
+    rows = [(name, c.total(), *(c[standing] for standing in standings)) for name, c in listed]
     text = (
         "Only the complete are analysed. The excluded failed attention checks; the dropped have "
         f"not answered for {data.config.participants.dropout_minutes:g} minutes. Those who decline "
         "are not counted, as nothing is stored about them."
     )
+    text += " The changed finished after a change to the study." * bool(total["changed"])
     if minutes := [row["minutes"] for row in tables.counted(people)]:
         text += f" The median time taken is {median(minutes):.1f} minutes."
     funnel = {
@@ -30,7 +33,7 @@ def describe(data: Data) -> list[Section]:
         "Got half-way": sum(
             p.status != "active" or 2 * p.position >= len(p.plan) for p in data.participants
         ),
-        "Finished": total["complete"] + total["excluded"],
+        "Finished": total["complete"] + total["excluded"] + total["changed"],
         "Analysed": total["complete"],
     }
     left: Counter[str] = Counter()
@@ -38,7 +41,7 @@ def describe(data: Data) -> list[Section]:
         if data.standing(person) == "dropped":
             condition = person.plan[person.position].condition
             left[person.page.kind + f" ({condition})" * bool(condition)] += 1
-    header = ("Group", "Consented", *(standing.capitalize() for standing in STANDINGS))
+    header = ("Assigned to", "Consented", *(standing.capitalize() for standing in standings))
     return [
         Section("Recruitment", text, header, rows, bars=funnel),
         counts_section("Where people dropped out", "", "Page", Counter(dict(left.most_common()))),

@@ -1,8 +1,11 @@
 """Putting a study's report together."""
 
+from collections import Counter
+
 from crschat.reporting.sections import Report, Section
 from crschat.study.analysis import collection, conversations, questionnaires, ratings, recruitment
 from crschat.study.analysis.data import Data
+from crschat.study.analysis.tables import timestamp
 
 SIMULATED = "These participants are simulated. The figures say nothing about real people."
 ANALYSES = {
@@ -25,19 +28,38 @@ def build_report(data: Data) -> Report:
     if not findings and data.config.kind != "collection":
         summary.append("There is too little to compare, so nothing is tested.")
     prints = list(data.fingerprints.items())
-    same = "Every participant took part under these."
+    same = "The latest wave" if data.changes else "Every participant"
     sections = [
         *recruitment.describe(data),
         *results,
         *questionnaires.describe(data),
-        Section("Fingerprints", same, ("Part", "Fingerprint"), prints, long=True),
+        Section(
+            "Fingerprints",
+            f"{same} took part under these.",
+            ("Part", "Fingerprint"),
+            prints,
+            long=True,
+        ),
     ]
     shown = [section for section in sections if section.rows]
-    return Report(data.config.title, _warning(data), summary, shown, findings)
+    return Report(
+        data.config.title,
+        _warning(data),
+        summary,
+        shown,
+        findings,
+        "Simulated participants" * bool(data.simulated),
+    )
 
 
 def _warning(data: Data) -> str:
     if not data.simulated:
-        return ""
+        waves = Counter(sorted(data.wave(person) for person in data.analysed))
+        sizes = (
+            ", ".join(f"{count} in wave {wave}" for wave, count in waves.items()) or "nobody yet"
+        )
+        changes = "; ".join(f"on {timestamp(c['at'])[:10]}, {c['what']}" for c in data.changes)
+        pooled = f"The study changed while it ran: {changes}. The figures pool its waves ({sizes})."
+        return pooled * bool(data.changes)
     effect = data.simulated["effect"]
     return SIMULATED + f" An effect of {effect:+g} scale points was planted." * bool(effect)

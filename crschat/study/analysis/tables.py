@@ -1,8 +1,8 @@
 """Tidy rows from the events. The report and the CSV export both start from these."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from itertools import groupby
 from statistics import median
 from typing import Any
 
@@ -44,29 +44,56 @@ def events(data: Data) -> Iterator[Row]:
             "style": event.facts.get("style"),
             "action": event.reply.action,
             "answer": page.said(event.reply),
-            "understood": event.facts.get("understood"),
+            "understood": event.facts.get("understood")
+            or " | ".join(event.facts.get("likes", ()))
+            or None,
         }
 
 
 def conversations(data: Data) -> Iterator[Row]:
     """One row for each conversation that was brought to an end."""
-    asked: dict[tuple[str, int], list[Event]] = defaultdict(list)
-    for who, event in each_event(data):
-        questions = asked[event.participant, event.step.period]
-        if event.page.kind == "question" and event.facts["acts"]:
-            questions.append(event)
-        if outcome := event.facts.get("outcome"):
-            seconds = [question.seconds for question in questions]
-            yield {
-                **who,
-                "success": int(outcome["success"]),
-                "turns": outcome["turns"],
-                "questions": len(questions),
-                "usage_questions": sum(each.facts["style"] == "usage" for each in questions),
-                "skips": sum("skip" in each.facts["acts"] for each in questions),
-                "seconds_per_answer": round(median(seconds), 3) if seconds else None,
-                "chosen": outcome["chosen"],
-            }
+    for who, group in groupby(each_event(data, "chat"), key=lambda pair: pair[0]):
+        events = [event for _, event in group]
+        if not (ended := outcome(events)):
+            continue
+        questions = [event for event in _standing(events) if event.page.kind == "question"]
+        seconds = [question.seconds for question in questions]
+        latest = {key: value for event in events for key, value in event.facts.items()}
+        yield {
+            **who,
+            "success": int(ended["success"]),
+            "turns": ended["turns"],
+            "questions": len(questions),
+            "usage_questions": sum(each.facts["style"] == "usage" for each in questions),
+            "skips": sum("skip" in each.facts["acts"] for each in questions),
+            "seconds_per_answer": round(median(seconds), 3) if seconds else None,
+            "chosen": ended["chosen"],
+            "list_rating": latest.get("list_rating"),
+            "undos": sum("undo" in event.facts.get("acts", ()) for event in events),
+            "likes": " | ".join(latest.get("likes", ())),
+            "purpose_questions": sum("purposes" in each.facts for each in questions),
+            "purposes_typed": sum("want" in each.facts["acts"] for each in questions),
+            "situation": latest.get("situation"),
+        }
+
+
+def outcome(events: list[Event]) -> Row | None:
+    """How a conversation ended, unless it has not or its participant has gone back into it."""
+    moves = [event for event in events if "acts" in event.facts or "outcome" in event.facts]
+    return moves[-1].facts.get("outcome") if moves else None
+
+
+def _standing(events: list[Event]) -> list[Event]:
+    """The replies that took a turn and were not taken back."""
+    standing: list[Event] = []
+    for event in events:
+        if event.facts.get("afresh"):
+            standing.clear()
+        elif event.facts.get("acts"):
+            standing.append(event)
+            # In format 1, whatever was taken back kept its turn.
+            del standing[event.facts.get("turns", len(standing)) :]
+    return standing
 
 
 def questionnaires(data: Data) -> Iterator[Row]:
@@ -152,4 +179,5 @@ def timestamp(seconds: float) -> str:
 
 def _who(data: Data, person: Participant) -> Row:
     who = {"participant": person.id, "status": data.standing(person)}
+    who |= {"wave": data.wave(person)} if data.changes else {}
     return who | ({"simulated": True} if data.simulated else {})

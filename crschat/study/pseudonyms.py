@@ -1,0 +1,79 @@
+"""Crowd workers often paste their ID into what they type. Their pseudonym takes its place."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from crschat.study.pages import Reply
+from crschat.study.records import Event, Participant
+
+Record = TypeVar("Record", bound=BaseModel)
+UNMISTAKABLE_LENGTH = 6
+
+
+def without_own_ids(reply: Reply, person: Participant) -> Reply:
+    """Done as a reply comes in, so that no other participant is shown the ID."""
+    return rewritten(reply, replacer(ids_of([person])))
+
+
+def pseudonymous(
+    people: list[Participant], events: Mapping[str, list[Event]]
+) -> dict[str, list[Event]]:
+    """Everyone's events without anyone's ID, whoever typed it and wherever it was shown again."""
+    ids, texts = ids_of(people), {}
+    typed: dict[str, str] = {}
+    lengths = {len(each) for each in ids}
+    for person in people:
+        own = person.recruit.external_id
+        # An ID that could be a word or a name counts only where its owner typed it whole.
+        as_word = len(own) > 2 and not own.isdigit() and own.lower() not in ids
+        word = re.compile(rf"(?<!\w){re.escape(own)}(?!\w)", re.IGNORECASE)
+        for text in (text for event in events[person.id] for text in event.reply.values.values()):
+            low = text.lower()
+            parts = (low[at : at + n] for n in lengths for at in range(len(low) - n + 1))
+            typed |= {part: ids[part] for part in parts if part in ids}
+            if as_word and word.search(text):
+                texts[text] = word.sub(person.id, text)
+    if not typed and not texts:
+        return dict(events)
+    replace = replacer(typed)
+    quoted = replacer({text.lower(): clean for text, clean in texts.items() if " " in text})
+
+    def clean(text: str) -> str:
+        return replace(texts.get(text) or quoted(text))
+
+    return {who: [rewritten(event, clean) for event in own] for who, own in events.items()}
+
+
+def ids_of(people: Iterable[Participant]) -> dict[str, str]:
+    """The pseudonym for each ID that could not be a word, in lower case."""
+    return {
+        each.lower(): person.id
+        for person in people
+        for each in (person.recruit.session_id, person.recruit.external_id)
+        if len(each) >= UNMISTAKABLE_LENGTH and not each.replace("-", "").isalpha()
+    }
+
+
+def replacer(new: Mapping[str, str]) -> Callable[[str], str]:
+    """Replace each key, which is in lower case, in whatever case it is written."""
+    if not new:
+        return str
+    longest_first = sorted(new, key=len, reverse=True)
+    pattern = re.compile("|".join(map(re.escape, longest_first)), re.IGNORECASE)
+    return lambda text: pattern.sub(lambda found: new.get(found[0].lower(), found[0]), text)
+
+
+def rewritten(record: Record, change: Callable[[str], str]) -> Record:
+    """A copy with every text in it changed."""
+
+    def changed(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: changed(each) for key, each in value.items()}
+        if isinstance(value, list | tuple):
+            return [changed(each) for each in value]
+        return change(value) if isinstance(value, str) else value
+
+    return record.model_validate(changed(record.model_dump()))
