@@ -27,7 +27,7 @@ from crschat.dialogue.turns import Style
 from crschat.errors import MALFORMED, CrschatError
 from crschat.files import read_bytes, replacing
 from crschat.locations import MANIFEST, bank_to_read, bank_to_write, find_domain
-from crschat.questions.bank import Question, read_bank, reviews_by_purpose
+from crschat.questions.bank import Question, read_bank, respelled, reviews_by_purpose
 from crschat.recommender.policy import Evidence, Pace, Policy, Seeking, Weights
 from crschat.recommender.registry import DEFAULT_POLICY, POLICIES, load_policy, weights_owner
 
@@ -124,7 +124,7 @@ class Domain:
     @cached_property
     def bank(self) -> list[Question]:
         path = bank_to_read(self.folder)
-        return read_bank(path) if path else []
+        return list(respelled(read_bank(path), self._catalog)) if path else []
 
     @cached_property
     def words(self) -> Phrasebook:

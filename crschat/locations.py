@@ -1,11 +1,14 @@
 """Where domains, banks and the user's own data live."""
 
+import json
 import os
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
-from crschat.errors import CrschatError
+from crschat.errors import MALFORMED, CrschatError
+from crschat.files import read_bytes
 
 MANIFEST = "domain.json"
 BANK = "questions.jsonl"
@@ -56,12 +59,46 @@ def is_shipped(domain: Path) -> bool:
     return domain.resolve().parent == MODELS.resolve()
 
 
+def takes_shipped_bank(name: str, origin: str) -> bool:
+    """Whether a domain is a shipped one over again: of its name, and from its data set."""
+    shipped = _manifest(MODELS / name).get("origin")
+    return isinstance(shipped, str) and shipped.partition(" (")[0] == origin.partition(" (")[0]
+
+
+def is_for_sharing(folder: Path) -> bool:
+    parts = _manifest(folder).get("parts")
+    return isinstance(parts, dict) and "users" not in parts
+
+
+def shadowed_bank(name: str) -> Path:
+    """The user's copy of a shipped bank, once an unrelated domain has taken its name and folder."""
+    return home() / "shadowed" / name / BANK
+
+
 def bank_to_write(domain: Path) -> Path:
     """The user's copy of a domain's bank; it need not exist yet."""
-    return (user_domains() / domain.name if is_shipped(domain) else domain) / BANK
+    if not is_shipped(domain):
+        return domain / BANK
+    own, aside = user_domains() / domain.name, shadowed_bank(domain.name)
+    return aside if aside.exists() or _is_unrelated(own) else own / BANK
 
 
 def bank_to_read(domain: Path) -> Path | None:
-    """The user's copy of a domain's bank, or else the shipped bank of that name."""
-    candidates = (bank_to_write(domain), BANKS / f"{domain.name}.jsonl")
-    return next((path for path in candidates if path.is_file()), None)
+    """The user's copy of a domain's bank, or else the shipped bank that fits it."""
+    if (own := bank_to_write(domain)).is_file():
+        return own
+    shipped = BANKS / f"{domain.name}.jsonl"
+    return shipped if shipped.is_file() and not _is_unrelated(domain) else None
+
+
+def _is_unrelated(domain: Path) -> bool:
+    origin = _manifest(domain).get("origin")
+    return isinstance(origin, str) and not takes_shipped_bank(domain.name, origin)
+
+
+def _manifest(folder: Path) -> dict[str, Any]:
+    """Empty if it is missing or damaged: whoever opens the domain reports that."""
+    try:
+        return dict(json.loads(read_bytes(folder / MANIFEST, 50_000_000)))
+    except (OSError, *MALFORMED):
+        return {}

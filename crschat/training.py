@@ -23,8 +23,17 @@ from crschat.domain import Domain, save_domain
 from crschat.errors import CrschatError
 from crschat.evaluation.validation import format_validation
 from crschat.files import check_writable, write_text
-from crschat.locations import expanded, user_domains
+from crschat.locations import (
+    BANK,
+    MANIFEST,
+    MODELS,
+    expanded,
+    shadowed_bank,
+    takes_shipped_bank,
+    user_domains,
+)
 from crschat.progress import Progress, silent
+from crschat.questions import workspace
 from crschat.recommender.newcomers import with_newcomers_placed
 from crschat.recommender.registry import DEFAULT_POLICY, policy_class, train_policy, weights_owner
 
@@ -133,6 +142,7 @@ def train(prepared: Prepared, progress: Progress = silent) -> list[str]:
         name: train_policy(name, placed, request.seed, progress)
         for name in dict.fromkeys((DEFAULT_POLICY, *map(weights_owner, request.policies)))
     }
+    _settle_bank(prepared, earlier)
     saved = save_domain(
         folder,
         prepared.data,
@@ -158,6 +168,21 @@ def train(prepared: Prepared, progress: Progress = silent) -> list[str]:
         (folder / REPORT).unlink(missing_ok=True)
     domain = shlex.quote(str(folder.resolve()) if request.out else request.name)
     return [*lines, f"Saved in {folder}. Play it: crschat play --domain {domain}"]
+
+
+def _settle_bank(prepared: Prepared, earlier: storage.Manifest | None) -> None:
+    """A folder keeps only a bank that is about its items, and one for sharing no evidence."""
+    folder = prepared.request.folder
+    bank, aside = folder / BANK, shadowed_bank(folder.name)
+    if not bank.exists():
+        workspace.forget_evidence(bank)
+    elif folder.parent == user_domains() and (MODELS / folder.name / MANIFEST).exists():
+        was_shipped = not earlier or takes_shipped_bank(folder.name, earlier.origin)
+        if was_shipped and not (takes_shipped_bank(folder.name, prepared.origin) or aside.exists()):
+            workspace.move_bank(bank, aside)
+    if not prepared.request.histories:
+        for evidence in folder.glob("*.evidence.db"):
+            workspace.keep_apart(folder / evidence.name.replace(".evidence.db", ".jsonl"))
 
 
 def _check(request: Request) -> None:

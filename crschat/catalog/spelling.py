@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
 
 _LATIN_ACCENT = re.compile(r"(?<=[a-z])[\u0300-\u036f]+")
 _AND = re.compile(r"(?<=\w)(?:\s*&\s*|[\s_-]+(?:and|'?n'?)[\s_-]+|'n'?\s*)(?=\w)")
@@ -29,6 +30,23 @@ def spelling_key(name: str) -> str:
     if text not in _ACCENT_MATTERS:
         text = _LATIN_ACCENT.sub("", unicodedata.normalize("NFKD", text))
     return _FULL_DECADE.sub(r"\1", _JOINER.sub("", _AND.sub("n", text)))
+
+
+def respeller(names: Sequence[str], aliases: Mapping[str, str]) -> Callable[[str], str]:
+    """From a spelling that was stored earlier to today's. An unknown one stays as it is."""
+    exact = {**aliases, **{name: name for name in names}}
+
+    keys = cache(lambda: {spelling_key(spelling): name for spelling, name in exact.items()})
+
+    def respell(old: str) -> str:
+        if old in exact or not old:
+            return exact.get(old, old)
+        key = spelling_key(old)
+        alike = [name for other, name in keys().items() if other[:2] == key[:2]]
+        merged = merge_spellings(Counter([old, *alike]), {})  # for its rules on plurals
+        return keys().get(key) or next((n for n in alike if merged[n] == merged[old]), old)
+
+    return cache(respell)
 
 
 def merge_spellings(

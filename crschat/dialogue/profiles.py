@@ -13,16 +13,21 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
 from datetime import date
+from difflib import SequenceMatcher
+from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from crschat import files, locations
+from crschat.catalog.catalog import Catalog
+from crschat.catalog.spelling import spelling_key
 from crschat.dialogue.state import RATINGS, Event, Rating
 from crschat.dialogue.text import counted
 from crschat.errors import MALFORMED, CrschatError
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 lacks `rated_at`."""
 MAX_BYTES = 50_000_000
 _NAME = re.compile(r"\w[\w -]{0,39}")
 
@@ -39,6 +44,7 @@ class Visit:
     events: list[Event] = field(default_factory=list)
     ratings: dict[str, Rating | None] = field(default_factory=dict)
     """What this conversation changed."""
+    rated_at: dict[str, float] = field(default_factory=dict)
     offered: list[str] = field(default_factory=list)
     names: dict[str, str] = field(default_factory=dict)
     """To tell when an id has come to mean another item."""
@@ -46,6 +52,13 @@ class Visit:
     @property
     def day(self) -> date:
         return date.fromtimestamp(self.saved)
+
+    def rate(self, ratings: dict[str, Rating | None], events: list[Event]) -> None:
+        """A rating keeps the time at which it was given, however often its chat is saved."""
+        fresh, now = given(events[len(self.events) :]), time.time()
+        held = {i for i, r in self.ratings.items() if ratings.get(i) == r and fresh.get(i, "") != r}
+        self.rated_at = {i: self.rated_at.get(i, self.saved) if i in held else now for i in ratings}
+        self.ratings, self.events = ratings, events[:]
 
 
 class Profile:
@@ -130,6 +143,8 @@ class Profile:
                 raise damaged
             if not {*visit.likes, *visit.ratings, *visit.offered} <= visit.names.keys():
                 raise damaged
+            if not all(type(moment) is float for moment in visit.rated_at.values()):
+                raise damaged
             if not all(isinstance(name, str) for name in visit.names.values()) or not visit.day:
                 raise damaged
         except OSError as error:
@@ -139,20 +154,66 @@ class Profile:
         return visit
 
 
-def remembered(visits: Iterable[Visit]) -> dict[tuple[str, str], Rating]:
-    """The latest rating by id and name. What was offered and not rated counts as known."""
-    memory: dict[tuple[str, str], Rating] = {}
-    for visit in visits:
-        for item in visit.offered:
-            memory.setdefault((item, visit.names[item]), "known")
-        for item, rating in visit.ratings.items():
-            memory[item, visit.names[item]] = rating or "known"
-    return memory
+class Recognizer:
+    """Finds a remembered item in a catalogue whose ids or names may have changed since."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+
+    def __call__(self, item: str, name: str) -> str | None:
+        at = self._catalog.item_index.get(item)
+        now = None if at is None else self._catalog.names[at]
+        if now == name:
+            return item
+        if namesakes := self._by_name.get(_words(name)):
+            return item if item in namesakes else namesakes[0] if len(namesakes) == 1 else None
+        return item if now and _is_touched_up(_words(name), _words(now)) else None
+
+    @cached_property
+    def _by_name(self) -> dict[tuple[str, ...], list[str]]:
+        found: dict[tuple[str, ...], list[str]] = {}
+        for item, name in zip(self._catalog.ids, self._catalog.names, strict=True):
+            found.setdefault(_words(name), []).append(item)
+        return found
+
+
+def remembered(visits: Iterable[Visit], find: Recognizer | None = None) -> dict[str, Rating]:
+    """The latest rating of each item, by its present id. What was only shown has none."""
+    memory: dict[str, Rating | None] = {}
+    dated = [(v.rated_at.get(item, v.saved), item, v) for v in visits for item in v.ratings]
+    for _, item, visit in sorted(dated, key=lambda rated: rated[0]):
+        if key := find(item, visit.names[item]) if find else f"{visit.domain} {item}":
+            memory[key] = visit.ratings[item]
+    return {item: rating for item, rating in memory.items() if rating}
+
+
+def given(events: Iterable[Event]) -> dict[str, Rating | None]:
+    """The last rating that these events state for each item, even if it changed nothing."""
+    ratings: dict[str, Rating | None] = {}
+    for event in events:
+        if event["type"] == "together":
+            ratings |= given(event["events"])
+        elif event["type"] in ("rate", "accept") and event.get("item"):
+            ratings[event["item"]] = event.get("rating", "like")
+    return ratings
 
 
 def profiles() -> list[Profile]:
     names = sorted(folder.name for folder in _root().glob("*/"))
     return [Profile(name) for name in names if _NAME.fullmatch(name)]
+
+
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(sorted(map(spelling_key, re.findall(r"[\w']+", name)))) or (name,)
+
+
+def _is_touched_up(before: tuple[str, ...], now: tuple[str, ...]) -> bool:
+    """Words were added or taken away, or a typo was mended. Another number is another item."""
+    gone, added = (" ".join(w for w in a if w not in b) for a, b in ((before, now), (now, before)))
+    if not (gone and added):
+        return True
+    alike = SequenceMatcher(None, gone, added).ratio() >= 0.75
+    return alike and re.findall(r"\d+", gone) == re.findall(r"\d+", added)
 
 
 def _root() -> Path:

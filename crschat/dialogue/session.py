@@ -9,7 +9,7 @@ from crschat.dialogue import hints, reports, summary
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.language.clauses import UnclearError
 from crschat.dialogue.meaning import Meaning
-from crschat.dialogue.profiles import Profile, Visit, remembered
+from crschat.dialogue.profiles import Profile, Recognizer, Visit, given, remembered
 from crschat.dialogue.responding import clarify, interpret, perform
 from crschat.dialogue.state import RATINGS
 from crschat.dialogue.text import MAX_LENGTH, counted, listed
@@ -105,14 +105,17 @@ class Session:
         visit, earlier = Visit(self.domain), list[Visit]()
         if self.profile:
             visit, earlier = self.profile.begin(self.domain, resume)
-        memory = {key[0]: r for key, r in remembered(earlier).items() if self._exists(*key)}
+        find = Recognizer(self.chat.catalog)
+        memory, latest = remembered(earlier, find), remembered([*earlier, visit], find)
         likes, known, dislikes = ([i for i, r in memory.items() if r == kind] for kind in RATINGS)
-        visit.likes = [item for item in visit.likes if self._exists(item, visit.names[item])]
+        visit.likes = [item for item in visit.likes if find(item, visit.names[item]) == item]
         visit.likes = [*dict.fromkeys(visit.likes + self._likes)]
         self.chat = self._start(likes=likes + visit.likes, dislikes=dislikes, known=known)
         try:
-            if not all(self._exists(*pair) for pair in visit.names.items()):
+            if any(find(item, name) != item for item, name in visit.names.items()):
                 raise CrschatError("The domain has changed since.")
+            if any(latest.get(item) != rating for item, rating in visit.ratings.items()):
+                raise CrschatError("Another chat has overruled one of its ratings.")
             self.chat.replay(visit.events)
         except CrschatError:
             # Its ratings still count, as those of an earlier visit.
@@ -128,8 +131,7 @@ class Session:
         notes = []
         if returning:
             memory = f"{counted(likes, 'like')} and {counted(dislikes, 'dislike')}"
-            items = self.chat.catalog.wording.items
-            notes.append(f"Welcome back. I remember {memory}, and will offer only new {items}.")
+            notes.append(f"Welcome back. I remember {memory}.")
         if self.chat.purposes:
             notes.append(f"Looking for something for {listed(self.chat.purposes)}.")
         if self._likes:
@@ -147,16 +149,15 @@ class Session:
         offered = [item.id for item in (on_screen if turn else summary.summarise(chat).items)]
         now, before = chat.state.evidence, chat.opening
         changed = {*now.likes} ^ {*before.likes} | {*now.dislikes} ^ {*before.dislikes}
-        changed |= {*now.hidden} - {*before.hidden}
-        visit.ratings = dict.fromkeys(visit.likes, "like")
-        visit.ratings |= {ids[item]: chat.state.rating(item) for item in sorted(changed)}
+        changed |= {*now.hidden} ^ {*before.hidden}
+        stated = ((chat.catalog.item_index[item], r) for item, r in given(chat.events).items())
+        changed |= {item for item, rating in stated if rating and chat.state.rating(item) == rating}
+        ratings = {ids[item]: chat.state.rating(item) for item in sorted(changed)}
+        visit.rate({**dict.fromkeys(visit.likes, "like"), **ratings}, chat.events)
         visit.offered = [*dict.fromkeys(visit.offered + offered)]
         visit.names = {item: self._name(item) for item in (*visit.ratings, *visit.offered)}
-        visit.events, visit.finished = chat.events, finished or turn is None
+        visit.finished = finished or turn is None
         self.profile.save(visit)
 
     def _name(self, item: str) -> str:
         return self.chat.catalog.names[self.chat.catalog.item_index[item]]
-
-    def _exists(self, item: str, name: str) -> bool:
-        return item in self.chat.catalog.item_index and self._name(item) == name

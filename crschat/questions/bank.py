@@ -3,12 +3,14 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from types import NoneType
 from typing import Any, Literal, get_args
 
+from crschat.catalog.catalog import Catalog
 from crschat.catalog.fit import Reviewed
+from crschat.catalog.spelling import respeller
 from crschat.errors import MALFORMED, CrschatError
 from crschat.files import file_size, replacing
 
@@ -89,6 +91,21 @@ def stream_bank(path: Path) -> Iterator[Question]:
 
 def read_bank(path: Path) -> list[Question]:
     return list(stream_bank(path))
+
+
+def respelled(questions: Iterable[Question], catalog: Catalog) -> Iterator[Question]:
+    """With their attributes as the catalogue spells them since it was last trained."""
+    respell = respeller(catalog.attributes, catalog.aliases)
+    for question in questions:
+        if question.attribute and respell(question.attribute) != question.attribute:
+            question = replace(question, attribute=respell(question.attribute))
+        if any(respell(name) != name for part in question.reviewed for name in part.attributes):
+            parts = (
+                replace(part, attributes={respell(a): n for a, n in part.attributes.items()})
+                for part in question.reviewed
+            )
+            question = replace(question, reviewed=tuple(parts))
+        yield question
 
 
 def reviews_by_purpose(questions: Sequence[Question]) -> dict[str, tuple[Reviewed, ...]]:

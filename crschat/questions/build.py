@@ -17,11 +17,11 @@ from crschat.questions.merging import merge
 from crschat.questions.places import BankFiles
 from crschat.questions.portable import PortableGenerator
 from crschat.questions.purposes import Host, domain_questions
-from crschat.questions.saving import save
+from crschat.questions.saving import banned_usages, save
 from crschat.questions.summary import Summary, summarise
 from crschat.questions.wordings import usual_frames, with_wordings
 from crschat.questions.words import content_words
-from crschat.questions.workspace import open_workspace
+from crschat.questions.workspace import open_workspace, purge
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,12 +70,15 @@ def build_bank(
         if domain:
             progress("Finding purposes", 0, None)
             frames = usual_frames(generator, domain.catalog.wording.category, cluster)
-            built = domain_questions(db, domain, frames, options.model, embed)
+            built = domain_questions(
+                db, domain, frames, options.model, embed, banned_usages(files, True)
+            )
         else:
             built = assembly.unlinked_questions(db)
         if options.samples:
             built = with_wordings(db, built, generator, options.samples, cluster, progress)
-        size = save(db, files, built, adding)
+        size = save(db, files, built, catalog)
+        purge(db)
         return summarise(db, sources, files.target, size, options.items)
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from crschat.catalog.ratings import read_scale
 from crschat.catalog.tables import Table, open_table
 from crschat.cluster import Cluster
-from crschat.errors import CrschatError
+from crschat.errors import MALFORMED, CrschatError
 from crschat.progress import Progress
 from crschat.questions.candidates import digest
 from crschat.questions.generators import Generator
@@ -132,6 +132,14 @@ class Collector:
                 [*key, self._generator.name, generator],
             )
         return db.execute("SELECT * FROM sources WHERE path = ? AND signature = ?", key).fetchone()
+
+
+def has_changed(path: str, signature: str) -> bool:
+    """Whether a file that was read earlier is still there, and different."""
+    try:
+        return _stamp(Path(path)) != tuple(json.loads(signature)[1])
+    except (OSError, *MALFORMED):
+        return False
 
 
 def _counting(reviews: Iterable[Review], ratings: Counter[str]) -> Iterator[Review]:

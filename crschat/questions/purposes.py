@@ -77,9 +77,11 @@ def read_mentions(db: sqlite3.Connection, catalog: Catalog) -> Iterator[Mention]
         )
 
 
-def choose_purposes(support: Counter[str], known: Purposes, embed: Embedder) -> dict[str, str]:
+def choose_purposes(
+    support: Counter[str], known: Purposes, embed: Embedder, banned: Mapping[str, str] | None = None
+) -> dict[str, str]:
     """The purpose that each usage counts for, if any. Known purposes take in what is like them."""
-    wordings = known.aliases | {name: name for name in known.names}
+    wordings = {**(banned or {})} | known.aliases | {name: name for name in known.names}
     chosen = _nearest(list(support), wordings, embed)
     enough = min(1 + support.total() // 100, ENOUGH_REVIEWS)
     rest = Counter({usage: count for usage, count in support.items() if usage not in chosen})
@@ -114,11 +116,12 @@ def domain_questions(
     frames: Sequence[Phrasing],
     model: str,
     embed: Embedder,
+    banned: Mapping[str, str] | None = None,
 ) -> list[Question]:
     """One question for each purpose and each group, and some for its best attributes."""
     catalog = domain.catalog
     support = Counter(mention.usage for mention in read_mentions(db, catalog))
-    chosen = choose_purposes(support, catalog.purposes, embed)
+    chosen = choose_purposes(support, catalog.purposes, embed, banned)
     stated = by_purpose(read_mentions(db, catalog), chosen)
     stated = {p: ms for p, ms in stated.items() if any(m.items or m.attributes for m in ms)}
     with db:

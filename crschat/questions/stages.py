@@ -63,18 +63,13 @@ def write_questions(
 def judge(
     db: sqlite3.Connection, vocabulary: Collection[str], cluster: Cluster, progress: Progress
 ) -> None:
-    """Give every candidate its outcomes: a reason, or the simple usages that pass the filters.
-
-    Until this ends, the workspace still holds the evidence of the last whole build.
-    """
+    """Give every candidate its outcomes: a reason, or the simple usages that pass the filters."""
     with db:
         db.execute("DELETE FROM outcomes")
-        db.execute("DELETE FROM sources WHERE id NOT IN chosen")
-        db.execute("UPDATE sources SET judged = 1")
-        done, total = 0, db.execute("SELECT count(*) FROM candidates").fetchone()[0]
+        [(total,)], done = db.execute("SELECT count(*) FROM candidates WHERE source IN chosen"), 0
         rows = db.execute(
             f"""SELECT candidates.id, candidates.category, sentence, question, negated, {_LOW}
-            FROM {_WITH_QUESTIONS} ORDER BY candidates.id"""
+            FROM {_WITH_QUESTIONS} WHERE source IN chosen ORDER BY candidates.id"""
         )
         tasks = batches(rows, CANDIDATES_PER_TASK)
         progress("Filtering", done, total)

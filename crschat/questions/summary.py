@@ -7,6 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+from crschat.questions.collecting import has_changed
 from crschat.questions.filters import Reason
 
 
@@ -61,6 +62,10 @@ def summarise(
         "SELECT count(*), count(DISTINCT nullif(attribute, '')) FROM staged WHERE fresh"
     )
     notes = [note for file in files for note in json.loads(file["notes"]) if note]
+    for earlier in db.execute(f"SELECT * FROM sources WHERE id NOT IN ({these})"):
+        if has_changed(earlier["path"], earlier["signature"]):
+            name = Path(earlier["path"]).name
+            notes.append(f"{name} has changed, and its old sentences stay until it is given again.")
     if items and not any(file["joined"] for file in files):
         notes.append(f"No review's item is in {items}.")
     if dropped[Reason.LOW_RATING] > candidates[0] / 2:

@@ -1,6 +1,9 @@
 """The file beside a bank that holds its source sentences, and lets a build resume."""
 
+import hashlib
 import json
+import os
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -8,8 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from crschat import locations
 from crschat.errors import MALFORMED, CrschatError
-from crschat.files import check_writable
+from crschat.files import check_writable, replacing
 from crschat.questions.generators import Generator
 from crschat.questions.subjects import Subject
 
@@ -67,14 +71,64 @@ class Source:
 
 
 def workspace_of(bank: Path) -> Path:
+    """Beside the bank, unless that folder is for sharing: the file quotes reviews and paths."""
+    beside, apart = _beside(bank), _apart(bank)
+    is_apart = os.path.exists(apart) or locations.is_for_sharing(bank.parent)  # noqa: PTH110
+    return apart if is_apart and not os.path.exists(beside) else beside  # noqa: PTH110
+
+
+def keep_apart(bank: Path) -> None:
+    """Move a bank's evidence out of its folder, and into the user's own."""
+    if _beside(bank).is_file():
+        with open_workspace(bank):
+            pass  # This finishes what a kill left half done, and waits for no running build.
+        _move(_beside(bank), _apart(bank))
+
+
+def move_bank(bank: Path, target: Path) -> None:
+    if (evidence := workspace_of(bank)).is_file():
+        _move(evidence, _beside(target))
+    _move(bank, target)
+
+
+def forget_evidence(bank: Path) -> None:
+    """What was kept apart must not pass to a new bank that happens to lie in the same place."""
+    _apart(bank).unlink(missing_ok=True)
+
+
+def purge(db: sqlite3.Connection) -> None:
+    """Leave no trace of a sentence that the reviews no longer have."""
+    with db:
+        db.execute("DELETE FROM written WHERE excerpt NOT IN (SELECT excerpt FROM candidates)")
+    db.execute("VACUUM")
+
+
+def _beside(bank: Path) -> Path:
     return bank.parent / f"{bank.name.removesuffix('.jsonl')}.evidence.db"
+
+
+def _apart(bank: Path) -> Path:
+    place = hashlib.sha256(os.fsencode(os.path.realpath(bank))).hexdigest()[:16]
+    return locations.home() / "evidence" / f"{place}.evidence.db"
+
+
+def _move(file: Path, target: Path) -> None:
+    with replacing(target) as draft:
+        shutil.copy(file, draft)
+    try:
+        file.unlink()
+    except OSError as error:
+        raise CrschatError(f"Cannot move {file}: {error.strerror}.") from error
 
 
 @contextmanager
 def open_workspace(bank: Path, building: bool = False) -> Iterator[sqlite3.Connection]:
     """Only a build may create or change the file, and it has it to itself."""
+    if building and locations.is_for_sharing(bank.parent):
+        keep_apart(bank)
     path = workspace_of(bank)
     if building:
+        check_writable(bank.parent)
         check_writable(path.parent)
         path.parent.mkdir(parents=True, exist_ok=True)
     elif not path.is_file():

@@ -25,7 +25,7 @@ def test_without_a_profile_nothing_is_stored(sit, home):
     assert not home.exists()
 
 
-def test_a_profile_remembers_ratings_and_offers_nothing_twice(sit):
+def test_a_profile_remembers_ratings_and_may_offer_again_what_it_only_showed(sit):
     first = talk(sit("Ana", likes=["Neon Tram"]), "show me")
     offered = first.chat.next().items
     talk(first, "like 1, not 2", "others")
@@ -36,7 +36,7 @@ def test_a_profile_remembers_ratings_and_offers_nothing_twice(sit):
     assert liked(second) == sorted(["Neon Tram", offered[0].name])
     assert second.chat.state.evidence.dislikes == (second.chat.find.item(offered[1]),)
     assert second.chat.answers == {}
-    assert second.chat.top() and not {*offered} & {*second.chat.top(100)}
+    assert {*offered} - {*second.chat.top(100)} == {*offered[:2]}
 
 
 def test_a_chat_that_was_cut_off_resumes_at_the_same_turn_and_can_be_undone(sit):
@@ -77,6 +77,47 @@ def test_an_id_that_has_come_to_mean_another_item_is_not_liked(sit, chat):
     assert liked(sit("ana", start=partial(Conversation, policy))) == ["Iron Orchard"]
 
 
+def test_a_chat_left_open_does_not_reverse_a_later_rating(sit):
+    stale = talk(sit("ana"), "I like Neon Tram")
+    talk(sit("ana"), "I hate Neon Tram", "done").close()
+    talk(stale, "yes").close()
+    assert liked(later := sit("ana")) == []
+    assert "0 likes and 1 dislike" in later.greeting
+
+
+def test_a_rating_said_again_is_the_latest(sit):
+    talk(sit("ana"), "I like Neon Tram", "done").close()
+    first = sit("ana")
+    talk(sit("ana"), "I hate Neon Tram", "done").close()
+    first.chat.rate("Neon Tram", "like")
+    talk(first, "done").close()
+    assert liked(sit("ana")) == ["Neon Tram"]
+
+
+@pytest.mark.parametrize(
+    ("name", "is_same"),
+    [
+        ("Neon Tram (live)", True),
+        ("NEON-TRAM", True),
+        ("Tram, Néon", True),
+        ("Neon Tramm", True),
+        ("Neon", True),
+        ("Neon Bus", False),
+    ],
+)
+def test_a_rating_outlives_a_touched_up_name(sit, chat, name, is_same):
+    talk(sit("ana"), "I like Neon Tram", "done").close()
+    names = [name if old == "Neon Tram" else old for old in chat.catalog.names]
+    policy = type(chat.policy)(replace(chat.catalog, names=names))
+    assert liked(sit("ana", start=partial(type(chat), policy))) == [name] * is_same
+
+
+def test_a_rating_follows_its_item_to_a_new_id(sit, chat):
+    talk(sit("ana"), "I like Neon Tram").close()
+    policy = type(chat.policy)(replace(chat.catalog, ids=chat.catalog.ids[::-1]))
+    assert liked(sit("ana", start=partial(type(chat), policy))) == ["Neon Tram"]
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
@@ -84,7 +125,7 @@ def test_an_id_that_has_come_to_mean_another_item_is_not_liked(sit, chat):
         (lambda text: "[]", "is damaged"),
         (lambda text: json.dumps(json.loads(text) | {"names": {}}), "is damaged"),
         (lambda text: json.dumps(json.loads(text) | {"events": 3}), "is damaged"),
-        (lambda text: json.dumps(json.loads(text) | {"format": 2}), "newer crschat"),
+        (lambda text: json.dumps(json.loads(text) | {"format": 3}), "newer crschat"),
     ],
 )
 def test_a_damaged_or_newer_profile_is_named_and_left_alone(sit, home, damage, message):

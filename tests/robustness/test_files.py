@@ -301,7 +301,7 @@ def test_a_checksum_does_not_make_a_file_trusted(crschat, saved, store, edit):
         ("manifest", with_fields(format=2), "upgrade"),
         ("profile", with_fields(saved=1e99), "damaged"),
         ("profile", with_fields(names={"i1": []}, offered=["i1"]), "damaged"),
-        ("profile", with_fields(format=2), "upgrade"),
+        ("profile", with_fields(format=3), "upgrade"),
         ("settings", lambda sound: b"a" + b".a" * 400_000 + b" = 1", "nested too deeply"),
         ("settings", lambda sound: b"a = " + b"[" * 100_000, "nested too deeply"),
         ("settings", lambda sound: b"a = " + b"9" * 100_000, "not valid TOML"),
