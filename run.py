@@ -1,6 +1,7 @@
 """Set crschat up in .venv, then run it: `python run.py play`, or `python run.py test`."""
 
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -21,21 +22,34 @@ def pip(*arguments: str, quietly: bool = False) -> bool:
     return done.returncode == 0
 
 
+def make_environment() -> None:
+    """One that works is left alone: it may be the one that is running this."""
+    if not PYTHON.exists():
+        for link in PYTHON.parent.glob("python*"):  # to an interpreter that has since been removed
+            link.unlink()
+        venv.create(ENVIRONMENT, symlinks=os.name != "nt")
+    if subprocess.run([PYTHON, "-m", "pip", "--version"], capture_output=True).returncode:
+        subprocess.run([PYTHON, "-m", "ensurepip", "--default-pip"], stdout=sys.stderr)
+
+
 def set_up(target: str) -> None:
     stamp = ENVIRONMENT / f"installed{target}"
     wanted = (ROOT / "pyproject.toml").read_bytes()
-    if stamp.is_file() and stamp.read_bytes() == wanted:
+    if PYTHON.exists() and stamp.is_file() and stamp.read_bytes() == wanted:
         return
+    if sys.platform == "darwin" and platform.machine() == "x86_64":
+        sys.exit("crschat needs torch, which has no build for Intel Macs or their Python.")
     print("Setting up .venv; this takes a few minutes, once.", file=sys.stderr)
-    venv.create(ENVIRONMENT, with_pip=True)
+    make_environment()
     # On Linux the usual torch brings gigabytes of CUDA. A mirror may have the CPU build too.
-    needs_cpu_build = sys.platform == "linux" and not shutil.which("nvidia-smi")
+    has_card = bool(shutil.which("nvidia-smi"))
+    needs_cpu_build = sys.platform == "linux" and not has_card
     ready = (
         not needs_cpu_build
         or pip("--no-deps", CPU_TORCH, quietly=True)
         or pip("--no-deps", "torch", "--index-url", CPU_INDEX)
     )
-    if not (ready and pip("--editable", target)):
+    if not (ready and pip("--editable", target, *["nvidia-cublas-cu12"] * has_card)):
         sys.exit("Setting up failed; pip gives the cause above.")
     stamp.write_bytes(wanted)
 

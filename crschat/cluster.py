@@ -165,8 +165,9 @@ def _knock(address: str) -> None:
         with socket.create_connection((place.hostname, place.port), PATIENCE_SECONDS) as head:
             if os.environ.get("RAY_USE_TLS", "0").lower() not in ("1", "true"):
                 head.sendall(_HTTP2_GREETING)
-                if head.recv(4, socket.MSG_WAITALL)[3:] != _HTTP2_SETTINGS:
-                    raise OSError("something else does")
+                with head.makefile("rb") as answer:
+                    if answer.read(4)[3:] != _HTTP2_SETTINGS:
+                        raise OSError("something else does")
     except ValueError as error:
         raise CrschatError(f"--ray takes the head node's HOST:PORT, not {address!r}.") from error
     except OSError as error:

@@ -2,8 +2,8 @@
 
 import errno
 import os
+import shutil
 import stat
-import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,10 +34,21 @@ def check_writable(folder: Path) -> None:
     """Find out before the work, not after it. The folder need not exist, and is not made."""
     try:
         nearest = next(p for p in (folder.resolve(), *folder.resolve().parents) if p.exists())
-        with tempfile.TemporaryFile(dir=nearest, buffering=0) as probe:
-            probe.write(b"\0")
+        with scratch_folder(nearest) as scratch:
+            (scratch / "probe").write_bytes(b"\0")
     except OSError as error:
         raise CrschatError(f"Cannot write in {folder}: {error.strerror}.") from error
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """Raises OSError. On Windows, `tempfile` retries for hours where writing is denied."""
+    scratch = parent / f".{uuid.uuid4().hex[:12]}.part"
+    scratch.mkdir()
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 @contextmanager

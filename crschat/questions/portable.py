@@ -1,7 +1,6 @@
 """A generator that takes its model along to a cluster's workers."""
 
 import os
-import tempfile
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from crschat.errors import CrschatError
+from crschat.files import scratch_folder
 from crschat.progress import silent
 from crschat.questions.candidates import Candidate, digest
 from crschat.questions.generators import Generator, Pair, load_generator
@@ -57,7 +57,7 @@ class PortableGenerator(Generator):
     def _unpack(self, folder: Path) -> None:
         try:
             folder.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".unpacking") as scratch:
+            with scratch_folder(folder.parent) as scratch:
                 draft = Path(scratch, "draft")
                 for name, content in self._files.items():
                     (draft / name).parent.mkdir(parents=True, exist_ok=True)

@@ -164,7 +164,8 @@ def batches(rows: sqlite3.Cursor, size: int) -> Iterator[list[Any]]:
 
 
 def identity(generator: Generator) -> str:
-    return f"{generator.name} {generator.fingerprint}"
+    """The number disowns what was written before a model's tokenizer was checked."""
+    return f"{generator.name} {generator.fingerprint} 2"
 
 
 def pack_subject(subject: Subject) -> str:

@@ -2,12 +2,19 @@
 
 import csv
 import json
+from functools import partial
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 
 import numpy as np
 import pytest
+from huggingface_hub import snapshot_download
 
 from crschat import CrschatError, generate_questions
+from crschat.progress import silent
 from crschat.questions.generators import MODELS
+from crschat.questions.generators.engine import converted
+from crschat.questions.generators.hub import REVISIONS, find_model
 from crschat.questions.training import scores
 from crschat.questions.training.rows import QUESTIONS, read_rows
 
@@ -55,10 +62,55 @@ def test_bad_arguments_are_refused(pairs, model):
         generate_questions(pairs, model=model)
 
 
-def test_a_card_that_does_not_work_leaves_the_job_to_the_processor(monkeypatch):
+def test_a_card_that_does_not_work_leaves_the_job_to_the_processor(monkeypatch, caplog):
     expected = generate_questions([CAMPING], sample_seed=0)
     monkeypatch.setattr("ctranslate2.get_cuda_device_count", lambda: 1)
     assert generate_questions([CAMPING], sample_seed=0) == expected
+    assert "on the processor, as the GPU failed (CUDA" in caplog.text
+
+
+def test_a_model_folder_without_a_tokenizer_is_refused_until_it_has_one(tmp_path, monkeypatch):
+    whole, folder = find_model("google/flan-t5-small"), tmp_path / "flan-t5-small"
+    assert whole.name == REVISIONS["google/flan-t5-small"]
+    folder.mkdir()
+    for name in ("config.json", "model.safetensors", "tokenizer_config.json"):
+        (folder / name).symlink_to(whole / name)
+    monkeypatch.setenv("CRSCHAT_MODELS", str(tmp_path))
+    monkeypatch.setenv("CRSCHAT_CACHE", str(tmp_path / "cache"))
+    with pytest.raises(CrschatError, match="has no tokenizer"):
+        converted("google/flan-t5-small", None, silent)
+    assert not (tmp_path / "cache").exists()
+    (folder / "tokenizer.json").symlink_to(whole / "tokenizer.json")
+    assert find_model("google/flan-t5-small") == folder
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "cause"),
+    [
+        (404, "RepoNotFound", "no public model of that name"),
+        (404, "RevisionNotFound", "lacks the revision"),
+        (403, "GatedRepo", "it is gated"),
+        (403, "", "answered with status 403"),
+        (None, "", "cannot be reached"),
+    ],
+)
+def test_a_failed_download_says_why(tmp_path, monkeypatch, status, code, cause):
+    class Hub(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(status)
+            self.send_header("X-Error-Code", code)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Hub) as hub:
+        endpoint = f"http://127.0.0.1:{hub.server_port}"
+        download = partial(snapshot_download, endpoint=endpoint, cache_dir=tmp_path, token=False)
+        monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+        if status:
+            Thread(target=hub.handle_request, daemon=True).start()
+        else:
+            hub.server_close()
+        with pytest.raises(CrschatError, match=cause):
+            find_model("somebody/some-model")
 
 
 def test_without_a_network_one_line_names_the_model_and_the_cure(crschat, tent_reviews, tmp_path):
@@ -69,7 +121,7 @@ def test_without_a_network_one_line_names_the_model_and_the_cure(crschat, tent_r
     assert done.returncode == 2
     [line] = done.stderr.splitlines()
     assert "google/flan-t5-small" in line
-    assert "CRSCHAT_MODELS=DIR" in line
+    assert "HF_HUB_OFFLINE is set" in line and "CRSCHAT_MODELS=DIR" in line
 
 
 @pytest.fixture

@@ -2,13 +2,13 @@
 
 import hashlib
 import http.client
-import tempfile
 import urllib.request
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from crschat.errors import CrschatError
+from crschat.files import scratch_folder
 from crschat.locations import expanded, home
 from crschat.progress import Progress, silent
 
@@ -76,7 +76,7 @@ def _fetch(name: str, target: Path, progress: Progress) -> None:
     cure = "download and unpack it yourself, and give its folder to --data"
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as scratch:
+        with scratch_folder(target.parent) as scratch:
             packed, unpacked = Path(scratch, "archive.zip"), Path(scratch, name)
             if _download(archive, packed, f"Downloading {name} (kB)", progress) != archive.sha256:
                 raise CrschatError(

@@ -1,11 +1,13 @@
 """Running models with CTranslate2, which needs them converted once into a cache."""
 
+import ctypes
+import logging
 import os
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +16,14 @@ import platformdirs
 from tokenizers import Tokenizer
 
 from crschat.errors import CrschatError
+from crschat.files import scratch_folder
 from crschat.progress import Progress
 from crschat.questions.candidates import digest
-from crschat.questions.generators.hub import find_model
+from crschat.questions.generators.hub import REVISIONS, find_model
 from crschat.questions.generators.weights import Weights
 
 CACHE_VARIABLE = "CRSCHAT_CACHE"
-LAYOUT = 2
+LAYOUT = 3
 """Raised whenever a conversion writes something else, so that old ones are not used."""
 _MOST_WORKERS = 16
 
@@ -32,7 +35,7 @@ def cache_folder() -> Path:
 def converted(base: str, weights: Weights | None, progress: Progress) -> Path:
     """The folder of a base model in int8, with the adapter, if any, merged into it."""
     cache = cache_folder()
-    identity = digest(f"{LAYOUT} {base} {weights and weights.fingerprint}")
+    identity = digest(f"{LAYOUT} {base} {REVISIONS.get(base)} {weights and weights.fingerprint}")
     folder = cache / f"{Path(base).name}-{identity}"
     if not folder.is_dir():
         source = find_model(base)
@@ -52,12 +55,18 @@ def open_translator(folder: Path, workers: int | None = None) -> Any:
     """On the GPU if there is one that works, or else with a one-thread worker on each core."""
     if ctranslate2.get_cuda_device_count():
         # A card may lack the CUDA libraries, which shows only when it is first used.
-        with suppress(RuntimeError, ValueError):
+        try:
+            _load_cublas()
             # As saved: int8 with fp32, or all fp32 on a card without int8, which naming the type
             # would refuse. T5 overflows in fp16, which "auto" would choose.
             translator = ctranslate2.Translator(str(folder), "cuda", compute_type="default")
             translator.translate_batch([["</s>"]], max_decoding_length=1)
             return translator
+        except (OSError, RuntimeError, ValueError) as error:
+            cause = str(error).partition("\n")[0].rstrip(".")
+            cure = ": `pip install nvidia-cublas-cu12` cures that" * ("cublas" in cause.lower())
+            warning = "Warning: writing questions on the processor, as the GPU failed (%s)%s."
+            logging.getLogger("crschat").warning(warning, cause, cure)
     with reading(folder):
         return ctranslate2.Translator(
             str(folder), compute_type="int8", inter_threads=workers or _cores(), intra_threads=1
@@ -80,6 +89,16 @@ def reading(folder: Path) -> Iterator[None]:
         raise CrschatError(f"Cannot load {folder} ({error}): delete it and run again.") from error
 
 
+def _load_cublas() -> None:
+    """CTranslate2 asks the system for cuBLAS 12, which pip puts where the system does not look.
+    It may lie beside the CUDA 13 libraries that torch brings."""
+    packages = metadata.distributions(name="nvidia-cublas-cu12")
+    files = {file.name: file for package in packages for file in package.files or ()}
+    for name in ("libcublasLt.so.12", "libcublas.so.12", "cublasLt64_12.dll", "cublas64_12.dll"):
+        if name in files:
+            ctypes.CDLL(str(files[name].locate()))
+
+
 def _cores() -> int:
     limit = os.environ.get("OMP_NUM_THREADS", "")
     if limit.isdigit() and int(limit):
@@ -91,7 +110,7 @@ def _cores() -> int:
 def _convert(source: Path, weights: Weights | None, folder: Path) -> None:
     """In a process of its own, which takes torch and the fp32 weights away with it."""
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".converting") as scratch:
+    with scratch_folder(folder.parent) as scratch:
         draft = Path(scratch, "model")
         paths = [source, draft, *([weights.folder] if weights else [])]
         command = [sys.executable, "-P", "-m", "crschat.questions.generators.convert", *paths]
