@@ -122,3 +122,14 @@ def test_the_page_is_readable_with_ten_policies_and_thousands_of_attributes(
     assert page.locator("figure").count() == 5
     assert page.locator("figure").first.locator("text", has_text="rote-").count() == 8
     assert overprinted(page) == []
+
+    numbers = page.locator(".numbers")
+    assert not numbers.first.is_visible()
+    page.get_by_text("Numbers").first.click()
+    assert [table.is_visible() for table in numbers.all()] == [True] + [False] * 4
+    page.set_viewport_size({"width": 680, "height": 1000})  # A4 within its margins
+    page.emulate_media(media="print")
+    assert all(table.is_visible() for table in numbers.all())
+    assert page.locator(".table").evaluate_all(
+        "all => all.every(t => t.scrollWidth <= t.clientWidth)"
+    )

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from crschat.reporting.page import to_html
+from crschat.study.analysis import tables
 from crschat.study.analysis.data import read_data
 from crschat.study.analysis.report import build_report
 from crschat.study.pilot import simulate
@@ -38,3 +39,28 @@ def test_a_report_works_from_the_first_participant_on(make, kind):
     page = to_html(build_report(bench.data()))
     assert "1 are analysed" in page
     assert not re.search(r"\bnan\b", re.sub(r"<[^>]+>", " ", page))
+
+
+def test_simulated_participants_have_purposes_that_only_one_condition_asks_about(make):
+    bench = make()
+    config, activity = bench.load()
+    data = read_data(simulate(config, activity, 12))
+    truthful = [
+        (config.tasks[0].purpose in event.facts["purposes"]) == (event.reply.action == "yes")
+        for event in data.counted_events()
+        if "purposes" in event.facts and event.step.task == "stated"
+    ]
+    assert len(truthful) > 5 and sum(truthful) > 0.7 * len(truthful)
+    rows = list(tables.conversations(data))
+    assert {row["condition"] for row in rows if row["purpose_questions"]} == {"purpose"}
+    assert len({row["situation"] for row in rows if row["task"] == "own"}) > 2
+    split = next(s for s in build_report(data).sections if s.title == "List rating by knowledge")
+    assert sum(row[2] for row in split.rows) == 2 * len(data.analysed)
+
+
+@pytest.mark.parametrize(("design", "needed", "alone"), [("within", 56, 36), ("between", 212, 128)])
+def test_the_sample_size_allows_for_the_design_and_its_tests(make, crschat, design, needed, alone):
+    _, printed, _ = crschat("study", "size", make(conversation__design=design).folder)
+    assert f"you need {needed} complete" in printed and "8 tests" in printed
+    assert f"would need {alone}." in printed
+    assert crschat("study", "size", make("rating").folder)[0] == 2

@@ -72,6 +72,16 @@ def test_free_text_stays_text(bench, crschat):
     assert "\x1b" not in printed
 
 
+def test_each_chart_can_be_written_as_files_for_a_paper(make, crschat, tmp_path):
+    folder = make("rating").folder
+    crschat("study", "pilot", folder, "--participants", 8)
+    assert crschat("study", "report", folder, "--pilot", "--figures", tmp_path / "paper")[0] == 0
+    pdf = (tmp_path / "paper" / "ratings-grammar.pdf").read_bytes()
+    assert pdf.startswith(b"%PDF") and b"/Type3" not in pdf
+    svg = (tmp_path / "paper" / "ratings-grammar.svg").read_text("utf-8")
+    assert all(f">{word}<" in svg for word in ("Grammar", "template", "Simulated participants"))
+
+
 def test_reversed_items_are_flipped(bench, crschat):
     crschat("study", "export", bench.folder)
     values = {r["item"]: r["value"] for r in rows(bench.folder / "results" / "questionnaires.csv")}

@@ -1,9 +1,19 @@
+"""Studies in a real browser, on loopback."""
+
 import re
 import socket
 
 import aiohttp
+from axe_playwright_python.sync_playwright import Axe
+
+from crschat.reporting.page import to_html
+from crschat.study.analysis.data import read_data
+from crschat.study.analysis.report import build_report
+from crschat.study.pilot import simulate
 
 LINK = "?PROLIFIC_PID=ann1&STUDY_ID=s1&SESSION_ID=x1"
+SHORT = {"conversation__max_turns": 2, "conversation__design": "between"}
+SHORT["tasks"] = [{"name": "own", "text": "Think of an occasion.", "own": True}]
 
 
 def kind(page):
@@ -32,7 +42,7 @@ def answer(page):
 
 
 def test_from_the_link_to_the_code_with_a_reload_a_closed_tab_and_a_crash(make, serve, browser):
-    bench = make(conversation__max_turns=4)
+    bench = make(**SHORT | {"conversation__max_turns": 4})
     address, server = serve(bench.folder)
     context, requests, complaints = browser.new_context(), [], []
     context.on("request", lambda request: requests.append(request.url))
@@ -72,6 +82,67 @@ def test_from_the_link_to_the_code_with_a_reload_a_closed_tab_and_a_crash(make, 
     stranger = browser.new_context().new_page()
     stranger.goto(address + LINK)
     assert stranger.inner_text("h1") == "This ID has already been used"
+
+
+def violations(page):
+    """What axe-core finds, and its one rule that depends on the colours in dark ones too."""
+    found = Axe().run(page).response["violations"]
+    page.emulate_media(color_scheme="dark")
+    found += page.evaluate("axe.run({runOnly: ['color-contrast']})")["violations"]
+    page.emulate_media(color_scheme="light")
+    return [(each["id"], each["nodes"][0]["html"]) for each in found]
+
+
+def test_every_kind_of_page_passes_an_accessibility_check(make, serve, browser):
+    address, _ = serve(make(**SHORT, completion__url="https://example.org/").folder)
+    page, checked = browser.new_page(viewport={"width": 360, "height": 740}), set()
+    page.goto(address)
+
+    def check():
+        checked.add(kind(page))
+        assert violations(page) == []
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+    page.get_by_role("textbox").fill("not an ID")
+    click(page, "I agree to take part")
+    check()
+    page.get_by_role("textbox").fill("ann")
+    click(page, "I agree to take part")
+    page.get_by_label("Artist 1").fill("Bandd C28")
+    check()
+    answer(page)
+    check()
+    page.get_by_role("radio").first.check()
+    click(page, "Start")
+    page.get_by_role("textbox").fill("no")
+    click(page, "Yes")
+    assert page.locator("[aria-invalid]").input_value() == "no"
+    check()
+    page.get_by_role("textbox").fill("")
+    while kind(page) != "done":
+        answer(page)
+        check()
+    assert len(checked) == 8
+    page.evaluate("document.querySelector('a').textContent = ''")
+    assert violations(page)[0][0] == "link-name", "the check cannot fail"
+
+
+def test_a_report_can_be_read_on_a_phone_on_paper_and_without_sight(make, browser, overprinted):
+    names = ["questions about what it is for, with $5 and $6", "普通 <b>plain</b>"]
+    bench = make(conditions__0__name=names[0], conditions__1__name=names[1])
+    page = browser.new_page(viewport={"width": 320, "height": 740})
+    page.set_content(to_html(build_report(read_data(simulate(*bench.load(), 8)))))
+    assert page.locator("figure text", has_text="$5 and").count() >= 10
+    assert overprinted(page) == []
+    assert violations(page) == []
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download List rating as SVG").click()
+    assert "Simulated participants" in download.value.path().read_text("utf-8")
+
+    page.set_viewport_size({"width": 680, "height": 1000})  # A4 within its margins
+    page.emulate_media(media="print")
+    assert page.evaluate("document.documentElement.scrollWidth") == 680
+    assert page.locator(".table").evaluate_all("all => all.every(t => t.scrollWidth <= 680)")
 
 
 def test_the_second_half_of_a_double_click_does_not_answer_the_next_question(make, serve, browser):
