@@ -8,6 +8,7 @@ two conditions are the same but for the planted effect, so any other finding is 
 
 import argparse
 import json
+import re
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -22,6 +23,9 @@ from crschat.study.folder import load_activity
 from crschat.study.pilot import simulate
 from crschat.study.settings import read_config
 from crschat.study.starter import create
+
+SCALES = re.compile("^List rating|:")
+"""The measures that the effect is planted in."""
 
 
 def share(outcomes: list[bool]) -> str:
@@ -62,7 +66,7 @@ def main() -> None:
             store = simulate(config, activity, options.participants, options.effect, seed)
             with closing(store):
                 findings = build_report(read_data(store)).findings
-            scores = [f for f in findings if rating or ":" in f.contrast.measure.name]
+            scores = [f for f in findings if rating or SCALES.search(f.contrast.measure.name)]
             planted = scores if options.effect else []
             null = [finding for finding in findings if finding not in planted]
             found.append(any(finding.significant for finding in planted))

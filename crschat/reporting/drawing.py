@@ -131,7 +131,7 @@ def _strips(axes: Axes, measure: Measure) -> float:
     if measure.percent:
         axes.xaxis.set_major_locator(MaxNLocator(3, steps=[5, 10]))
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.set_xlabel(label := _label(measure.name, 30))
+    axes.set_xlabel(label := _label(measure.name, 30, 3))
     axes.grid(axis="x")
     return 0.55 + 0.14 * label.count("\n") + _rows(axes, [*measure.samples], 0.32)
 

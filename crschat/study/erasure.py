@@ -60,12 +60,14 @@ def erase(store: Store, person: Participant) -> Erasure:
     before = _writing_left(config, store)
     store.delete(person)
     refs = {step.data["ref"] for step in person.plan if step.kind == "write"}
+    ids = [*ids_of([person])]
+    others = [(other, store.events(other.id)) for other in store.mentioning([*refs, *ids])]
     # Someone else may have typed their ID, and nothing would be left to recognise it by.
-    shared = ids_of(others := store.participants())
-    unnamed = replacer({own: ledger.ERASED for own in ids_of([person]) if own not in shared})
+    typed = " ".join(t for _, own in others for e in own for t in e.reply.values.values()).lower()
+    unnamed = replacer({each: ledger.ERASED for each in ids if each in typed})
     withdrawn = 0
-    for other in others:
-        for event in store.events(other.id):
+    for other, events in others:
+        for event in events:
             clean = rewritten(event, unnamed)
             if places := _blank(clean.step, refs):
                 quotes = tuple(
@@ -76,7 +78,6 @@ def erase(store: Store, person: Participant) -> Erasure:
             if clean != event:
                 store.rewrite(clean)
         changed = rewritten(other, unnamed)
-        changed.recruit = other.recruit
         withdrawn += _withdraw(changed, refs)
         if changed != other:
             store.replan(changed)

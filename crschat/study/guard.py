@@ -143,9 +143,9 @@ class Guard:
         for step in self._activity.samples():
             page, state = self._activity.open(step), None
             scene = Scene(step=step, replies=[], seen=[_seen(page)])
-            while len(scene.replies) < REPLIES_REHEARSED and (
-                reply := self._activity.improvise(step, page, random)
-            ):
+            for left in range(REPLIES_REHEARSED, 0, -1):
+                if (reply := self._activity.improvise(step, page, left, random)) is None:
+                    break
                 reply = page.accept(reply)
                 _, following, state = self._activity.reply(step, page, state, reply)
                 assert following

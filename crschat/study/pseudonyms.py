@@ -11,6 +11,8 @@ from crschat.study.records import Event, Participant
 
 Record = TypeVar("Record", bound=BaseModel)
 UNMISTAKABLE_LENGTH = 6
+NEVER_TYPED = {"id", "participant", "recruit", "condition", "task", "unit", "ref", "refs", "items"}
+"""Keys of a record that an ID such as "group1" must not be mistaken for."""
 
 
 def without_own_ids(reply: Reply, person: Participant) -> Reply:
@@ -67,11 +69,11 @@ def replacer(new: Mapping[str, str]) -> Callable[[str], str]:
 
 
 def rewritten(record: Record, change: Callable[[str], str]) -> Record:
-    """A copy with every text in it changed."""
+    """A copy with every text changed that someone may have typed."""
 
     def changed(value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: changed(each) for key, each in value.items()}
+            return {k: each if k in NEVER_TYPED else changed(each) for k, each in value.items()}
         if isinstance(value, list | tuple):
             return [changed(each) for each in value]
         return change(value) if isinstance(value, str) else value

@@ -17,6 +17,7 @@ ID_RULE = "An ID has up to 64 letters, digits and . _ @ + -, and starts with a l
 SECRET_SESSION_LENGTH = 16
 MAX_WRONG_LINKS, WRONG_LINK_SECONDS = 5, 600
 MAX_ENROLMENTS_A_MINUTE = 600
+WORK_CHECK_SECONDS = 5
 
 
 class Visitor(NamedTuple):
@@ -48,6 +49,7 @@ class Reception:
     def __init__(self, study: Study, capped: bool = True) -> None:
         self.study, self._store, self._capped = study, study.store, capped
         self._rules = study.config.participants
+        self._had_work_at: tuple[int, float] | None = None
         self._wrong_links: dict[str, dict[str, float]] = defaultdict(dict)
         """For each participant, when each wrong session ID was first tried."""
 
@@ -58,7 +60,7 @@ class Reception:
             except Refusal as refusal:
                 return Screen(refusal.page)
             if person is None:
-                if not self.study.work():
+                if not self._has_work():
                     return Screen(self._sent_away(notices.NO_WORK))
                 return Screen(self._consent(visitor) if self._has_room() else notices.WAITING)
             if person.status != "active":
@@ -183,6 +185,13 @@ class Reception:
 
     def _is_seated(self, person: Participant) -> bool:
         return person.seated_at > self._idle_since()
+
+    def _has_work(self) -> bool:
+        """Planning reads the whole study, so a crowd at the door shares one recent answer."""
+        moment = (self._store.enrolled(), self.study.clock() // WORK_CHECK_SECONDS)
+        if self._had_work_at != moment and self.study.work():
+            self._had_work_at = moment
+        return self._had_work_at == moment
 
     def _has_room(self) -> bool:
         return not self._capped or self._store.seated(self._idle_since()) < self._rules.max_at_once

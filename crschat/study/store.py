@@ -143,6 +143,13 @@ class Store:
         clause = f"WHERE id IN ({claimed}) AND {_LIVE}"
         return list(self._participants(clause, json.dumps([*units]), dropped_before))
 
+    def mentioning(self, texts: Iterable[str]) -> list[Participant]:
+        """Those whose records hold any of these plain, lower-case texts, in any letter case."""
+        holds = "EXISTS (SELECT 1 FROM json_each(?) WHERE instr(lower(record), value))"
+        clause = f"WHERE {holds} OR id IN (SELECT participant FROM events WHERE {holds})"
+        sought = json.dumps([*texts])
+        return list(self._participants(clause, sought, sought))
+
     def live(self, dropped_before: float) -> int:
         return self._number(f"SELECT count(*) FROM participants WHERE {_LIVE}", dropped_before)
 

@@ -69,7 +69,7 @@ class Lab(App[None]):
 
     def action_press(self, answer: str) -> None:
         if answer in (button.value for button in self.view.page.buttons):
-            self.post_message(PageView.Replied(self.view, Reply(action=answer)))
+            self.view.send(answer)
 
     @on(PageView.Replied)
     async def _replied(self, message: PageView.Replied) -> None:

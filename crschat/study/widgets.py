@@ -45,7 +45,10 @@ class PageView(VerticalScroll, can_focus=False):
             yield _text(paragraph, "paragraph")
         for quote in page.quotes:
             yield _text(f"{quote.label}: {quote.text}", "quote")
-        for line in page.transcript[-LINES_SHOWN:]:
+        lines = page.transcript[-LINES_SHOWN:]
+        if page.kind == "recommendation":  # a list leaves room for the assistant's last remark only
+            lines = tuple(line for line in lines[-1:] if line.speaker == "agent")
+        for line in lines:
             yield _text(f"{line.name}: {line.text}", f"line {line.speaker}")
         if page.prompt:
             yield _text(page.prompt, "prompt")
@@ -69,17 +72,17 @@ class PageView(VerticalScroll, can_focus=False):
 
     @on(Button.Pressed)
     def _pressed(self, event: Button.Pressed) -> None:
-        self._send(event.button.name or "")
+        self.send(event.button.name or "")
 
     @on(Input.Submitted)
     def _entered(self, event: Input.Submitted) -> None:
         fields = list(self.query(CONTROLS))
         if event.input is fields[-1]:
-            self._send(SUBMIT)
+            self.send(SUBMIT)
         else:
             fields[fields.index(event.input) + 1].focus()
 
-    def _send(self, action: str) -> None:
+    def send(self, action: str) -> None:
         values = {entry.name or "": entry.value for entry in self.query(Input)}
         values |= {box.name or "": box.text for box in self.query(TextArea)}
         for choice in self.query(RadioSet):

@@ -7,6 +7,9 @@ from importlib.resources import files
 
 import pytest
 
+from crschat.study import flow
+from crschat.study.analysis import tables
+
 ID, SESSION = "60fd1e2a9b3c4d5e6f708192", "77aa1e2a9b3c4d5e6f70ffff"
 HOSTILE = '=HYPERLINK("x") <script>alert(1)</script> [/b] \x1b[31m Björk'
 
@@ -42,6 +45,21 @@ def test_exports_hold_no_id_unless_asked(bench, crschat, tmp_path):
     crschat("study", "export", bench.folder, "--identified", "--out", tmp_path / "pay")
     first, *_ = rows(tmp_path / "pay" / "participants.csv")
     assert (first["external_id"], first["session_id"], first["status"]) == (ID, SESSION, "complete")
+
+
+def test_an_id_that_was_stored_as_typed_is_still_kept_from_exports(make, crschat, monkeypatch):
+    """As in a study of format 1. This ID is also a condition's name, which must survive."""
+    monkeypatch.setattr(flow, "without_own_ids", lambda reply, person: reply)
+    bench = make(conditions__0__name="group1").open()
+    bench.until(bench.join("group1"), q4="I am GROUP1")
+    bench.until(bench.join("bob"), q4="My friend is group1.")
+    crschat("study", "export", bench.folder)
+    answers = rows(bench.folder / "results" / "questionnaires.csv")
+    assert "group1" not in "".join(row["answer"] for row in answers).lower()
+    crschat("study", "forget", bench.folder, "group1")
+    answers = list(tables.questionnaires(bench.data()))
+    assert answers[-1]["answer"] == "My friend is (erased)."
+    assert "group1" in {row["condition"] for row in answers}
 
 
 def test_only_the_owner_can_read_what_is_about_people(bench, crschat, tmp_path):

@@ -1,4 +1,4 @@
-from textual.widgets import Static
+from textual.widgets import Button, Input, Static
 
 from crschat.study.reception import Visitor, new_key
 from crschat.study.terminal import Lab
@@ -57,3 +57,13 @@ async def test_the_researcher_resumes_someone_and_only_the_researcher_can_leave(
         await press(pilot, "ctrl+q", "4", "2", "enter")
         await pilot.press("enter")
     assert app.return_code == 0
+
+
+async def test_a_shortcut_takes_typed_text_along_and_a_list_fits_the_smallest_screen(make):
+    bench = make(conversation__max_turns=2).open()
+    app = Lab(bench.desk, bench.until(bench.join("ann"), "question"), "")
+    async with app.run_test(size=(80, 24)) as pilot:
+        app.query_one(Input).value = "I like Band B1"
+        page = await press(pilot, "y")
+        assert "You like Band B1" in text(app) and len(page.exits) == 3
+        assert all(app.view.region.contains_region(each.region) for each in app.query(Button))

@@ -43,8 +43,8 @@ class Activity(ABC):
     def samples(self) -> list[Step]:
         """Steps that between them show what participants would meet."""
 
-    def improvise(self, step: Step, page: Page, random: Random) -> Reply | None:
-        """A reply that takes a rehearsal of the step further, if it has more pages."""
+    def improvise(self, step: Step, page: Page, left: int, random: Random) -> Reply | None:
+        """One of the `left` replies that take a rehearsal further, if the step has more pages."""
         return None
 
     def begin(self) -> None:  # noqa: B027

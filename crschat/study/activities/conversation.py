@@ -83,7 +83,7 @@ class Conversations(Activity):
             ]
         )
 
-    def improvise(self, step: Step, page: Page, random: Random) -> Reply | None:
+    def improvise(self, step: Step, page: Page, left: int, random: Random) -> Reply | None:
         """The first rehearsal presses buttons, and the others name favourites and type as well."""
         catalog, types = self._catalog(step), step.data["seed"] > 0
         name, attribute = (
@@ -94,8 +94,11 @@ class Conversations(Activity):
             values = {SITUATION.name: "A rehearsal", "like1": name * types}
         elif page.kind == "favourites":
             values = {field.name: field.options[0].value for field in page.fields}
+        elif page.kind == "question" and left == 2:
+            return Reply(action=GIVE_UP.value)  # so that every rehearsal has a list
         elif page.kind == "question" and types and page.fields and random.random() < 0.5:
             said = [f"something {attribute}", f"I like {name}", f"not really, no {attribute}"]
+            said += [f"it is for {purpose}" for purpose in catalog.purposes.commonest(1)]
             values = {"text": random.choice(said)}
         elif page.kind == "question":
             return Reply(action=random.choice(REPLIES))

@@ -140,7 +140,7 @@ def _splits(config: Config, answers: list[Row], main: Measure) -> list[Section]:
         halves = [
             replace(
                 main,
-                name=" or ".join(half),
+                name=f"{main.name}: {' / '.join(half)}",
                 samples={
                     condition: {who: x for who, x in sample.items() if given.get(who) in half}
                     for condition, sample in main.samples.items()
@@ -149,8 +149,7 @@ def _splits(config: Config, answers: list[Row], main: Measure) -> list[Section]:
             for half in (item.options[:cut], item.options[cut:])
         ]
         text = f"By the answer to “{item.text}” These groups are described, not tested."
-        section = estimates_section(f"{main.name} by {item.name}", text, halves, "Condition")
-        sections.append(replace(section, header=("Answer", *section.header[1:])))
+        sections.append(estimates_section(f"{main.name} by {item.name}", text, halves, "Condition"))
     return sections
 
 
@@ -158,7 +157,7 @@ def _sample_sizes(config: Config) -> Section:
     tests = _count_tests(config)
     text = (
         f"The complete participants needed for an {POWER:.0%} chance of finding a difference of so "
-        f"many standard deviations {_spread(config)}. `crschat study size` gives others."
+        f"many standard deviations {_spread(config)}. “crschat study size” gives others."
     )
     rows = [(e, *(_needed(config, e, POWER, n) for n in (tests, 1))) for e in EFFECTS if tests]
     return Section(
