@@ -9,6 +9,7 @@ import hashlib
 import json
 from itertools import groupby, islice, zip_longest
 from random import Random
+from textwrap import shorten
 from typing import Any
 
 from pydantic import BaseModel
@@ -120,7 +121,8 @@ class Guard:
             for before, after in zip_longest(scene.seen, self._play(scene), fillvalue=()):
                 for old, new in zip_longest(before, after, fillvalue=""):
                     if old != new:
-                        return f"this crschat shows “{new:.80}” where “{old:.80}” was shown"
+                        old, new = (shorten(text, 120, placeholder="…") for text in (old, new))
+                        return f"this crschat shows “{new}” where “{old}” was shown"
         return ""
 
     def _play(self, scene: Scene) -> list[list[str]]:
