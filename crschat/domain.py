@@ -20,7 +20,7 @@ from crschat.catalog.catalog import Catalog, Dataset, Wording, row
 from crschat.catalog.facts import Facts
 from crschat.catalog.fit import Labels, Space, estimate
 from crschat.catalog.purposes import Purposes
-from crschat.dialogue.conversation import Conversation
+from crschat.dialogue.chat import Chat
 from crschat.dialogue.lookup import ItemRef
 from crschat.dialogue.phrasebook import Phrasebook
 from crschat.dialogue.turns import Style
@@ -143,10 +143,10 @@ class Domain:
         dislikes: Iterable[ItemRef] = (),
         known: Iterable[ItemRef] = (),
         purposes: Iterable[str] = (),
-    ) -> Conversation:
+    ) -> Chat:
         """Begin a conversation with a known user, someone who names some likes, or a stranger."""
         position, history = (None, ()) if user is None else self.history(user)
-        return Conversation(
+        return Chat(
             self.policy(policy),
             self.words,
             likes=likes,

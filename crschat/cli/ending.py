@@ -9,8 +9,8 @@ from typing import NoReturn, TextIO
 
 import typer
 
-from crschat.dialogue.text import printable
 from crschat.errors import CrschatError
+from crschat.language.text import printable
 
 LONGEST_MESSAGE = 1500
 

@@ -7,9 +7,9 @@ from dataclasses import asdict
 from crschat.dialogue import reports
 from crschat.dialogue.session import Session
 from crschat.dialogue.summary import as_text, summarise
-from crschat.dialogue.text import listed, printable
 from crschat.dialogue.turns import QuestionTurn, Turn
 from crschat.errors import CrschatError
+from crschat.language.text import listed, printable
 
 MAX_LINE = 10_000_000
 """A longer line is no slip of the hand, and may never end."""

@@ -83,7 +83,7 @@ def profiles(context: typer.Context) -> None:
 def list_profiles() -> None:
     """List the profiles."""
     from crschat.dialogue.profiles import profiles
-    from crschat.dialogue.text import printable
+    from crschat.language.text import printable
 
     found = profiles()
     if not found:

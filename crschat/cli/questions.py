@@ -10,7 +10,7 @@ from typer import Argument, Option
 from crschat.cli import generators
 from crschat.cli.generators import Model, WeightsFolder
 from crschat.cli.progress import show_progress
-from crschat.dialogue.text import printable
+from crschat.language.text import printable
 
 app = typer.Typer()
 app.add_typer(generators.app)

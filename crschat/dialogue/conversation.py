@@ -8,11 +8,12 @@ import numpy as np
 
 from crschat.catalog.catalog import Item
 from crschat.dialogue.lookup import ItemRef, Lookup
-from crschat.dialogue.phrasebook import Phrasebook, topic_key
+from crschat.dialogue.phrasebook import Phrasebook
 from crschat.dialogue.planning import choose_question, plan
 from crschat.dialogue.state import RATINGS, REPLIES, Event, Rating, State, after, with_purpose
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Style, Turn
 from crschat.errors import MALFORMED, CrschatError
+from crschat.language.wishes import topic_key
 from crschat.recommender.policy import PACES, Evidence, Outlook, Pace, Policy, Reply, Seeking
 from crschat.recommender.purposes import heeding_purposes
 
@@ -131,8 +132,12 @@ class Conversation:
         """Volunteer an answer, or change an earlier one. `usage` is what it is wanted for."""
         _check("reply", reply, REPLIES)
         name = self.catalog.attributes[self.find.attribute(attribute)]
-        purpose = usage and self.words.topic_names.get(topic_key(usage), usage)
+        purpose = usage and self.words.wishes.topics.get(topic_key(usage), usage)
         self._do("prefer", attribute=name, reply=reply, usage=purpose)
+
+    def limit(self, measure: str, low: float | None = None, high: float | None = None) -> None:
+        """Offer only items within a range of "year", "price", "length" or place by "fame"."""
+        self._do("limit", measure=measure, low=low, high=high)
 
     def flip(self, attribute: str) -> None:
         """Turn an earlier yes into a no, or a no or a skip into a yes. It takes a purpose too."""
@@ -185,12 +190,6 @@ class Conversation:
         """Choose the pending turn afresh, in the light of the ratings given since."""
         self._do("rethink")
 
-    def say(self, text: str) -> str:
-        """Act on anything typed, and return what was understood."""
-        from crschat.dialogue.responding import respond
-
-        return respond(self, text)
-
     def undo(self, count: int = 1) -> None:
         if not 0 < count <= self.depth:
             most = f"Only {self.depth} to undo." if self.depth else "There is nothing to undo."
@@ -227,7 +226,8 @@ class Conversation:
 
     def _record(self, event: Event, announce: bool = True) -> None:
         undoing = event["type"] == "undo"
-        state = self._states[-2] if undoing else after(self.state, event, self.catalog)
+        measure = self.find.measure
+        state = self._states[-2] if undoing else after(self.state, event, self.catalog, measure)
         if announce and self.on_event and self._group is None:
             self.on_event(event)
         (self.events if self._group is None else self._group).append(event)

@@ -11,8 +11,8 @@ from crschat.dialogue import reports, taste
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.planning import known_purpose
 from crschat.dialogue.state import with_purpose, with_rating, with_reply
-from crschat.dialogue.text import listed, ordinal
 from crschat.dialogue.turns import QuestionTurn
+from crschat.language.text import listed, ordinal
 from crschat.recommender.policy import Answer, Evidence, PurposeAnswer, Rejection, Reply, best
 
 MAX_CAUSES = 10

@@ -6,9 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from crschat.catalog.catalog import Item
-from crschat.dialogue.phrasebook import Phrasebook, topic_key
-from crschat.dialogue.text import listed, shortened
+from crschat.dialogue.phrasebook import Phrasebook
 from crschat.errors import CrschatError
+from crschat.language.limits import column
+from crschat.language.names import ItemNames
+from crschat.language.text import listed, shortened
+from crschat.language.wishes import topic_key
 from crschat.recommender.policy import Evidence, Policy
 
 ItemRef = Item | str
@@ -30,20 +33,22 @@ class Lookup:
         return found
 
     def named(self, name: str, typos: bool = False) -> int | None:
-        """The item of that name; of several, the one spelt just so, and then the best known."""
-        index = self._words.item_names
-        found = index.exact(name) or (index.misspelt(name) if typos else [])
-        found = [item for item in found if self._catalog.names[item] == name] or found
-        return self.best_known_first(found)[0] if found else None
+        """The item of that name. With `typos`, a short form or a slip that leaves no doubt."""
+        if not typos:
+            return self.names.exact(name)
+        match = self.names.match(name)
+        return match.item if match and match.sure else None
 
-    def complete(self, start: str, count: int, typos: bool = True) -> list[int]:
-        tiers = self._words.item_names.complete(start, typos) if start.strip() else []
-        return [*dict.fromkeys(i for tier in tiers for i in self.best_known_first(tier))][:count]
+    def complete(self, start: str, count: int) -> list[int]:
+        """Items to offer for a name that is unfinished or misspelt."""
+        match = self.names.match(start) if start.strip() else None
+        found = [*([match.item] if match else []), *self.names.complete(start, count)]
+        return [*dict.fromkeys(found)][:count]
 
     def attribute(self, name: str) -> int:
         if name in self._catalog.attribute_index:
             return self._catalog.attribute_index[name]
-        index = self._words.attribute_names
+        index = self._words.wishes.attributes
         if found := index.exact(str(name)):
             return found[0]
         near = dict.fromkeys(a for tier in index.complete(str(name)) for a in tier)
@@ -51,7 +56,7 @@ class Lookup:
 
     def topic(self, name: str) -> str:
         """The purpose or group of that name, in any of its wordings."""
-        names, key = self._words.topic_names, topic_key(str(name))
+        names, key = self._words.wishes.topics, topic_key(str(name))
         if name in self._catalog.purposes.topics or key in names:
             return name if name in self._catalog.purposes.topics else names[key]
         if not names:
@@ -67,6 +72,20 @@ class Lookup:
 
     def best_known_first(self, items: list[int]) -> list[int]:
         return sorted(items, key=lambda item: -self.renown[item]) if len(items) > 1 else items
+
+    def measure(self, name: str) -> np.ndarray | None:
+        """Each item's value, or NaN. None if the domain does not have that measure."""
+        if name == "fame":
+            return self.names.rank + 1
+        values = self._words.years if name == "year" else column(self._catalog, name)
+        return values if values is not None and np.isfinite(values).any() else None
+
+    @cached_property
+    def names(self) -> ItemNames:
+        made, fame = self._words.ranked_names, self.renown.tobytes()
+        if fame not in made:
+            made[fame] = ItemNames(self._catalog.names, self.renown, self._words.item_names)
+        return made[fame]
 
     @cached_property
     def renown(self) -> np.ndarray:

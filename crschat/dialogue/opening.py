@@ -1,15 +1,18 @@
 """Before the first question: naming favourites and wishes, with completion."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from crschat.dialogue import hints, taste
-from crschat.dialogue.language.clauses import UnclearError
-from crschat.dialogue.meaning import Meaning
-from crschat.dialogue.responding import interpret, introduce
+from crschat.dialogue.responding import introduce
 from crschat.dialogue.session import Session
-from crschat.dialogue.text import shortened
+from crschat.errors import CrschatError
+from crschat.language.meaning import Meaning, UnclearError
+from crschat.language.text import listed
+from crschat.language.wishes import topic_key
 
 SUGGESTIONS = 6
+TELLING_START = 6
+"""So many letters of a famous name stand for it."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,8 @@ class Suggestion:
     label: str
     detail: str
     meaning: Meaning
+    sure: bool = False
+    """Whether Enter may take it unasked. A name that only resembles the text must be picked."""
 
 
 class Opening:
@@ -29,8 +34,6 @@ class Opening:
         self.example = ", ".join(wishes) + "…"
         self.impatient = False
         """Whether the person has asked to see the list."""
-        # Builds the indexes now, rather than at the first key.
-        self.suggest(f"{name} x")
 
     @property
     def picks(self) -> list[str]:
@@ -39,6 +42,7 @@ class Opening:
             Meaning(
                 wishes={answer.attribute: answer.reply for answer in now.answers},
                 purposes={answer.topic: answer.reply for answer in now.purposes},
+                limits=list(self._chat.state.limits),
                 ratings={
                     item: self._chat.state.rating(item)
                     for item in (*now.likes, *now.dislikes)
@@ -51,39 +55,38 @@ class Opening:
         """What the text means as it stands, and then the names that it may be the start of."""
         if not text.strip():
             return self._common_purposes()
-        names = self._chat.catalog.names
+        chat = self._chat
         found = [
             Suggestion(
-                names[i],
-                ", ".join(taste.describe(self._chat, i, 3)),
-                Meaning(ratings={i: "like"}),
+                chat.catalog.names[item],
+                ", ".join(taste.describe(chat, item, 3)),
+                Meaning(ratings={item: "like"}),
+                sure=self._begins(text, item),
             )
-            for i in self._chat.find.complete(text, SUGGESTIONS)
+            for item in chat.find.complete(text, SUGGESTIONS)
         ]
-        try:
-            meaning = self._hear(text)
-        except UnclearError:
-            return found
-        if any(suggestion.meaning == meaning for suggestion in found):
+        meaning = self._hear(text)
+        if not (meaning.tells or meaning.command):
             return found
         label = "  ".join(self._labels(meaning)) or "Show me the list"
-        heard = Suggestion(label, "", meaning)
-        # Half a name, such as "pink fl", must not be taken for "pink".
-        return [*found, heard] if meaning.passed_over else [heard, *found[: SUGGESTIONS - 1]]
+        same = [replace(other, sure=True) for other in found if other.meaning == meaning]
+        heard = same or [Suggestion(label, "", meaning, sure=True)]
+        found = [other for other in found if other.meaning != meaning][: SUGGESTIONS - 1]
+        # Half a name, such as "pink flo", must not be taken for "pink".
+        unfinished = found and found[0].sure and not meaning.is_whole
+        return found + heard if unfinished else heard + found
 
     def take(self, suggestion: Suggestion) -> str:
         """Returns a note if part of the text was not followed."""
-        introduce(self._chat, suggestion.meaning)
+        try:
+            introduce(self._chat, suggestion.meaning)
+        except CrschatError as error:
+            return str(error)
         self.impatient = suggestion.meaning.command == "show"
-        missed = suggestion.meaning.passed_over
-        return f"I did not follow “{shortened(missed)}”." if missed else ""
+        return self._missed(suggestion.meaning)
 
     def doubt(self, text: str) -> str:
-        try:
-            self._hear(text)
-        except UnclearError as doubt:
-            return str(doubt)
-        return ""
+        return self._missed(self._hear(text)) or "I did not catch that."
 
     def undo(self) -> None:
         self.session.do(Meaning(command="undo"))
@@ -97,12 +100,26 @@ class Opening:
             if name not in self._chat.purposes
         ]
 
+    def _begins(self, text: str, item: int) -> bool:
+        """Whether the text is enough of a famous name to stand for it."""
+        find = self._chat.find
+        typed, name = (topic_key(part) for part in (text, self._chat.catalog.names[item]))
+        telling = len(typed) >= TELLING_START and name.startswith(typed)
+        return find.names.is_famous(item) and (telling or find.named(text, typos=True) == item)
+
     def _hear(self, text: str) -> Meaning:
-        meaning = interpret(self._chat, text, None)
-        meaning.reply, meaning.command = None, "show" if meaning.command == "show" else None
-        if not (meaning.wishes or meaning.purposes or meaning.ratings or meaning.command):
-            raise UnclearError("I did not catch that.")
-        return meaning
+        try:
+            meaning = self._chat.interpret(text, opening=True)
+        except UnclearError:
+            return Meaning()
+        return replace(meaning, reply=None, command="show" if meaning.command == "show" else None)
+
+    def _missed(self, meaning: Meaning) -> str:
+        guessed = self._labels(meaning.guess) if meaning.guess else []
+        offer = f" If you meant {listed(label[2:] for label in guessed)}, type that." * bool(
+            guessed
+        )
+        return (self._chat.missed(meaning) + offer).strip()
 
     def _labels(self, meaning: Meaning) -> list[str]:
         catalog = self._chat.catalog
@@ -111,4 +128,5 @@ class Opening:
         ]
         wishes = {f"for {topic}": reply for topic, reply in meaning.purposes.items()}
         wishes |= {catalog.attributes[at]: reply for at, reply in meaning.wishes.items()}
+        items += [limit.describe(catalog.wording.items) for limit in meaning.limits]
         return items + [f"{'✓' if r == 'yes' else '✗'} {wish}" for wish, r in wishes.items()]

@@ -1,24 +1,19 @@
 """A domain's words: how to ask about an attribute, and what its things are called."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+
+import numpy as np
 
 from crschat.catalog.catalog import Catalog
-from crschat.dialogue.names import NameIndex
-from crschat.dialogue.text import fold, listed
 from crschat.dialogue.turns import QuestionTurn
+from crschat.language.limits import years
+from crschat.language.names import ItemNames, NameIndex, index_items
+from crschat.language.text import listed
+from crschat.language.wishes import Wishes
 from crschat.questions.bank import Question
 from crschat.recommender.policy import PurposeAnswer
-
-if TYPE_CHECKING:
-    from crschat.dialogue.language.purposes import Purposes
-
-_ARTICLE = re.compile(r"^(?:an?|the) ")
-_ASIDE = re.compile(r"\s*\([^()]*\)")
-_TRAILING_ARTICLE = re.compile(r"^(.*), (The|An?)$")
 
 
 class Phrasebook:
@@ -33,6 +28,9 @@ class Phrasebook:
             if named is None or named in catalog.attribute_index:
                 self.questions[catalog.attribute_index.get(named or ""), question.usage] = question
         self._suiting = lru_cache(maxsize=256)(catalog.suiting)
+        self.wishes = Wishes(catalog)
+        self.ranked_names: dict[bytes, ItemNames] = {}
+        """By the fame that a policy gives the items."""
 
     def phrase(self, attribute: int) -> str:
         name = self.catalog.attributes[attribute]
@@ -68,34 +66,8 @@ class Phrasebook:
 
     @cached_property
     def item_names(self) -> NameIndex:
-        names = enumerate(self.catalog.names)
-        return NameIndex((form, item) for item, name in names for form in _spoken_forms(name))
+        return index_items(self.catalog.names)
 
     @cached_property
-    def attribute_names(self) -> NameIndex:
-        index, askable = self.catalog.attribute_index, self.catalog.askable
-        names = [*index.items(), *((self.phrase(a), a) for a in range(len(askable)))]
-        return NameIndex((name, attribute) for name, attribute in names if askable[attribute])
-
-    @cached_property
-    def topic_names(self) -> dict[str, str]:
-        """Purposes and groups, by the `topic_key` of each of their wordings."""
-        purposes = self.catalog.purposes
-        wordings = purposes.aliases | {topic: topic for topic in purposes.topics}
-        return {topic_key(wording): topic for wording, topic in wordings.items()}
-
-    @cached_property
-    def purposes(self) -> "Purposes":
-        # Only typed text needs the vocabulary, which takes a moment to load.
-        from crschat.dialogue.language.purposes import Purposes
-
-        return Purposes(self.catalog)
-
-
-def topic_key(name: str) -> str:
-    return _ARTICLE.sub("", fold(name))
-
-
-def _spoken_forms(name: str) -> set[str]:
-    """People say "The Matrix" for "Matrix, The (1999)"."""
-    return {name, _TRAILING_ARTICLE.sub(r"\2 \1", _ASIDE.sub("", name)) or name}
+    def years(self) -> np.ndarray:
+        return years(self.catalog)

@@ -23,8 +23,8 @@ from crschat import files, locations
 from crschat.catalog.catalog import Catalog
 from crschat.catalog.spelling import spelling_key
 from crschat.dialogue.state import RATINGS, Event, Rating
-from crschat.dialogue.text import counted
 from crschat.errors import MALFORMED, CrschatError
+from crschat.language.text import counted
 
 FORMAT = 2
 """Format 1 lacks `rated_at`."""

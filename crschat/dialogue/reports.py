@@ -5,8 +5,8 @@ from collections.abc import Callable
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.hints import tell_help
 from crschat.dialogue.taste import describe, nearest_attributes
-from crschat.dialogue.text import listed
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn
+from crschat.language.text import listed
 from crschat.recommender.policy import Answer, PurposeAnswer, best
 from crschat.recommender.purposes import purpose_chances
 

@@ -1,13 +1,10 @@
 """Acting on what a person means, and telling them what was understood."""
 
-from crschat.dialogue import explaining, reports, taste
+from crschat.dialogue import explaining, facts, reports, taste
 from crschat.dialogue.conversation import Conversation
-from crschat.dialogue.language.clauses import UnclearError
-from crschat.dialogue.language.context import Context
-from crschat.dialogue.language.understanding import understand
-from crschat.dialogue.meaning import Meaning
-from crschat.dialogue.text import listed, shortened
-from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Turn
+from crschat.dialogue.turns import QuestionTurn, RecommendationTurn
+from crschat.language.meaning import INQUIRIES, Meaning, UnclearError
+from crschat.language.text import listed
 from crschat.recommender.policy import PurposeAnswer, Reply
 
 _RATED = {"like": "You like {}.", "known": "You already know {}.", "dislike": "Not for you: {}.",
@@ -15,25 +12,6 @@ _RATED = {"like": "You like {}.", "known": "You already know {}.", "dislike": "N
 _WANTED = {"yes": "Looking for something for {}.", "no": "Not for {}.", "skip": "Skipped {}.",
            None: "Forgetting about {}."}  # fmt: skip
 _REPLIED = {"yes": "Yes to {}.", "no": "No to {}.", "skip": "Skipped {}."}
-
-
-def respond(chat: Conversation, text: str) -> str:
-    try:
-        return perform(chat, interpret(chat, text, chat.next()), said=text)
-    except UnclearError as doubt:
-        return clarify(chat, doubt)
-
-
-def interpret(chat: Conversation, text: str, turn: Turn | None) -> Meaning:
-    """What `text` means as a reply to `turn`. Changes nothing."""
-    answered = [answer.attribute for answer in chat.state.evidence.answers]
-    return understand(text, Context(chat.words, chat.find, turn, reports.shown(chat), answered))
-
-
-def clarify(chat: Conversation, doubt: UnclearError) -> str:
-    examples = {"question": "yes, no or skip", "recommendation": "“like 3”, “others” or “done”"}
-    turn = chat.next()
-    return f"{doubt} Nothing changed." + (f" Try {examples[turn.kind]}, or “help”." if turn else "")
 
 
 def perform(chat: Conversation, meaning: Meaning, said: str | None = None) -> str:
@@ -44,12 +22,16 @@ def perform(chat: Conversation, meaning: Meaning, said: str | None = None) -> st
             return _undo(chat, min(count, chat.depth))
         case "why":
             return explaining.explain(chat, meaning.item, meaning.attribute)
+        case "save":
+            return "In the terminal's chat, “save”, “save csv” or “save json” writes the list."
+    if meaning.command in INQUIRIES:
+        return facts.tell(chat, meaning)
     notes: list[str] = []
     with chat.together(said):
         if meaning.command in ("flip", "meant"):
             return _amend(chat, meaning)
         listing, shown = isinstance(chat.next(), RecommendationTurn), reports.shown(chat)
-        if not listing and meaning.reply:
+        if isinstance(chat.next(), QuestionTurn) and meaning.reply:
             notes.append(_answer(chat, meaning.reply))
         notes += _rate(chat, meaning)
         if listing:
@@ -58,8 +40,6 @@ def perform(chat: Conversation, meaning: Meaning, said: str | None = None) -> st
         notes += _move(chat, meaning, listing, shown)
     if meaning.command in reports.REPORTS:
         notes.append(reports.REPORTS[meaning.command](chat))
-    if meaning.passed_over:
-        notes.append(f"(I did not follow “{shortened(meaning.passed_over)}”.)")
     return " ".join(notes) or "Carrying on."
 
 
@@ -97,6 +77,9 @@ def _wish(chat: Conversation, meaning: Meaning) -> list[str]:
     for topic, wanted in meaning.purposes.items():
         chat.want(topic, wanted)
         notes.append(_WANTED[wanted].format(topic))
+    for limit in meaning.limits:
+        chat.limit(limit.measure, limit.low, limit.high)
+        notes.append(f"Keeping to {limit.describe(chat.catalog.wording.items)}.")
     phrases: dict[Reply, list[str]] = {}
     for attribute, reply in meaning.wishes.items():
         chat.prefer(chat.catalog.attributes[attribute], reply)
@@ -112,13 +95,13 @@ def _reply_to_list(chat: Conversation, meaning: Meaning) -> list[str]:
         chat.accept(chat.catalog.ids[meaning.item])
         return [f"You chose {chat.catalog.names[meaning.item]}."]
     # "No, something jazzier" corrects the list; only a bare no turns down all that is on it.
-    bare = not (meaning.wishes or meaning.purposes or meaning.ratings)
+    bare = not (meaning.tells or meaning.unknown or meaning.lacking or meaning.guess)
     # A skip asks for a question instead, if there is one.
     refused = meaning.reply == "no" or (meaning.reply == "skip" and not chat.can_ask)
     if meaning.command in ("others", "onward") or (refused and bare):
         chat.reject()
         return ["Setting those aside."]
-    if meaning.reply == "yes" and bare and not meaning.command:
+    if meaning.reply == "yes" and bare and meaning.is_whole and not meaning.command:
         chat.accept()
         return ["Glad you like the list."]
     return []
@@ -126,7 +109,7 @@ def _reply_to_list(chat: Conversation, meaning: Meaning) -> list[str]:
 
 def _move(chat: Conversation, meaning: Meaning, listing: bool, shown: list[int]) -> list[str]:
     """Settle what comes next: a question, a list, the end, or whichever the policy prefers."""
-    command, news = meaning.command, meaning.wishes or meaning.purposes or meaning.ratings
+    command, news = meaning.command, meaning.tells
     if chat.next() is None:
         return []
     if command == "finish":
@@ -140,7 +123,7 @@ def _move(chat: Conversation, meaning: Meaning, listing: bool, shown: list[int])
     if not listing and command in ("others", "onward") and not (news or meaning.reply):
         return [_answer(chat, "no" if command == "others" else "skip")]
     from_elsewhere = meaning.ratings.keys() - {*reports.shown(chat)}
-    wished = meaning.wishes or meaning.purposes
+    wished = meaning.wishes or meaning.purposes or meaning.limits
     corrected = wished or from_elsewhere or (meaning.ratings and meaning.reply == "no")
     if command == "more" and meaning.item is not None:
         return [*_wish(chat, _like_this(chat, meaning.item)), _list_again(chat, shown)]
@@ -166,6 +149,13 @@ def _like_this(chat: Conversation, item: int) -> Meaning:
 
 
 def _amend(chat: Conversation, meaning: Meaning) -> str:
+    if meaning.item is not None:
+        return _change_rating(chat, meaning.item)
+    if meaning.topic is not None:
+        if meaning.topic not in chat.purposes:
+            raise UnclearError(f"You have not answered about {meaning.topic}.")
+        chat.flip(meaning.topic)
+        return f"Changed {meaning.topic} to {chat.purposes[meaning.topic]}."
     answers = reports.said(chat)
     if not answers:
         raise UnclearError("There is no answer to change yet.")
@@ -183,6 +173,13 @@ def _amend(chat: Conversation, meaning: Meaning) -> str:
     else:
         chat.flip(name)
     return f"Changed {chat.words.phrase(attribute)} to {chat.answers[name]}."
+
+
+def _change_rating(chat: Conversation, item: int) -> str:
+    """A change of mind takes a rating back; it does not say the opposite."""
+    if chat.state.rating(item) is None:
+        raise UnclearError(f"You have not rated {chat.catalog.names[item]}.")
+    return " ".join(_rate(chat, Meaning(ratings={item: None})))
 
 
 def _undo(chat: Conversation, count: int) -> str:

@@ -1,30 +1,24 @@
 """A sitting at the terminal: a conversation, its profile and its files. Both chats drive this."""
 
-import re
 from collections.abc import Callable, Sequence
 from typing import Self
 
 from crschat import files
 from crschat.dialogue import hints, reports, summary
-from crschat.dialogue.conversation import Conversation
-from crschat.dialogue.language.clauses import UnclearError
-from crschat.dialogue.meaning import Meaning
+from crschat.dialogue.chat import Chat
 from crschat.dialogue.profiles import Profile, Recognizer, Visit, given, remembered
-from crschat.dialogue.responding import clarify, interpret, perform
+from crschat.dialogue.responding import perform
 from crschat.dialogue.state import RATINGS
-from crschat.dialogue.text import MAX_LENGTH, counted, listed
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn
 from crschat.errors import CrschatError
-
-_SAVE = re.compile(
-    r"(?:save|export)(?: (?:it|this|that|(?:the|my) list))?(?: (?:as|to))?(?: (\w+|.+\.\w+))?", re.I
-)
+from crschat.language.meaning import Meaning, UnclearError
+from crschat.language.text import counted, listed
 
 
 class Session:
     def __init__(
         self,
-        start: Callable[..., Conversation],
+        start: Callable[..., Chat],
         domain: str,
         likes: Sequence[str] = (),
         profile: Profile | None = None,
@@ -50,16 +44,11 @@ class Session:
             raise CrschatError(self._unsaved)
 
     def say(self, text: str) -> str:
-        if len(text) <= MAX_LENGTH and (saving := _SAVE.fullmatch(text.strip())):
-            return self.save(saving[1] or "md")
-        try:
-            return self.do(interpret(self.chat, text, self.chat.next()), text)
-        except UnclearError as doubt:
-            return clarify(self.chat, doubt)
+        return self.chat.say(text, self.do)
 
     def is_farewell(self, text: str) -> bool:
         try:
-            meaning = interpret(self.chat, text, self.chat.next())
+            meaning = self.chat.interpret(text)
         except UnclearError:
             return False
         return meaning.command == "finish" or meaning == Meaning(reply="no")
@@ -67,6 +56,8 @@ class Session:
     def do(self, meaning: Meaning, said: str | None = None) -> str:
         if meaning.command == "help":
             return hints.tell_help(self.chat, self.phrases())
+        if meaning.command == "save" and meaning.file:
+            return self.save(meaning.file)
         try:
             if meaning.command == "restart":
                 self._remember(finished=True)

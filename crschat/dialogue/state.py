@@ -6,6 +6,7 @@ Events are JSON objects that name items by id and attributes and purposes by nam
     purpose    topic, reply, text                      the reply to a question about purpose
     prefer     attribute, reply, usage                 volunteered, or an earlier answer changed
     want       topic, reply                            the same for a purpose; null drops it
+    limit      measure, low, high                      replaces any other on that measure
     rate       item, rating                            null takes a rating back
     reject     items                                   the list that was turned down
     accept     items, item                             ends the conversation
@@ -15,15 +16,20 @@ Events are JSON objects that name items by id and attributes and purposes by nam
     undo                                               takes back the last action still standing
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
+import numpy as np
+
 from crschat.catalog.catalog import Catalog
 from crschat.errors import CrschatError
+from crschat.language.limits import Limit
+from crschat.language.meaning import Rating as Rating
 from crschat.recommender.policy import Answer, Evidence, PurposeAnswer, Rejection, Reply, Step
 
 Event = dict[str, Any]
-Rating = Literal["like", "known", "dislike"]
+Measures = Callable[[str], np.ndarray | None]
 Move = Literal["ask", "recommend"]
 REPLIES: tuple[Reply, ...] = get_args(Reply)
 RATINGS: tuple[Rating, ...] = get_args(Rating)
@@ -40,16 +46,17 @@ class State:
     closing: tuple[int, ...] = ()
     """The list on screen when the conversation ended, if there was one."""
     over: bool = False
+    limits: tuple[Limit, ...] = ()
 
     def rating(self, item: int) -> Rating | None:
         rated = (self.evidence.likes, self.evidence.hidden, self.evidence.dislikes)
         return next((r for r, items in zip(RATINGS, rated, strict=True) if item in items), None)
 
     def moved_on(self, evidence: Evidence, move: Move | None = None) -> "State":
-        return State(evidence, evidence, move)
+        return State(evidence, evidence, move, limits=self.limits)
 
 
-def after(state: State, event: Event, catalog: Catalog) -> State:
+def after(state: State, event: Event, catalog: Catalog, measure: Measures) -> State:
     evidence, items, topics = state.evidence, catalog.item_index, catalog.purposes.topics
     if not all(isinstance(event.get(key), str | None) for key in ("text", "usage")):
         raise _not_an_event(event)
@@ -68,6 +75,8 @@ def after(state: State, event: Event, catalog: Catalog) -> State:
             reply in (*REPLIES, None) and topic in topics
         ):
             return state.moved_on(with_purpose(evidence, topic, reply))
+        case {"type": "limit", "measure": str(name), "low": low, "high": high}:
+            return _with_limit(state, Limit(name, low, high), measure)
         case {"type": "rate", "item": item, "rating": rating} if rating in (*RATINGS, None):
             return replace(state, evidence=with_rating(evidence, items[item], rating))
         case {"type": "reject", "items": shown}:
@@ -85,13 +94,28 @@ def after(state: State, event: Event, catalog: Catalog) -> State:
             return state.moved_on(evidence)
         case {"type": "together", "events": events}:
             for part in events:
-                state = after(state, part, catalog)
+                state = after(state, part, catalog, measure)
             return state
     raise _not_an_event(event)
 
 
 def _not_an_event(event: Event) -> CrschatError:
     return CrschatError(f"Not a conversation's event: {event!r:.80}.")
+
+
+def _with_limit(state: State, limit: Limit, measure: Measures) -> State:
+    """A limit with neither end lifts the one on its measure."""
+    limits = tuple(other for other in state.limits if other.measure != limit.measure)
+    limits += (limit,) * (limit != Limit(limit.measure))
+    outside = []
+    for each in limits:
+        if (values := measure(each.measure)) is None:
+            raise CrschatError(f"This domain does not know its items' {each.measure!s:.40}.")
+        outside.append(each.excludes(values))
+    evidence = replace(state.evidence, excluded=tuple(np.flatnonzero(np.any(outside, 0)).tolist()))
+    if outside and len({*evidence.ruled_out}) == len(outside[0]):
+        raise CrschatError("Nothing that I know of is within that limit.")
+    return replace(state.moved_on(evidence), limits=limits)
 
 
 def with_reply(evidence: Evidence, attribute: int, reply: Reply | None) -> Evidence:

@@ -14,8 +14,8 @@ from crschat import files
 from crschat.dialogue import reports, taste
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.planning import known_purpose
-from crschat.dialogue.text import printable
 from crschat.errors import CrschatError
+from crschat.language.text import printable
 from crschat.recommender.policy import LIST_SIZE, Reply
 
 Status = Literal["chosen", "liked", "suggested"]

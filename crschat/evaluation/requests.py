@@ -15,12 +15,12 @@ import numpy as np
 
 from crschat.catalog.fit import estimate
 from crschat.catalog.tables import Column, open_table
-from crschat.dialogue.conversation import Conversation
+from crschat.dialogue.chat import Chat
 from crschat.dialogue.phrasebook import Phrasebook
-from crschat.dialogue.text import fold
 from crschat.domain import Domain, load_domain
 from crschat.errors import MALFORMED, CrschatError
 from crschat.evaluation.people import FOLDS, Plan, Played, fold_of, ndcg
+from crschat.language.text import fold
 from crschat.progress import Progress, track
 from crschat.questions.purposes import Mention, counted
 from crschat.recommender.policy import Policy
@@ -59,7 +59,7 @@ def play_requests(path: Path, domain: Domain | None, plan: Plan, progress: Progr
     played = Played(pairs) if playlists else Played(pairs[1:], "Recall@10")
     policy, words = _knowing(domain, [], plan) if playlists else (domain.policy(), domain.words)
     reading = track(requests if playlists else [], "Reading the requests", progress)
-    stated = {request.id: _mentions(Conversation(policy, words), request) for request in reading}
+    stated = {request.id: _mentions(Chat(policy, words), request) for request in reading}
     for part in range(FOLDS):
         if playlists:
             seen = [m for key, ms in stated.items() if fold_of(key, plan.seed) != part for m in ms]
@@ -67,7 +67,7 @@ def play_requests(path: Path, domain: Domain | None, plan: Plan, progress: Progr
         held_out = [request for request in tested if fold_of(request.id, plan.seed) == part]
         for request in track(held_out, f"Playing fold {part + 1} of {FOLDS}", progress):
             purpose = next((mention.usage for mention in stated.get(request.id, ())), None)
-            for person, scores in _replay(Conversation(policy, words), request):
+            for person, scores in _replay(Chat(policy, words), request):
                 played.add(person, purpose, scores)
     return played
 
@@ -120,7 +120,7 @@ def _films(record: dict[str, Any]) -> Iterator[Moment]:
         mentioned.update(films)
 
 
-def _replay(chat: Conversation, request: Request) -> Iterator[tuple[str, dict[str, float]]]:
+def _replay(chat: Chat, request: Request) -> Iterator[tuple[str, dict[str, float]]]:
     unasked = chat.outlook.top()
     for number, moment in enumerate(request.moments):
         for text in moment.said:
@@ -137,11 +137,11 @@ def _replay(chat: Conversation, request: Request) -> Iterator[tuple[str, dict[st
             yield f"{request.id} {number}", {NOTHING: before, SO_FAR: now}
 
 
-def _items(chat: Conversation, names: list[str]) -> list[int]:
+def _items(chat: Chat, names: list[str]) -> list[int]:
     return list({item for name in names if (item := chat.find.named(name)) is not None})
 
 
-def _mentions(chat: Conversation, request: Request) -> list[Mention]:
+def _mentions(chat: Chat, request: Request) -> list[Mention]:
     first = request.moments[0]
     chat.say(" ".join(first.said))
     items = tuple(_items(chat, first.wanted))

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from crschat.dialogue.text import listed
 from crschat.evaluation.recording import NO_QUESTION, Rule
 from crschat.evaluation.results import Entry, Results, label
+from crschat.language.text import listed
 from crschat.reporting.sections import Cell, Section
 from crschat.reporting.statistics import ALPHA
 

@@ -64,6 +64,8 @@ class Evidence:
     """In order, with at most one answer for an attribute or a topic."""
     seeking: Seeking = "several"
     seed: int = 0
+    excluded: tuple[int, ...] = ()
+    """Items outside a limit that the person set, such as on the year."""
 
     def after(self, step: Step) -> "Evidence":
         return replace(self, steps=(*self.steps, step))
@@ -88,7 +90,8 @@ class Evidence:
     @property
     def ruled_out(self) -> list[int]:
         rejected = [i for s in self.steps if isinstance(s, Rejection) for i in s.items]
-        return [*self.history, *self.likes, *self.dislikes, *self.hidden, *rejected]
+        rated = (*self.likes, *self.dislikes, *self.hidden)
+        return [*self.history, *rated, *rejected, *self.excluded]
 
     @property
     def turn_codes(self) -> np.ndarray:

@@ -16,7 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from crschat.dialogue.text import printable
+from crschat.language.text import printable
 from crschat.reporting.charts import Chart
 from crschat.reporting.measures import Measure
 

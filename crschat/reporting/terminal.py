@@ -5,7 +5,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from crschat.dialogue.text import printable
+from crschat.language.text import printable
 from crschat.reporting.sections import Cell, Report
 
 PIPE_WIDTH = 140

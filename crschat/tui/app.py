@@ -10,8 +10,8 @@ from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
-from crschat.dialogue.text import printable
 from crschat.errors import CrschatError
+from crschat.language.text import printable
 from crschat.tui import themes
 from crschat.tui.screens.help import HelpScreen
 from crschat.tui.screens.start import StartScreen
@@ -20,6 +20,9 @@ from crschat.tui.terminal import guarded_terminal
 if TYPE_CHECKING:
     from crschat.dialogue.opening import Opening
     from crschat.dialogue.session import Session
+
+WARM_UP_AFTER = 0.3
+"""Seconds from the domain's loading, so that the first question is drawn first."""
 
 
 class ChatApp(App[Exception]):
@@ -84,6 +87,11 @@ class ChatApp(App[Exception]):
             if self.is_running:
                 self.call_from_thread(self.call_later, self._loaded, opening)
 
+    @work(thread=True, exit_on_error=False)
+    def _warm_up(self) -> None:
+        assert self.session
+        self.session.chat.warm_up()
+
     def _loaded(self, opening: "Opening") -> None:
         self.session, self._opening = opening.session, opening
         self._resumed = self.session.chat.depth > 0
@@ -91,6 +99,7 @@ class ChatApp(App[Exception]):
             self._start.dismiss()
         else:
             self._start.open(opening)
+        self.set_timer(WARM_UP_AFTER, self._warm_up)
 
     def _chat(self, _: None) -> None:
         from crschat.tui.screens.chat import ChatScreen

@@ -4,7 +4,7 @@ import re
 
 from textual.content import Content
 
-from crschat.dialogue.text import printable
+from crschat.language.text import printable
 
 _LETTER = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 _RIGHT_TO_LEFT = re.compile(f"{_LETTER}(?:[^A-Za-z]*{_LETTER})?")

@@ -10,7 +10,7 @@ import crschat
 import crschat.locations
 from crschat.catalog.catalog import Catalog, Wording
 from crschat.catalog.purposes import Purposes
-from crschat.dialogue.conversation import Conversation
+from crschat.dialogue.chat import Chat
 from crschat.dialogue.phrasebook import Phrasebook
 from crschat.dialogue.profiles import Profile
 from crschat.dialogue.session import Session
@@ -122,7 +122,7 @@ def words():
 
 @pytest.fixture
 def start(words):
-    return partial(Conversation, TallyPolicy(words.catalog), words)
+    return partial(Chat, TallyPolicy(words.catalog), words)
 
 
 @pytest.fixture

@@ -60,7 +60,7 @@ def test_an_id_wins_in_the_api_and_a_name_on_the_command_line(start, sit):
         (lambda chat: chat.reject(), "A question is waiting"),
         (lambda chat: chat.accept("1"), "A question is waiting"),
         (lambda chat: chat.rate("1", "love"), "choose from like, known, dislike"),
-        (lambda chat: chat.rate("Velvet", "like"), "did you mean Velvet Abacus"),
+        (lambda chat: chat.rate("Velv", "like"), "did you mean Velvet Abacus"),
         (lambda chat: chat.prefer("polka"), "No attribute called 'polka'"),
         (lambda chat: chat.flip("jazz"), "no answer about"),
         (lambda chat: chat.undo(), "nothing to undo"),

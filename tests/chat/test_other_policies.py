@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from crschat.cli.lines import PlainChat
-from crschat.dialogue.conversation import Conversation
+from crschat.dialogue.chat import Chat
 from crschat.recommender.policy import Evidence
 from crschat.tui.app import ChatApp
 
@@ -23,7 +23,7 @@ def mute(start, words):
         return outlook
 
     policy.consider = deaf
-    return partial(Conversation, policy, words)
+    return partial(Chat, policy, words)
 
 
 def test_it_is_not_said_to_do_what_it_does_not(mute):

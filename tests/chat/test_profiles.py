@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from crschat import CrschatError
-from crschat.dialogue.conversation import Conversation
+from crschat.dialogue.chat import Chat
 from crschat.dialogue.profiles import Profile
 
 
@@ -74,7 +74,7 @@ def test_an_id_that_has_come_to_mean_another_item_is_not_liked(sit, chat):
     talk(sit("ana"), "I like Neon Tram and Iron Orchard").close()
     names = ["Somebody Else" if name == "Neon Tram" else name for name in chat.catalog.names]
     policy = type(chat.policy)(replace(chat.catalog, names=names))
-    assert liked(sit("ana", start=partial(Conversation, policy))) == ["Iron Orchard"]
+    assert liked(sit("ana", start=partial(Chat, policy))) == ["Iron Orchard"]
 
 
 def test_a_chat_left_open_does_not_reverse_a_later_rating(sit):

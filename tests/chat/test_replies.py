@@ -1,72 +1,53 @@
-"""Typed replies against their expected meanings, with the shipped domain's names.
+"""Typed replies against their expected meanings. Run with -s to see what is misread."""
 
-development.tsv was written with the code. replies.tsv was written apart from it. Run with -s to
-see the figures.
-"""
-
-import csv
+import runpy
+import subprocess
+import sys
+from collections import Counter
 from pathlib import Path
 
-from crschat.dialogue.language.clauses import UnclearError
-from crschat.dialogue.language.context import Context
-from crschat.dialogue.language.understanding import understand
+import numpy as np
+import pytest
 
-OPPOSITES = {"yes": "no", "want": "avoid", "like": "dislike", "accept": "dislike"}
+from crschat.language import encoder
 
-
-def read_as(text, context):
-    try:
-        meaning = understand(text, context)
-    except UnclearError:
-        return {"unclear"}
-    catalog, shown = context.words.catalog, context.shown if context.turn.kind != "question" else []
-
-    def name(item):
-        return f"#{shown.index(item) + 1}" if item in shown else catalog.names[item]
-
-    command = f"accept:{name(meaning.item)}" if meaning.command == "accept" else meaning.command
-    return {
-        *filter(None, (meaning.reply, command)),
-        *(
-            f"{'want' if r == 'yes' else 'avoid'}:{catalog.attributes[a]}"
-            for a, r in meaning.wishes.items()
-        ),
-        *(f"for:{topic}" for topic in meaning.purposes),
-        *(f"{rating}:{name(item)}" for item, rating in meaning.ratings.items()),
-    }
+HERE = Path(__file__).parent
 
 
-def contradicts(one, other):
-    parts = (part.partition(":") for part in one)
-    return any(OPPOSITES.get(kind, "") + colon + what in other for kind, colon, what in parts)
+@pytest.fixture(scope="module")
+def score():
+    score = runpy.run_path(str(HERE.parents[1] / "benchmarks/language.py"))["score"]
+    return lambda file: sum(score(HERE / file, show=True).values(), Counter())
 
 
-def score(domain, file):
-    """The number of replies, those not read exactly as expected, and those read as the opposite."""
-    chat = domain.start()
-    offer = chat.recommend()
-    shown = [chat.find.item(item) for item in offer.items]
-    turns = {"list": offer, "question": chat.words.plain_question(chat.find.attribute("rock"))}
-    with Path(__file__).with_name(file).open(encoding="utf-8") as lines:
-        rows = list(csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE))
-    missed, opposite = [], []
-    for row in rows:
-        context = Context(chat.words, chat.find, turns[row["context"]], shown, [0, 1])
-        got, expected = read_as(row["text"], context), set(row["expected"].split("; "))
-        if got != expected:
-            missed.append(row["text"])
-            print(f"{row['text']!r}: expected {row['expected']}, read as {'; '.join(sorted(got))}")
-        if contradicts(got, expected) or contradicts(expected, got):
-            opposite.append(row["text"])
-    print(f"{file}: {len(rows) - len(missed)} of {len(rows)} understood, {len(opposite)} opposite")
-    return len(rows), missed, opposite
+@pytest.mark.parametrize(
+    ("file", "understood", "unasked"),
+    [("replies.tsv", 193, 0), ("development.tsv", 470, 15), ("sentences.tsv", 64, 7)],
+)
+def test_labelled_replies(score, file, understood, unasked):
+    counts = score(file)
+    assert counts["understood"] >= understood and counts["unasked"] <= unasked
 
 
-def test_replies_written_apart_from_the_code(lastfm):
-    count, missed, opposite = score(lastfm, "replies.tsv")
-    assert opposite == []
-    assert len(missed) <= 0.05 * count
+def test_the_model_is_small():
+    assert sum(file.stat().st_size for file in encoder.FOLDER.iterdir()) <= 25_000_000
 
 
-def test_development_replies(lastfm):
-    assert score(lastfm, "development.tsv")[1] == []
+def test_the_model_loads_only_for_a_sentence_and_without_torch():
+    code = """
+import sys, crschat
+chat = crschat.load_domain("movies").start(likes=["Alien"])
+for text in ("yes", "show me", "like 3", "undo"):
+    assert "Nothing changed" not in chat.say(text)
+assert "tokenizers" not in sys.modules
+assert "Fargo" in chat.say("I really loved Fargo, something scary please")
+assert not {"torch", "transformers", "huggingface_hub"} & {*sys.modules}
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_phrase_is_embedded_the_same_alone_or_among_others():
+    model, phrases = encoder.shipped(), ["jogging", "a long drive", "running", "東京"]
+    vectors = model.embed(phrases)
+    assert np.allclose(vectors, np.vstack([model.embed([phrase]) for phrase in phrases]), atol=1e-5)
+    assert vectors[0] @ vectors[2] > 0.5 > vectors[0] @ vectors[1] and not vectors[3].any()

@@ -122,7 +122,7 @@ def test_a_whole_chat_in_a_real_terminal_without_colour(tmux):
     tmux.wait_for("♥.Portishead")
     tmux("send-keys", "Enter")
     tmux.wait_for("Let's find")
-    tmux("load-buffer", "-", typed="y" * 1_000_000)
+    tmux("load-buffer", "-", typed="\x1b[31mred\x1b[0m " * 80_000)
     tmux("paste-buffer", "-p")
     tmux.wait_for("over 500 characters")
     tmux("send-keys", "just show me", "Enter")

@@ -11,6 +11,7 @@ from textual import events
 
 from crschat import CrschatError
 from crschat.tui.app import ChatApp
+from crschat.tui.terminal import InputDecoder
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")
 
@@ -68,7 +69,7 @@ async def playing(open_session, size=(80, 24), introduced=True, wait=True):
 async def test_every_screen_matches_its_snapshot(sit, size):
     shots = {}
     async with playing(sit, size, introduced=False) as ui:
-        await ui.type("glas\nno dance\nam")
+        await ui.type("glass h\nno dance\nam")
         shots["start"] = ui.text
         await ui.press("ctrl+u", "enter", "right", "left", "ctrl+y")
         shots["question"] = ui.text
@@ -190,12 +191,28 @@ async def test_what_is_typed_while_the_domain_loads_is_kept(sit):
 async def test_the_start_screen_completes_picks_and_undoes(sit):
     async with playing(sit, introduced=False) as ui:
         await ui.type("amber")
-        await ui.press("down", "enter")
-        await ui.type("velvte\nsomething for studying\nqqq\n")
+        await ui.press("down", "down", "enter")
+        await ui.type("velvte\nvelvet a\nsomething for studying\nI love Qqq\n")
         assert [item.name for item in ui.chat.likes] == ["Amber Lanterns", "Velvet Abacus"]
-        assert ui.chat.purposes == {"studying": "yes"} and "I do not know “qqq”" in ui.text
+        assert ui.chat.purposes == {"studying": "yes"} and "I do not know “Qqq”" in ui.text
         await ui.press("ctrl+z")
         assert ui.chat.purposes == {}
+
+
+async def test_enter_never_takes_a_name_that_only_resembles_the_text(sit):
+    async with playing(sit, introduced=False) as ui:
+        await ui.type("velvte")
+        assert "Velvet Abacus" in ui.text
+        await ui.press("enter")
+        assert ui.chat.likes == []
+
+
+def test_a_paste_comes_whole_and_plain_however_it_is_cut():
+    typed = "é\x1b[A\x1b[200~\x1b[31mré\x1b[0md\x1b\x1b[201~\x1b\xff".encode()
+    for size in range(1, len(typed)):
+        decoder = InputDecoder()
+        read = "".join(decoder.decode(typed[at : at + size]) for at in range(0, len(typed), size))
+        assert read == "é\x1b[A\x1b[200~réd\x1b[201~\x1b\xff"
 
 
 async def test_a_purpose_is_picked_shown_flipped_and_dropped(sit):

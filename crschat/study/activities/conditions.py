@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from crschat.catalog import storage
-from crschat.dialogue.conversation import Conversation
+from crschat.dialogue.chat import Chat
 from crschat.domain import FIT, Domain, load_domain
 from crschat.errors import CrschatError
 from crschat.files import replacing
@@ -49,7 +49,7 @@ class Conditions:
                     "simulated participants draw one at random."
                 )
 
-    def start(self, name: str, likes: Iterable[str] = (), seed: int = 0) -> Conversation:
+    def start(self, name: str, likes: Iterable[str] = (), seed: int = 0) -> Chat:
         condition = self._conditions[name]
         return self.domains[name].start(
             likes=likes,
@@ -87,7 +87,7 @@ class Conditions:
         # What loads lazily loads now, and not during someone's first turn.
         chat = self.start(condition.name)
         chat.next()
-        chat.say("something like this")
+        chat.warm_up()
 
 
 def _copy(domain: Domain, copies: Path) -> Path:

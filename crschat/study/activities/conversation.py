@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from crschat.catalog.catalog import Catalog
-from crschat.dialogue.conversation import Conversation
+from crschat.dialogue.chat import Chat
 from crschat.dialogue.state import REPLIES, Event
 from crschat.dialogue.turns import QuestionTurn, Turn
 from crschat.errors import CrschatError
@@ -140,7 +140,7 @@ class Conversations(Activity):
         saved.events = chat.events
         return Move(facts, following, saved.model_dump())
 
-    def _take(self, chat: Conversation, saved: Saved, page: Page, reply: Reply) -> dict[str, Any]:
+    def _take(self, chat: Chat, saved: Saved, page: Page, reply: Reply) -> dict[str, Any]:
         """Act on a reply, and return the facts about it."""
         if reply.action == UNDO.value:
             # From the outcome, one step leads back to the forced list; from that list, two lead on.
@@ -160,9 +160,7 @@ class Conversations(Activity):
         facts = {"events": events, "acts": acts, "turns": chat.depth - saved.forced}
         return saved.pending | facts | ({"understood": understood} if understood else {})
 
-    def _following(
-        self, step: Step, chat: Conversation, saved: Saved, facts: dict[str, Any]
-    ) -> Page:
+    def _following(self, step: Step, chat: Chat, saved: Saved, facts: dict[str, Any]) -> Page:
         most, turns = self._rules.max_turns, chat.depth - saved.forced
         tries_left = most * TRIES_PER_TURN - saved.tries
         turn = chat.next() if turns < most and tries_left > 0 else None

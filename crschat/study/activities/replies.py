@@ -4,14 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, cast
 
-from crschat.dialogue.conversation import Conversation
-from crschat.dialogue.language.clauses import UnclearError
-from crschat.dialogue.language.context import Context
-from crschat.dialogue.language.understanding import understand
-from crschat.dialogue.responding import clarify, perform
+from crschat.dialogue.chat import Chat
+from crschat.dialogue.responding import perform
 from crschat.dialogue.state import Event
 from crschat.dialogue.turns import QuestionTurn, Turn
 from crschat.errors import CrschatError
+from crschat.language.meaning import Meaning
 from crschat.recommender import policy
 from crschat.study.pages import SUBMIT, InvalidReply, Option, Reply
 
@@ -19,13 +17,13 @@ MATCHES_OFFERED = 5
 REJECT = Option(value="reject", label="None of these")
 UNDO = Option(value="undo", label="Undo my last answer")
 GIVE_UP = Option(value="give-up", label="Stop looking")
-WITHHELD = ("help", "why", "top", "taste")
+WITHHELD = ("help", "why", "top", "taste", "save")
 """Typed commands that would show how a condition works, or show a list without costing a turn."""
 HELP = "Answer yes, no or skip, say what you are after, or type “undo” or “show me”."
 LAST_LOOK = "Before you stop, here is the best that I have so far."
 
 
-def apply(chat: Conversation, reply: Reply) -> str:
+def apply(chat: Chat, reply: Reply) -> str:
     """Act on a reply to the pending turn, and return what the assistant says of it."""
     if "text" in reply.values:
         pressed = None if reply.action == SUBMIT else cast(policy.Reply, reply.action)
@@ -44,7 +42,7 @@ def apply(chat: Conversation, reply: Reply) -> str:
     return ""
 
 
-def look_up(chat: Conversation, name: str) -> tuple[bool, list[str]]:
+def look_up(chat: Chat, name: str) -> tuple[bool, list[str]]:
     """Whether a name is surely one item's, and the ids of that item or of the nearest ones."""
     exact = chat.words.item_names.exact(name)
     near = [*chat.find.best_known_first(exact), *chat.find.complete(name, MATCHES_OFFERED)]
@@ -70,27 +68,27 @@ def act_of(event: Event) -> str:
     return str(event["reply" if event["type"] in ("answer", "purpose") else "type"])
 
 
-def _say(chat: Conversation, text: str, pressed: policy.Reply | None) -> str:
-    answered = [answer.attribute for answer in chat.state.evidence.answers]
-    try:
-        # No list is on screen, so numbers must not reach into the ranking.
-        meaning = understand(text, Context(chat.words, chat.find, chat.next(), [], answered))
+def _say(chat: Chat, text: str, pressed: policy.Reply | None) -> str:
+    def act(meaning: Meaning, said: str) -> str:
         if meaning.command in WITHHELD:
-            raise CrschatError(HELP)
+            return HELP
         if pressed and (meaning.command or meaning.reply not in (None, pressed)):
             raise _at_odds(pressed)
-        meaning = replace(meaning, reply=pressed or meaning.reply)
         if meaning.command == "finish":
-            perform(chat, replace(meaning, command="show"), said=text)
+            perform(chat, replace(meaning, command="show"), said)
             return LAST_LOOK
-        return perform(chat, meaning, said=text)
-    except InvalidReply:
-        raise
-    except CrschatError as error:
-        if pressed:
-            chat.answer(pressed)
-            return f"I took your {pressed}, but did not follow what you typed."
-        return clarify(chat, error) if isinstance(error, UnclearError) else str(error)
+        try:
+            return perform(chat, replace(meaning, reply=pressed or meaning.reply), said)
+        except CrschatError as error:
+            return str(error)
+
+    # The chat is rebuilt for each page, so it cannot wait for a yes to “did you mean”.
+    chat.remembers, before = False, len(chat.events)
+    told = chat.say(text, act)
+    if pressed and len(chat.events) == before:
+        chat.answer(pressed)
+        return f"I took your {pressed}, but did not follow what you typed."
+    return told
 
 
 def _at_odds(pressed: str) -> InvalidReply:

@@ -11,7 +11,7 @@ from textual.widgets.option_list import Option
 
 from crschat.dialogue import reports
 from crschat.dialogue.conversation import Conversation
-from crschat.dialogue.meaning import Meaning
+from crschat.language.meaning import Meaning
 from crschat.recommender.policy import Answer, PurposeAnswer
 from crschat.tui.content import plain
 from crschat.tui.widgets.panels import MARKS

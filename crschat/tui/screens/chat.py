@@ -11,11 +11,11 @@ from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 from textual.widgets import Footer
 
-from crschat.dialogue.meaning import Command, Meaning
 from crschat.dialogue.session import Session
 from crschat.dialogue.state import Rating
-from crschat.dialogue.text import printable, shortened
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Turn
+from crschat.language.meaning import Command, Meaning
+from crschat.language.text import printable, shortened
 from crschat.recommender.policy import Reply
 from crschat.tui.screens.answers import AnswersScreen, flipped
 from crschat.tui.screens.summary import SummaryScreen
@@ -182,6 +182,7 @@ class ChatScreen(Screen[None]):
 
     def _show(self) -> None:
         chat = self.session.chat
+        chat.ranking_on_screen = True
         turn = self._turn = chat.next()
         if warning := self.session.checkpoint():
             self.notify(printable(warning), severity="error", markup=False)

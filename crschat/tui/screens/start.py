@@ -105,9 +105,9 @@ class StartScreen(Screen[None]):
     def _suggest(self, text: str) -> None:
         if self._opening and text != self._typed:
             self._typed, self._suggestions = text, self._opening.suggest(text)
-            # What is offered before any typing is picked only on purpose, so Enter still begins.
+            # What is only offered is picked on purpose, so Enter never takes a guess.
             rows: list[Draw] = [partial(_row, s.label, s.detail) for s in self._suggestions]
-            self._rows.show(rows, 0 if text.strip() else None)
+            self._rows.show(rows, 0 if self._suggestions and self._suggestions[0].sure else None)
 
     def _tell(self, note: str) -> None:
         assert self._opening
@@ -117,7 +117,7 @@ class StartScreen(Screen[None]):
         hint = "Add more, or press Enter to begin." if picks else "Or just press Enter to begin."
         self._typed = None
         self._suggest(self.query_one(Entry).value)
-        if self._suggestions and self._rows.cursor is None:
+        if self._suggestions and not self._typed:
             hint = f"↑↓ and Enter pick what it is for. {hint}"
         self.query_one("#hint", Static).update(plain(f"{note}\n{hint}".strip()))
 

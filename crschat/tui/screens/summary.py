@@ -14,10 +14,10 @@ from textual.style import Style
 from textual.widgets import Footer, OptionList, Static
 from textual.widgets.option_list import Option
 
-from crschat.dialogue.meaning import Command
 from crschat.dialogue.session import Session
 from crschat.dialogue.summary import NOTHING_LEFT, Entry, summarise
-from crschat.dialogue.text import listed, printable
+from crschat.language.meaning import Command
+from crschat.language.text import listed, printable
 from crschat.tui.content import cell, plain
 from crschat.tui.widgets.banner import Banner
 from crschat.tui.widgets.rows import Chip

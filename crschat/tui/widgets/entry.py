@@ -6,7 +6,7 @@ from textual import events
 from textual.message import Message
 from textual.widgets import Input
 
-from crschat.dialogue.text import MAX_LENGTH, TOO_LONG, printable
+from crschat.language.text import MAX_LENGTH, TOO_LONG, printable
 
 
 class Entry(Input):

@@ -8,6 +8,13 @@ MAX_LENGTH = 500
 """Of a typed reply, in characters."""
 TOO_LONG = f"That is over {MAX_LENGTH} characters. A short sentence is plenty."
 
+_NUMERALS = (
+    "one two three four five six seven eight nine ten",
+    "first second third fourth fifth sixth seventh eighth ninth tenth",
+    "1st 2nd 3rd 4th 5th 6th 7th 8th 9th 10th",
+)
+NUMBERS = {word: number for words in _NUMERALS for number, word in enumerate(words.split(), 1)}
+
 _APOSTROPHES = re.compile("['’‘`´]")
 _GAPS = re.compile(r"[\W_]+")
 # Letters that Unicode does not take apart into a base and an accent.

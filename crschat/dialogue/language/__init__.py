@@ -1,1 +1,0 @@
-"""Understanding typed replies: words -> tokens -> clauses -> a meaning."""

@@ -1,0 +1,1 @@
+"""From typed text to its meaning, and the English that the product writes."""

@@ -1,0 +1,61 @@
+"""What a person means, whether they typed it or pressed a key."""
+
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from crschat.errors import CrschatError
+from crschat.language.limits import Limit
+from crschat.recommender.policy import Reply
+
+Rating = Literal["like", "known", "dislike"]
+Inquiry = Literal["about", "price", "length", "year", "where", "detail"]
+"""What may be asked about an item."""
+Command = Inquiry | Literal[
+    "show", "ask", "others", "onward", "more", "accept", "finish", "restart", "save",
+    "undo", "flip", "meant", "why", "top", "answers", "taste", "repeat", "help",
+]  # fmt: skip
+INQUIRIES: tuple[Inquiry, ...] = get_args(Inquiry)
+
+
+@dataclass
+class Meaning:
+    reply: Reply | None = None
+    """To the pending turn; with the command "meant", to the question before it."""
+    wishes: dict[int, Reply] = field(default_factory=dict)
+    """Attributes wanted or not."""
+    purposes: dict[str, Reply | None] = field(default_factory=dict)
+    """Purposes or groups that are wanted or not; None drops what was said of one."""
+    ratings: dict[int, Rating | None] = field(default_factory=dict)
+    limits: list[Limit] = field(default_factory=list)
+    command: Command | None = None
+    item: int | None = None
+    attribute: int | None = None
+    topic: str | None = None
+    """What the command is about."""
+    rival: int | None = None
+    """A second item that is asked about."""
+    count: int = 1
+    """How many actions "undo" takes back."""
+    file: str | None = None
+    """The file or format for "save"."""
+    unknown: list[str] = field(default_factory=list)
+    """Names and wishes that the domain lacks, as they were typed."""
+    lacking: list[str] = field(default_factory=list)
+    """Measures, such as price, on which a limit was set but which the domain does not have."""
+    passed_over: list[str] = field(default_factory=list)
+    """Other words that were not understood."""
+    guess: "Meaning | None" = None
+    """What may have been meant too. It is done only if the person then says yes."""
+
+    @property
+    def tells(self) -> bool:
+        """Whether it says anything about what the person wants."""
+        return bool(self.wishes or self.purposes or self.ratings or self.limits)
+
+    @property
+    def is_whole(self) -> bool:
+        return not (self.unknown or self.lacking or self.passed_over or self.guess)
+
+
+class UnclearError(CrschatError):
+    """A reply that could be read more than one way, or not at all."""

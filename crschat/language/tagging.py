@@ -1,0 +1,149 @@
+"""The learned part of reading: a sentence's reply and command, and its spans with their stance."""
+
+import re
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from crschat.language.encoder import MAX_PIECES, Encoder, Pieces, softmax
+from crschat.language.names import ItemNames
+from crschat.language.text import fold
+
+LABELS = {
+    "kind": (
+        "none", "name", "other", "place", "count", "wish", "mood", "purpose", "aside",
+        "min", "max", "above", "below",
+        "newer", "older", "obscure", "famous", "cheaper", "shorter", "longer",
+    ),
+    "begins": ("no", "yes"),
+    "stance": ("for", "against", "known", "similar", "take", "mention"),
+    "reply": ("none", "yes", "no", "skip"),
+    "command": (
+        "none", "show", "ask", "others", "onward", "finish", "restart", "undo", "flip", "meant",
+        "why", "top", "answers", "taste", "repeat", "help", "save",
+        "about", "price", "length", "year", "where", "detail", "question",
+    ),
+}  # fmt: skip
+"""A "name" is an item's, and "other" any other proper name, such as a song's or an actor's.
+A "place" is one in a list. An "aside" says something that the chat has no use for."""
+OF_WORDS, OF_SENTENCES = ("kind", "begins", "stance"), ("reply", "command")
+HINTS = 13
+"""0 is no hint; then three for letter case, seven for items' names and two for wishes."""
+LONGEST_SPAN = 12
+_ALIKE = (("wish", "mood", "purpose"), ("min", "above"), ("max", "below"))
+"""Doubt between these is no doubt about the span."""
+WORD = re.compile(r"\w+(?:['’]\w+)*|[^\w\s]")
+
+
+@dataclass(frozen=True)
+class Span:
+    text: str
+    kind: str
+    chance: float
+    """That it is of this kind."""
+    stances: dict[str, float]
+    start: int = 0
+    end: int = 0
+
+
+@dataclass(frozen=True)
+class Tagged:
+    reply: dict[str, float]
+    command: dict[str, float]
+    """The chance of each label."""
+    spans: list[Span]
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """What the model is told of a domain."""
+
+    noun: str
+    """What an item is called, since "Creep" is an item among films but not among artists."""
+    items: ItemNames
+    wishes: Container[str]
+    """The keys of its attributes and purposes."""
+
+    def hints(self, words: Sequence[str]) -> np.ndarray:
+        """Words x 3: each word's letter case, and the longest name and wish that it is part of."""
+        hints = np.zeros((len(words), 3), int)
+        hints[:, 0] = [1 + word[0].isupper() + (word.isupper() and len(word) > 1) for word in words]
+        keys = [fold(word).replace(" ", "") for word in words]
+        for length in range(1, LONGEST_SPAN + 1):
+            for start in range(len(words) - length + 1):
+                end = start + length
+                if keys[start] and keys[end - 1]:
+                    joined = "".join(keys[start:end])
+                    owned = words[end - 1][-2:] in ("'s", "’s")
+                    if hint := self._name_hint(joined) or (owned and self._name_hint(joined[:-1])):
+                        hints[start:end, 1] = [hint] + [min(hint + 1, 10)] * (length - 1)
+                    if joined in self.wishes:
+                        hints[start:end, 2] = [11] + [12] * (length - 1)
+        return hints
+
+    def _name_hint(self, joined: str) -> int:
+        if found := self.items.index.positions.get(joined):
+            return 4 if any(map(self.items.is_famous, found)) else 6
+        found = self.items.short_forms.get(joined)
+        return 0 if not found else 8 if self.items.is_famous(found[0]) else 10
+
+
+def inputs(
+    words: Sequence[str], lexicon: Lexicon, pieces: Pieces
+) -> tuple[list[int], np.ndarray, list[int]]:
+    """The pieces that the model reads, the hints for each, and where each word begins."""
+    own = [pieces.of_word(word.replace("’", "'")) for word in words]
+    if sum(map(len, own)) > MAX_PIECES - 4:
+        own = [of_word[:1] for of_word in own]
+    lead = [pieces.start, pieces.of_word(lexicon.noun)[-1], pieces.end]
+    lengths = [len(of_word) for of_word in own]
+    hints = np.pad(np.repeat(lexicon.hints(words), lengths, axis=0), ((len(lead), 0), (0, 0)))
+    firsts = np.cumsum([len(lead), *lengths])[:-1].tolist()
+    return [*lead, *(piece for of_word in own for piece in of_word)], hints, firsts
+
+
+def tag(text: str, lexicon: Lexicon, encoder: Encoder) -> Tagged:
+    """`text` has at least one word or mark, and fewer than MAX_PIECES - 3."""
+    words, weights = list(WORD.finditer(text)), encoder.weights
+    pieces, hints, firsts = inputs([word[0] for word in words], lexicon, encoder.pieces)
+    (states,) = encoder.states(np.array([pieces]), "tagger", weights["tagger.hints"][hints].sum(1))
+    chances = {
+        head: softmax(
+            (states[firsts] if head in OF_WORDS else states.mean(0))
+            @ weights[f"tagger.{head}.weight"].T
+            + weights[f"tagger.{head}.bias"]
+        )
+        for head in LABELS
+    }
+    reply, command = (
+        dict(zip(LABELS[head], chances[head].tolist(), strict=True)) for head in OF_SENTENCES
+    )
+    return Tagged(reply, command, _spans(text, words, chances))
+
+
+def _spans(text: str, words: list[re.Match[str]], chances: dict[str, np.ndarray]) -> list[Span]:
+    spans = []
+    for kind, first, after in _segments(chances["kind"], chances["begins"]):
+        name, start, end = LABELS["kind"][kind], words[first].start(), words[after - 1].end()
+        alike = next((group for group in _ALIKE if name in group), (name,))
+        chance = chances["kind"][first:after, [*map(LABELS["kind"].index, alike)]].sum(1).mean()
+        stances = chances["stance"][first:after].mean(0).tolist()
+        sided = dict(zip(LABELS["stance"], stances, strict=True))
+        spans.append(Span(text[start:end], name, float(chance), sided, start, end))
+    return spans
+
+
+def _segments(kinds: np.ndarray, begins: np.ndarray) -> list[tuple[int, int, int]]:
+    """The likeliest spans, as kind, first word and the word after. A span keeps to one kind."""
+    kinds, begins = np.log(kinds + 1e-9), np.log(begins + 1e-9)
+    best: list[tuple[float, list[tuple[int, int, int]]]] = [(0.0, [])]
+    for after in range(1, len(kinds) + 1):
+        options = [(best[-1][0] + kinds[after - 1, 0], best[-1][1])]
+        for first in range(max(after - LONGEST_SPAN, 0), after):
+            scores = kinds[first:after, 1:].sum(0)
+            score = scores.max() + begins[first, 1] + begins[first + 1 : after, 0].sum()
+            span = (int(scores.argmax()) + 1, first, after)
+            options.append((best[first][0] + score, [*best[first][1], span]))
+        best.append(max(options, key=lambda option: option[0]))
+    return best[-1][1]

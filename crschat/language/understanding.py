@@ -1,0 +1,379 @@
+"""From a typed reply to its meaning. What is in doubt is asked about or reported, never done."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import cast
+
+import numpy as np
+
+from crschat.language import commands, encoder, limits
+from crschat.language.meaning import INQUIRIES, Command, Meaning, Rating, UnclearError
+from crschat.language.names import Match
+from crschat.language.tagging import WORD, Lexicon, Span, Tagged, tag
+from crschat.language.text import MAX_LENGTH, TOO_LONG, fold
+from crschat.language.wishes import Linked, Target, Wishes
+from crschat.recommender.policy import Reply
+
+LIKELY, SURE, CERTAIN = 0.5, 0.8, 0.95
+"""The chance needed to use a span, to act on a reply, command or stance, and to end a chat."""
+_SYMBOLS = str.maketrans(
+    dict.fromkeys("👍👌✅✔✓", " yes, ")
+    | dict.fromkeys("👎❌✖✗🚫🙅⛔", " no, ")
+    | dict.fromkeys("🤷🤔", " dunno, ")
+    | {"|": ".", "\n": ". "}
+)
+_DECORATION = re.compile("[\u200d\u2600-\u27bf\ufe0f\U0001f000-\U0001faff]")
+_NEGATION = re.compile(r"\b(no|not|none|nothing|neither|hate)\b|n['’]t\b", re.I)
+_ASKING = (*INQUIRIES, "why", "question")
+_WISHES = ("wish", "mood", "purpose")
+_RATINGS: dict[str, Rating] = {"against": "dislike", "known": "known"}
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a reply is read against."""
+
+    lexicon: Lexicon
+    wishes: Wishes
+    measure: Callable[[str], np.ndarray | None]
+    """The items' values of a measure, if the domain has it."""
+    asked: Target | None = None
+    """What the pending question is about."""
+    listing: bool = False
+    ranking: Sequence[int] = ()
+    """The list on offer, or else the best items so far."""
+    visible: bool = False
+    """Whether the person can see `ranking`, so that a number can mean an item."""
+    answered: Sequence[int] = ()
+    """The attributes that numbers refer to after "flip"."""
+
+
+def understand(text: str, context: Context) -> Meaning:
+    """Raises UnclearError, with what to tell the person, if no part of it is understood."""
+    if len(text) > MAX_LENGTH:
+        raise UnclearError(TOO_LONG)
+    text = text.strip()
+    plain = _DECORATION.sub("", text.translate(_SYMBOLS)).strip(" ,")
+    if meaning := commands.exact(plain) or _by_rule(text, context):
+        return meaning
+    words = len(WORD.findall(plain))
+    if words > encoder.MAX_PIECES // 2:
+        raise UnclearError("That is too much at once. A short sentence is plenty.")
+    if not words:
+        raise UnclearError("I did not catch that.")
+    return _Reading(plain, context, tag(plain, context.lexicon, encoder.shipped())).meaning()
+
+
+def _by_rule(text: str, context: Context) -> Meaning | None:
+    """A command with a number, or a name that no model could read, such as "!!!"."""
+    if numbered := commands.NUMBERED.fullmatch(text.lower()):
+        verb, number = numbered[1], int(numbered[2])
+        if verb == "undo":
+            return Meaning(command="undo", count=max(number, 1))
+        if verb == "flip":
+            return Meaning(command="flip", attribute=_at(number, context.answered))
+        if verb == "why":
+            return Meaning(command="why", item=_at(number, context.ranking))
+        if number < 100:
+            if not (verb or context.listing):
+                raise UnclearError("I could not place that number.")
+            stance = {"know": "known", "not": "against", "like": "for", "more like": "similar"}
+            span = Span(numbered[2], "place", 1, {stance.get(verb, "take"): 1})
+            return _Reading(text, context, Tagged({"none": 1}, {"none": 1}, [span])).meaning()
+    name = re.sub("(?i)^more like ", "", text)
+    item = context.lexicon.items.exact(name) if name else None
+    if item is None or context.wishes.named(name) is not None:
+        return None
+    if re.search("[a-z0-9]", fold(name)) and (name == text or name.islower()):
+        return None
+    span = Span(name, "name", 1, {"for" if name == text else "similar": 1})
+    return _Reading(text, context, Tagged({"none": 1}, {"none": 1}, [span])).meaning()
+
+
+def _at(number: int, among: Sequence[int]) -> int:
+    if not 1 <= number <= len(among):
+        raise UnclearError(f"There is no number {number}." if among else "There is none yet.")
+    return among[number - 1]
+
+
+def _likeliest(chances: dict[str, float], least: float) -> str | None:
+    label = max(chances, key=lambda label: chances[label])
+    return label if label != "none" and chances[label] >= least else None
+
+
+def _stance(span: Span) -> str | None:
+    """The ways of being for something count together, and the boldest must be sure alone."""
+    stances = span.stances
+    if sum(stances.get(name, 0) for name in ("for", "similar", "take")) >= SURE - 0.1:
+        bold = _likeliest(stances, SURE)
+        return bold if bold in ("similar", "take") else "for"
+    return _likeliest(stances, SURE - 0.1)
+
+
+class _Reading:
+    def __init__(self, text: str, context: Context, tagged: Tagged) -> None:
+        self._text, self._context, self._tagged = text, context, tagged
+        self._spans = self._joined(tagged.spans)
+        self._meaning, self._guess = Meaning(), Meaning()
+        self._is_question = text.endswith("?")
+
+    def meaning(self) -> Meaning:
+        meaning, chances = self._meaning, self._tagged.command
+        command = _likeliest(chances, SURE)
+        if sum(chances.get(name, 0) for name in _ASKING) >= LIKELY:
+            return self._inquiry(max(_ASKING, key=lambda name: chances[name]))
+        reply = cast(Reply | None, _likeliest(self._tagged.reply, SURE))
+        if command in ("undo", "flip", "meant") and (amended := self._amendment(command, reply)):
+            return amended
+        meaning.reply = reply
+        for span in self._spans:
+            self._take_in(span)
+        self._command(command)
+        meaning.guess = self._guess if self._guess != Meaning() else None
+        if replace(meaning, passed_over=[]) == Meaning():
+            raise UnclearError("I did not catch that.")
+        return meaning
+
+    def _joined(self, spans: list[Span]) -> list[Span]:
+        """Neighbours that together are one name: "Simon" and "Garfunkel", "indie" "rock"."""
+        joined: list[Span] = []
+        for span in spans:
+            if joined and (last := joined[-1]).kind == span.kind:
+                text = self._text[last.start : span.end]
+                is_name = (
+                    span.kind == "name" and self._context.lexicon.items.exact(text) is not None
+                )
+                if is_name or (
+                    span.kind == "wish" and self._context.wishes.attribute(text) is not None
+                ):
+                    joined[-1] = replace(last, text=text, end=span.end)
+                    continue
+            joined.append(span)
+        return joined
+
+    def _inquiry(self, command: str) -> Meaning:
+        """A question changes nothing, whatever else the sentence holds."""
+        items: list[int] = []
+        meaning = Meaning(command=cast(Command, command))
+        for span in self._spans:
+            if span.kind == "place":
+                items += self._places(span)
+            elif span.kind == "name":
+                match = self._match(span)
+                items += [match.item] if match and match.sure else []
+                meaning.unknown += [] if match and match.sure else [span.text]
+            elif span.kind in _WISHES:
+                linked = self._link(span, wanted=False)
+                self._point_at(meaning, linked.targets[:1])
+                meaning.unknown += [linked.unknown] if linked.unknown else []
+        meaning.item, meaning.rival, *_ = [*items, None, None]
+        if not items and meaning.unknown:
+            return Meaning(unknown=meaning.unknown)
+        if not items and command == "about" and meaning.attribute is not None:
+            meaning.command = "why"
+        elif not items and command != "why":
+            vague = command == "question" or not self._context.listing
+            raise UnclearError("I cannot answer that." if vague else "Which one? Give its number.")
+        elif command == "question":
+            meaning.command = "detail"
+        return meaning
+
+    def _amendment(self, command: str, reply: Reply | None) -> Meaning | None:
+        """None if it is a new wish after all, as in "I meant jazz"."""
+        things = [span for span in self._spans if span.kind in ("name", *_WISHES)]
+        if command == "flip" and things:
+            meaning, span = Meaning(command="flip"), things[0]
+            if span.kind == "name":
+                match = self._match(span)
+                meaning.item = match.item if match and match.sure else None
+            elif (tagged := self._context.wishes.attribute(span.text)) in self._context.answered:
+                meaning.attribute = tagged
+            else:
+                self._point_at(meaning, self._link(span, wanted=False).targets[:1])
+            return Meaning(unknown=[span.text]) if meaning == Meaning(command="flip") else meaning
+        if things:
+            return None
+        if command == "undo":
+            said = " ".join(span.text for span in self._spans if span.kind == "count")
+            count = 2 if said.lower() == "twice" else max([*commands.numbers(said), 1])
+            return Meaning(command="undo", count=count)
+        if command == "meant" and not reply:
+            raise UnclearError("Should that answer be yes, no or skip?")
+        return Meaning(command="meant", reply=reply) if reply else Meaning(command="flip")
+
+    def _command(self, command: str | None) -> None:
+        meaning, listing = self._meaning, self._context.listing
+        if meaning.command or command in (None, "undo", "flip", "meant"):
+            pass
+        elif command in ("finish", "restart"):
+            sure = self._tagged.command[command] >= CERTAIN and not self._is_question
+            (meaning if sure else self._guess).command = cast(Command, command)
+            meaning.reply = None
+        elif command == "others" and not listing:
+            # "None of those" answers a question, but "some more" does not.
+            refuses = self._context.asked is not None and _NEGATION.search(self._text)
+            meaning.reply = "no" if refuses and not meaning.tells else meaning.reply
+            meaning.command = None if refuses else "show"
+        else:
+            meaning.command = cast(Command, command)
+        if listing and meaning.reply == "yes" and not meaning.command:
+            # A bare yes to a list ends the chat.
+            sure = self._tagged.reply.get("yes", 0) >= CERTAIN and not self._is_question
+            if not (sure or meaning.tells or meaning.unknown):
+                meaning.reply, self._guess.reply = None, "yes"
+
+    def _take_in(self, span: Span) -> None:
+        meaning, stance = self._meaning, _stance(span)
+        if span.chance < LIKELY:
+            meaning.passed_over.append(span.text)
+        elif span.kind in limits.SHIFTS or span.kind in limits.BOUNDS:
+            self._limit(span)
+        elif span.kind == "place" and stance not in (None, "mention"):
+            self._rate_places(span, stance)
+        elif span.kind == "name" and stance not in (None, "mention"):
+            self._rate_named(span, stance)
+        elif span.kind == "other" and stance in ("for", "similar", "against"):
+            if (person := self._context.wishes.person(span.text)) is not None:
+                self._wish(meaning, person, "no" if stance == "against" else "yes")
+            else:
+                meaning.unknown.append(span.text)
+        elif span.kind in _WISHES and stance in ("for", "similar", "take", "against"):
+            self._wish_for(span, "no" if stance == "against" else "yes")
+        else:
+            meaning.passed_over.append(span.text)
+
+    def _places(self, span: Span) -> list[int]:
+        among = self._context.ranking
+        if not self._context.visible:
+            raise UnclearError("There is no list on screen for that to refer to.")
+        if re.search("rest|other", span.text.lower()):
+            return [item for item in among if item not in self._meaning.ratings]
+        return [_at(place, among) for place in commands.places(span.text, len(among))]
+
+    def _rate_places(self, span: Span, stance: str | None) -> None:
+        items = self._places(span) if span.chance >= SURE else []
+        if not items or (self._is_question and stance != "similar"):
+            self._meaning.passed_over.append(span.text)
+            return
+        for item in items:
+            self._rate(self._meaning, item, stance, span, alone=len(items) == 1)
+        if stance == "known" and len(items) == len(self._context.ranking) > 1:
+            self._meaning.command = "others" if self._context.listing else None
+
+    def _rate_named(self, span: Span, stance: str | None) -> None:
+        match, wishes = self._match(span), self._context.wishes
+        target = wishes.named(span.text, genre=True)
+        if target is None and not (match and match.sure):
+            target = wishes.person(span.text)
+        is_cued = stance != "for" or fold(span.text) != fold(self._text)
+        if target is not None and not (match and match.sure and is_cued):
+            self._wish(self._meaning, target, "no" if stance == "against" else "yes")
+        elif match and match.sure and (is_cued or self._stands_alone(span.text, match.item)):
+            self._rate(self._meaning, match.item, stance, span, alone=True)
+        elif match:
+            self._guess.ratings[match.item] = _RATINGS.get(stance or "", "like")
+        else:
+            self._meaning.unknown.append(span.text)
+
+    def _stands_alone(self, name: str, item: int) -> bool:
+        """Ordinary words with no cue are a name only if it is famous, or typed as one."""
+        ordinary = all(map(encoder.shipped().pieces.is_common, fold(name).split() or [name]))
+        titled = name[0].isupper() and not name[1:].islower()
+        return not ordinary or titled or self._context.lexicon.items.is_famous(item)
+
+    def _match(self, span: Span) -> Match | None:
+        context, text = self._context, span.text.strip('"“” ')
+        items = context.lexicon.items
+        match = items.match(text, context.ranking if context.visible else ())
+        # One word that touches another name may be half of it, as Prince is of Prince Apollo.
+        touches = any(
+            other.kind == "name"
+            and (other.end + 1 == span.start or span.end + 1 == other.start)
+            and items.exact(other.text) is None
+            for other in self._spans
+        )
+        return replace(match, sure=False) if match and touches and " " not in text else match
+
+    def _rate(
+        self, meaning: Meaning, item: int, stance: str | None, span: Span, alone: bool
+    ) -> None:
+        context = self._context
+        things = sum(other.kind in ("name", "place", *_WISHES) for other in self._spans)
+        only = alone and things == 1 and context.listing
+        if only and stance == "take" and item in context.ranking and not self._is_question:
+            whole = span.stances["take"] >= CERTAIN and len(self._spans) == 1
+            chosen = meaning if whole else self._guess
+            chosen.command, chosen.item = "accept", item
+            return
+        meaning.ratings[item] = _RATINGS.get(stance or "", "like")
+        if (
+            only
+            and stance == "similar"
+            and (item in context.ranking or "more like" in self._text.lower())
+        ):
+            meaning.command, meaning.item = "more", item
+
+    def _link(self, span: Span, wanted: bool) -> Linked:
+        wishes = self._context.wishes
+        if span.kind == "purpose":
+            return wishes.purpose(span.text)
+        if span.kind == "wish":
+            return wishes.wish(span.text, wanted)
+        if not wanted and (tagged := wishes.attribute(span.text)) is not None:
+            return Linked([tagged])
+        # Beside a stated purpose, a mood describes the thing: "upbeat music for cleaning".
+        stated = any(other.kind == "purpose" for other in self._spans)
+        return wishes.mood(span.text, as_purpose=wanted and not stated)
+
+    def _wish_for(self, span: Span, reply: Reply) -> None:
+        meaning, asked = self._meaning, self._context.asked
+        if re.fullmatch(r"(19|20)\d\d", span.text):
+            return self._limit(span) if reply == "yes" else meaning.passed_over.append(span.text)
+        if asked is not None and self._context.wishes.attribute(span.text) == asked:
+            return self._wish(meaning, asked, reply)
+        linked = self._link(span, wanted=reply == "yes")
+        for target in linked.targets:
+            self._wish(meaning, target, reply)
+        if linked.guess is not None:
+            self._wish(self._guess, linked.guess, reply)
+        meaning.unknown += [linked.unknown] if linked.unknown else []
+
+    def _wish(self, meaning: Meaning, target: Target, reply: Reply) -> None:
+        if target == self._context.asked and meaning is self._meaning:
+            earlier = meaning.reply = meaning.reply or reply
+        elif isinstance(target, str):
+            earlier = meaning.purposes.setdefault(target, reply) or reply
+        else:
+            earlier = meaning.wishes.setdefault(target, reply)
+        if earlier != reply:
+            raise UnclearError("That could go either way.")
+
+    def _limit(self, span: Span) -> None:
+        meaning, context = self._meaning, self._context
+        measure = limits.SHIFTS.get(span.kind) or limits.measure_of(span.text)
+        values = context.measure(measure) if measure else None
+        if measure is None or span.chance < 0.6:
+            return meaning.passed_over.append(span.text)
+        if values is None:
+            return meaning.lacking.append(measure)
+        liked = [item for item, rating in meaning.ratings.items() if rating == "like"]
+        limit = (
+            limits.shifted(span.kind, values, liked or list(context.ranking))
+            if span.kind in limits.SHIFTS
+            else limits.bounded(span.text, measure, span.kind)
+        )
+        if limit is None:
+            return meaning.passed_over.append(span.text)
+        for earlier in [other for other in meaning.limits if other.measure == measure]:
+            meaning.limits.remove(earlier)
+            limit = limits.Limit(measure, limit.low or earlier.low, limit.high or earlier.high)
+        meaning.limits.append(limit)
+
+    @staticmethod
+    def _point_at(meaning: Meaning, targets: list[Target]) -> None:
+        for target in targets:
+            if isinstance(target, str):
+                meaning.topic = target
+            else:
+                meaning.attribute = target

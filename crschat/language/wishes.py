@@ -1,0 +1,170 @@
+"""From a wish in a person's words to a domain's purposes and attributes, by name or by meaning."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from crschat.catalog.catalog import Catalog
+from crschat.language import encoder
+from crschat.language.names import NameIndex, key
+from crschat.language.text import fold
+from crschat.recommender.policy import commonest
+
+CLOSE, NEAR, WORTH_ASKING = 0.75, 0.6, 0.52
+"""Cosines. The linker is trained around NEAR; below it the person is asked, or told."""
+EMBEDDED = 1000
+"""Attributes beyond this many of the commonest are found by name only."""
+SPARSE_ITEMS, SPARSE_SHARE = 50, 0.01
+"""A mood that fewer items have, by both counts, is likely the work of one or two taggers."""
+_DETERMINER = re.compile(r"^(?:an?|the|my|our|some) ")
+
+Target = int | str
+"""An attribute, or the name of a purpose or group."""
+
+
+@dataclass
+class Linked:
+    targets: list[Target] = field(default_factory=list)
+    guess: Target | None = None
+    unknown: str = ""
+
+
+def topic_key(name: str) -> str:
+    return _DETERMINER.sub("", fold(name))
+
+
+class Wishes:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+
+    @cached_property
+    def attributes(self) -> NameIndex:
+        catalog, index = self._catalog, self._catalog.attribute_index
+        phrases = ((phrase, index.get(name)) for name, phrase in catalog.wording.phrases.items())
+        names = (*index.items(), *phrases)
+        return NameIndex((name, at) for name, at in names if at is not None and catalog.askable[at])
+
+    @cached_property
+    def topics(self) -> dict[str, str]:
+        """Purposes and groups, by the `topic_key` of each of their wordings."""
+        purposes = self._catalog.purposes
+        wordings = purposes.aliases | {topic: topic for topic in purposes.topics}
+        return {topic_key(wording): topic for wording, topic in wordings.items()}
+
+    @cached_property
+    def keys(self) -> frozenset[str]:
+        return frozenset({*self.attributes.positions, *map(key, self.topics)})
+
+    def attribute(self, text: str) -> int | None:
+        """The attribute of that name, in the singular or the plural."""
+        bare = topic_key(text)
+        forms = (text, bare, re.sub("ies$", "y", bare), bare.removesuffix("s"), f"{bare}s")
+        return next((found[0] for form in forms if (found := self.attributes.exact(form))), None)
+
+    def named(self, text: str, genre: bool = False) -> Target | None:
+        """A purpose wins over a tag of its name. As a `genre`, "dance" is not "dancing"."""
+        topic, attribute = self.topics.get(topic_key(text)), self.attribute(text)
+        if attribute is not None:
+            text = self._catalog.attributes[attribute] if topic is None else text
+            topic = self.topics.get(topic_key(text))
+        own_name = topic in self._catalog.purposes.names and topic_key(topic) == topic_key(text)
+        return (
+            attribute if not topic or (genre and attribute is not None and not own_name) else topic
+        )
+
+    def person(self, name: str) -> int | None:
+        """The attribute that a name or a surname stands for, as directors are among films."""
+        surname = f" {fold(name)}"
+        found = {at for own, at in self.attributes.folded if own.endswith(surname)}
+        rare = not encoder.shipped().pieces.is_common(surname)
+        return found.pop() if rare and len(found) == 1 else self.attribute(name)
+
+    def purpose(self, text: str) -> Linked:
+        """In a domain that lacks the purpose, an attribute may stand in."""
+        if topic := self.topics.get(topic_key(text)):
+            return Linked([topic])
+        nearness = self._nearness(text)
+        (topic_near, nearest), tagged = self._best(nearness, str), self.attribute(text)
+        if topic_near >= (NEAR if tagged is None else CLOSE):
+            return Linked([nearest])
+        return self._nearest(text, nearness) if tagged is None else Linked([tagged])
+
+    def mood(self, text: str, as_purpose: bool) -> Linked:
+        """It reaches an attribute that enough items have, and `as_purpose` a purpose too."""
+        nearness, tagged = self._nearness(text), self.attribute(text)
+        if tagged is not None:
+            nearness[tagged] = 1.0
+        if topic := self.topics.get(topic_key(text)):
+            nearness[topic] = 1.0
+        topic_near, purpose = self._best(nearness, str)
+        near, solid = self._best({t: n for t, n in nearness.items() if self._is_solid(t)}, int)
+        if as_purpose and topic_near >= NEAR:
+            return Linked([purpose, solid] if solid == tagged else [purpose])
+        if near >= NEAR:
+            return Linked([solid])
+        near, attribute = self._best(nearness, int)
+        return Linked([attribute]) if near >= NEAR else self._nearest(text, nearness)
+
+    def wish(self, text: str, wanted: bool) -> Linked:
+        if (target := self.named(text, genre=True)) is not None:
+            return Linked([target])
+        words = fold(text).split()
+        near = self.attributes.near(text)
+        if len(near) == 1 and near[0][1] == 1 and len(text) > 5 and not self._are_common(words):
+            return Linked([self.attributes.positions[near[0][0]][0]])
+        # "90s rock" is two wishes, but refusing it refuses neither the 90s nor rock.
+        parts = list(self._parts(words)) if wanted and len(words) > 1 else []
+        targets = [target for _, target in parts if target is not None]
+        rest = " ".join(word for word, target in parts if target is None)
+        if targets and not rest:
+            return Linked(targets)
+        nearness = self._nearness(text)
+        if targets and max(nearness.values(), default=0) < CLOSE:
+            more = self.wish(rest, wanted)
+            return Linked(targets + more.targets, unknown=more.unknown)
+        near_enough, attribute = self._best(nearness, int)
+        return Linked([attribute]) if near_enough >= NEAR else self._nearest(text, nearness)
+
+    def _parts(self, words: list[str]) -> Iterator[tuple[str, Target | None]]:
+        """The longest names within a phrase, and the words between them."""
+        while words:
+            starts = ((n, self.named(" ".join(words[:n]), genre=True)) for n in (3, 2, 1))
+            length, target = next((pair for pair in starts if pair[1] is not None), (1, None))
+            yield " ".join(words[:length]), target
+            words = words[length:]
+
+    @cached_property
+    def meanings(self) -> tuple[list[Target], np.ndarray]:
+        """Each wording's target, and its vector. Making them takes a moment."""
+        catalog, purposes = self._catalog, self._catalog.purposes
+        wordings: list[tuple[str, Target]] = [(name, name) for name in purposes.names]
+        wordings += [(catalog.attributes[at], at) for at in commonest(catalog, EMBEDDED).tolist()]
+        vectors = encoder.shipped().embed([wording for wording, _ in wordings])
+        return [target for _, target in wordings], vectors
+
+    def _nearness(self, text: str) -> dict[Target, float]:
+        targets, vectors = self.meanings
+        (vector,) = encoder.shipped().embed([text], "linker")
+        return dict(zip(targets, (vectors @ vector).tolist(), strict=True))
+
+    def _nearest(self, text: str, nearness: dict[Target, float]) -> Linked:
+        near, target = self._best(nearness, object)
+        if near >= NEAR:
+            return Linked([target])
+        return Linked(guess=target if near >= WORTH_ASKING else None, unknown=text)
+
+    @staticmethod
+    def _best(nearness: dict[Target, float], kind: type) -> tuple[float, Target]:
+        own = ((near, target) for target, near in nearness.items() if isinstance(target, kind))
+        return max(own, key=lambda pair: pair[0], default=(0.0, ""))
+
+    def _is_solid(self, target: Target) -> bool:
+        few = min(SPARSE_ITEMS, SPARSE_SHARE * len(self._catalog.ids))
+        return isinstance(target, int) and len(self._catalog.items_with(target)) >= few
+
+    @staticmethod
+    def _are_common(words: list[str]) -> bool:
+        return all(map(encoder.shipped().pieces.is_common, words))

@@ -1,0 +1,217 @@
+"""What must hold for any sentence, on the shipped domains and on a shop with prices."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import crschat
+from crschat.catalog.facts import Facts
+from crschat.dialogue.chat import Chat
+from crschat.language.names import ItemNames, index_items
+
+
+@pytest.fixture(scope="module")
+def movies():
+    return crschat.load_domain(crschat.locations.MODELS / "movies")
+
+
+@pytest.fixture
+def shop(start):
+    """The made-up bands, for sale at 10, 11, 12 and so on, with a list on offer."""
+    policy = start().policy
+    prices = 10.0 + np.arange(len(policy.catalog.ids))
+    chat = Chat(type(policy)(replace(policy.catalog, facts=Facts(numbers={"price": prices}))))
+    chat.recommend()
+    return chat
+
+
+def liked(chat):
+    return [item.name for item in chat.likes]
+
+
+def years(chat):
+    return chat.words.years[chat.outlook.top()]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["I like Zorblatt Kinney", "songs about losing a friend", "a feel-good one", "I love jazz"],
+)
+def test_only_an_answer_answers_the_question(lastfm, text):
+    chat = lastfm.start()
+    chat.say(text)
+    assert chat.state.evidence.turns == []
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ("How much is 1?", "I do not know the price of"),
+        ("how long is the first one?", "I do not know the length of"),
+        ("what year is the third one from?", "The year of"),
+        ("where can I stream number 1?", "https://"),
+        ("is 2 a western?", "is not listed under Western"),
+        ("should I take 3?", "is listed under"),
+        ("are we done?", "Nothing changed"),
+    ],
+)
+def test_a_question_is_answered_and_changes_nothing(movies, text, told):
+    chat = movies.start()
+    chat.recommend()
+    assert told in chat.say(text) and chat.depth == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["the first dance", "she's six", "five more", "size 8", "my last answer", "I need 2 pairs"],
+)
+def test_a_number_in_passing_is_no_item(lastfm, text):
+    chat = lastfm.start()
+    chat.recommend()
+    chat.say(text)
+    assert not (chat.likes or chat.state.evidence.dislikes or chat.state.over)
+
+
+@pytest.mark.parametrize("text", ["like 2", "the second one is great"])
+def test_a_number_needs_a_list_that_can_be_seen(chat, text):
+    assert "no list on screen" in chat.say(text) and not chat.events
+    second = chat.top()[1]
+    chat.say("top")
+    chat.say(text)
+    assert chat.likes == [second]
+
+
+@pytest.mark.parametrize("text", ["an example", "a birthday party", "low tones", "give me a break"])
+def test_an_ordinary_word_is_no_name(lastfm, text):
+    chat = lastfm.start()
+    chat.say(text)
+    assert chat.likes == []
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("I loved Up", "Up (2009)"),
+        ("I loved Her", "Her (2013)"),
+        ("I liked Heat (1995)", "Heat (1995)"),
+    ],
+)
+def test_with_a_cue_it_is_a_title(movies, text, name):
+    chat = movies.start()
+    chat.say(text)
+    assert liked(chat) == [name]
+
+
+def test_short_forms_find_the_famous(lastfm):
+    chat = lastfm.start()
+    chat.say("I love Bowie, Mozart and Elvis")
+    assert liked(chat) == ["David Bowie", "Wolfgang Amadeus Mozart", "Elvis Presley"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "found", "sure"),
+    [
+        ("Lorde", None, None),
+        ("Post Malone", None, None),
+        ("Travis Scott", None, None),
+        ("Toy Story 4", None, None),
+        ("Alien (2019)", None, None),
+        ("Hasley", "Halsey", False),
+        ("Mingus", "Charles Mingus", False),
+        ("Jackson", "Michael Jackson", False),
+        ("portishaed", "Portishead", True),
+        ("Portishead's", "Portishead", True),
+        ("the matrix", "Matrix, The (1999)", True),
+    ],
+)
+def test_a_similar_name_is_never_taken_for_sure(typed, found, sure):
+    famous = ["Loreena McKennitt", "LostAlone", "Travis", "Portishead", "Halsey", "Michael Jackson"]
+    famous += ["Janet Jackson", "Toy Story 3 (2010)", "Alien (1979)", "Matrix, The (1999)"]
+    names = [*famous, *(f"#{number}" for number in range(200)), "Charles Mingus"]
+    match = ItemNames(names, -np.arange(len(names)), index_items(names)).match(typed)
+    assert (match and names[match.item], match and match.sure) == (found, sure)
+
+
+def test_a_guess_is_done_only_after_a_yes(start):
+    for reply, likes in [("yes", ["Neon Tram"]), ("no", []), ("jazz", [])]:
+        chat = start()
+        assert "Did you mean Neon Tram?" in chat.say("I love Neon Tarn") and not chat.events
+        chat.say(reply)
+        assert liked(chat) == likes and chat.state.evidence.turns == []
+
+
+def test_one_unknown_name_does_not_sink_a_sentence(lastfm):
+    chat = lastfm.start()
+    told = chat.say("I love Zorblatt Kinney and Portishead, but no metal")
+    assert (liked(chat), chat.answers) == (["Portishead"], {"metal": "no"})
+    assert "I do not know “Zorblatt Kinney”" in told
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("something for a party", {"a party": "yes"}),
+        ("Christmas music", {"Christmas": "yes"}),
+        ("metal for working out", {"metal": "yes", "working out": "yes"}),
+        ("not for a party", {"a party": "no"}),
+        ("I'm training for a half marathon", {"running": "yes"}),
+        ("my boyfriend dumped me", {"a break-up": "yes"}),
+        ("something for my tax audit", {}),
+    ],
+)
+def test_everyday_words_reach_a_purpose_and_the_chat_says_which(lastfm, text, said):
+    chat = lastfm.start()
+    chat.recommend()
+    told = chat.say(text)
+    assert chat.answers | chat.purposes == said and all(name in told for name in said)
+
+
+def test_corrections(chat):
+    chat.say("jazz")
+    asked = chat.next().attribute
+    chat.answer("yes")
+    chat.say("change my last answer to no")
+    chat.say("I changed my mind about jazz")
+    assert chat.answers == {"jazz": "no", asked: "no"}
+    chat.say("stop asking and show me")
+    assert chat.next().kind == "recommendation"
+
+
+def test_a_limit_on_the_year_holds_until_it_is_undone(movies):
+    chat = movies.start()
+    before = years(chat)
+    assert "2000 or later" in chat.say("nothing older than 2000")
+    chat.answer("yes")
+    assert years(chat).min() >= 2000 > before.min()
+    resumed = movies.start()
+    resumed.replay(chat.events)
+    assert resumed.top() == chat.top()
+    chat.say("undo 2")
+    assert list(years(chat)) == list(before)
+
+
+def test_a_limit_that_leaves_nothing_is_refused(movies):
+    chat = movies.start()
+    assert "Nothing that I know of" in chat.say("only films from before 1900") and not chat.events
+
+
+def test_comparisons(movies):
+    chat = movies.start()
+    chat.say("like Alien but funnier, and newer")
+    assert liked(chat) == ["Alien (1979)"] and years(chat).min() > 1979
+    assert chat.answers == {"Comedy": "yes"} or chat.purposes
+
+
+def test_less_famous(lastfm):
+    chat = lastfm.start()
+    chat.recommend()
+    chat.say("these are all too mainstream")
+    assert chat.find.names.rank[chat.outlook.top()].min() > 100
+
+
+def test_prices_are_used_where_they_are_known(shop, chat):
+    assert "I do not know the price of any band" in chat.say("under $30") and not chat.events
+    assert shop.say("how much is the second one?") == "The price of Iron Orchard is 11."
+    shop.say("nothing over $13")
+    assert [item.id for item in shop.next().items] == ["1", "2", "3", "4"]
