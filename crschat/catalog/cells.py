@@ -5,6 +5,7 @@ import json
 import re
 import unicodedata
 import warnings
+from functools import lru_cache
 from typing import Any
 
 MAX_LABEL = 500
@@ -19,7 +20,7 @@ _INVISIBLE = re.compile(
 )
 _BARE_GAP = re.compile(r"""(?<![\[,\s\\])(['"])\s+(['"])""")
 _QUOTED = re.compile(r"""^(['"])(.*)\1$""")
-_MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "\\n", "-", "–", "—", "?"}
+_MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "\\n", "<na>", "-", "–", "—", "?"}
 _SPLITTERS = {
     "|": re.compile("[|｜]"),
     ";": re.compile("[;；]"),
@@ -38,6 +39,8 @@ def text_of(cell: Any) -> str:
         cell = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
     if not cell.isprintable():
         cell = _INVISIBLE.sub("", _ESCAPE_CODES.sub("", cell))
+    elif "  " not in cell:  # the only blank that is printable is the plain space
+        return unicodedata.normalize("NFC", cell.strip())
     return unicodedata.normalize("NFC", " ".join(cell.split()))
 
 
@@ -75,7 +78,7 @@ def literal(text: str) -> Any:
 
 def split(text: str, separator: str) -> list[str]:
     """Also at the separator's full-width forms, but not at a comma within a number."""
-    if separator in _SPLITTERS and not (text.isascii() and separator != ","):
+    if separator in _SPLITTERS and (not text.isascii() or (separator == "," and "," in text)):
         marked = _SPLITTERS[separator].sub(lambda m: m[0] if m[0][0].isdigit() else "\0", text)
         return marked.split("\0")
     return text.split(separator)
@@ -84,7 +87,16 @@ def split(text: str, separator: str) -> list[str]:
 def list_of(cell: Any, separator: str | None = "|") -> list[str]:
     """The distinct values of a list, a list written as text, or text split at `separator`."""
     if isinstance(cell, str):
-        cell = _split(cell.strip(), separator)
+        cell = cell.strip()
+        is_list = cell[:1] + cell[-1:] in ("[]", "{}")
+        # NumPy prints ['a' 'b'], which Python would read as one string.
+        written = literal(_BARE_GAP.sub(r"\1, \2", cell)) if is_list else None
+        if not isinstance(written, list):
+            if is_list and ("," in cell or cell[0] == "{"):  # [a, b], and PostgreSQL's {a,b}
+                cell, separator = cell[1:-1], ","
+            parts = split(cell, separator) if separator else [cell]
+            return [value for value in dict.fromkeys(map(_unquoted, parts)) if value]
+        cell = written
     values, pending = [], [cell]
     while pending:
         value = pending.pop()
@@ -97,13 +109,7 @@ def list_of(cell: Any, separator: str | None = "|") -> list[str]:
     return [value for value in dict.fromkeys(values) if not is_missing(value)]
 
 
-def _split(text: str, separator: str | None) -> list[Any]:
-    if text[:1] + text[-1:] in ("[]", "{}"):
-        # NumPy prints ['a' 'b'], which Python would read as one string.
-        written = literal(_BARE_GAP.sub(r"\1, \2", text))
-        if isinstance(written, list):
-            return written
-        if "," in text or text.startswith("{"):  # [a, b], and PostgreSQL's {a,b}
-            text, separator = text[1:-1], ","
-    parts = split(text, separator) if separator else [text]
-    return [_QUOTED.sub(r"\2", part.strip()) for part in parts]
+@lru_cache(maxsize=4096)
+def _unquoted(part: str) -> str:
+    value = label_of(_QUOTED.sub(r"\2", part.strip()))
+    return "" if is_missing(value) else value

@@ -126,7 +126,7 @@ class Parser:
             text, rest = _row_a_line(text, mark, len(found.names), last=block is None)
             _check_length(rest, line)
             yield self._parsed(text, found.names, line, mark, separator)
-            line += text.count("\n") + text.count("\r")
+            line += text.count("\n") + ("\r" in text and text.count("\r"))
 
     def _parsed(self, text: str, header: Sequence[str], line: int, mark: str, meant: str) -> Batch:
         import pyarrow.compute as pc
@@ -149,7 +149,7 @@ class Parser:
             table, lines = table.filter(~idle), lines[~idle]
 
         def restored(at: int) -> Any:
-            cells = table[at].combine_chunks()
+            cells = table[at].chunk(0) if table[at].num_chunks == 1 else table[at].combine_chunks()
             cells = pc.replace_substring(cells, "\r", "\n") if "\r" in text else cells
             return cells if mark == meant else pc.replace_substring(cells, mark, meant)
 
@@ -257,19 +257,19 @@ def _row_a_line(text: str, mark: str, width: int, last: bool) -> tuple[str, str]
     regular = f'^(?:(?:"(?:[^"\n]|"")*"|[^"{mark}\n]*)[{mark}\n])*$'
     if '"' not in text or pc.match_substring_regex(text[:end], regular).as_py():
         return text[:end], text[end:]
-    quoted = re.compile(f'(?=("[^{mark}\n]*))"(?:((?:[^"]++|"")*+)(" *(?=[{mark}\n])|\\Z))?')
+    quoted = re.compile(f'"(?=([^{mark}\n]*))(?:((?:[^"]++|"")*+)(" *(?=[{mark}\n])|\\Z))?')
     parts, at = list[str](), 0
     while found := quoted.search(text, at, end):
         (bare, cell, closing), (start, stop) = found.groups(), found.span()
         before = text[at:start].rstrip(" ")
         if not (before.endswith((mark, "\n")) or at == len(before) == 0):  # as in: 12" single
-            parts.append(text[at : (at := start + len(bare))])
+            parts.append(text[at : (at := found.end(1))])
         elif closing == "" and not last and cell.count("\n") < MAX_LINES_IN_CELL:
             done, newline, begun = "".join([*parts, before]).rpartition("\n")
             return done + newline, begun + text[start:]
         else:
             if not closing or ("\n" in cell and _are_rows(text, start, stop, mark, width)):
-                cell, stop = bare.replace('"', '""'), start + len(bare)
+                cell, stop = '""' + bare.replace('"', '""'), found.end(1)
             parts.append(before + '"' + cell.replace("\n", "\r") + '"')
             at = stop
     return "".join([*parts, text[at:end]]), text[end:]
@@ -278,10 +278,11 @@ def _row_a_line(text: str, mark: str, width: int, last: bool) -> tuple[str, str]
 def _are_rows(text: str, start: int, stop: int, mark: str, width: int) -> bool:
     """Whether the lines between two quotes are full rows, and not the prose of one cell."""
     inside = text[start:stop]
+    if (mark != "\t" and f"{mark} " in inside) or inside.count(mark) < 1 + (mark != "\t"):
+        return False
     lines = text[text.rfind("\n", 0, start) + 1 : text.index("\n", stop)].split("\n")
     full = [line.count(mark) == width - 1 and line[0] != mark for line in lines if line]
-    is_prose = mark != "\t" and (inside.count(mark) < 2 or f"{mark} " in inside)
-    return mark in inside and not is_prose and sum(full) > 0.7 * len(full)
+    return sum(full) > 0.7 * len(full)
 
 
 def _arrow_table(text: str, mark: str, width: int) -> tuple[Any, list[tuple[int, int]]]:

@@ -140,7 +140,10 @@ def are_latest(times: Any, rows: np.ndarray, pairs: np.ndarray, path: Path) -> n
     """Which of these rows of an Arrow column are the latest of their pair. No date is oldest."""
     import pyarrow.compute as pc
 
-    cells, group = times.take(rows).to_pylist(), np.unique(pairs, return_inverse=True)[1]
+    cells, group = (
+        times.take(rows).fill_null("").to_pylist(),
+        np.unique(pairs, return_inverse=True)[1],
+    )
     short = pc.extract_regex(times, _SHORT_DATE).drop_null()
     days = [pc.unique(pc.struct_field(short, part)).to_pylist() for part in ("first", "second")]
     day_first, month_first = (any(int(number) > 12 for number in part) for part in days)

@@ -40,10 +40,20 @@ class ItemFinder:
         def find(text: str) -> int:
             if (position := index.get(text)) is not None:
                 return position
+            if name_key(column) == "lineitemname":
+                return self.by_line_name(text)
             # pandas writes 12 as 12.0 in a column that has a gap.
-            return index.get(text.removesuffix(".0"), self._by_text.get(text.casefold(), UNKNOWN))
+            return index.get(text.removesuffix(".0"), self.by_name(text))
 
         return list(map(find, values))
+
+    def by_name(self, text: str) -> int:
+        return self._by_text.get(text.casefold(), UNKNOWN)
+
+    def by_line_name(self, text: str) -> int:
+        """In an order, a variant such as "Fern Mug - Small" stands for its product."""
+        found = self.by_name(text)
+        return self.by_name(text.rpartition(" - ")[0]) if found == UNKNOWN else found
 
     def _index_for(self, column: str, values: list[str], path: Path) -> dict[str, int]:
         """The id, or the items' column of the same name, unless another knows twice as many."""
@@ -81,10 +91,9 @@ class ItemFinder:
     def _by_text(self) -> dict[str, int]:
         found: dict[str, int] = {}
         for column in self.items.keys:
-            if column != self.items.id_column or roles.NAME.among([column]):
-                found |= self._index(column, str.casefold)
+            found |= self._index(column, str.casefold)
         keys = [name.casefold() for name in self.items.names]
         uses = Counter(keys)
         found |= {key: at if uses[key] == 1 else SHARED for at, key in enumerate(keys)}
         # A number could be mistaken for an id that is missing from the items.
-        return {key: at for key, at in found.items() if not key.isdigit()}
+        return {key: at for key, at in found.items() if key and not key.isdigit()}

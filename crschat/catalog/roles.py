@@ -76,3 +76,5 @@ STATUS = Column(
 ORDER = Column(
     _names("order_id order_number order_no order invoice invoice_no receipt transaction_id")
 )
+LINE_NAME = Column(_names("lineitem_name item_name product_name product_title"))
+"""For the rows of an order whose item has no id."""

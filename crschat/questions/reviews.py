@@ -1,5 +1,6 @@
 """Reviews, streamed from a file in any of the usual layouts and joined to their items."""
 
+import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -29,6 +30,7 @@ _STYLING = re.compile(
     r"</?(?:[abiu]|em|strong|span|font)(?: [^<>]{0,500})?>|\[/?(?:[biu]|h\d|spoiler)\]|\*\*|__",
     re.IGNORECASE,
 )
+_ENTITY = re.compile(r"&#?\w{2,6};")
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +77,13 @@ def _text(cell: Any) -> str:
     text = cell if isinstance(cell, str) else text_of(cell)
     if len(text) > LONGEST_REVIEW:
         raise ValueError(f"the text is over {LONGEST_REVIEW:,} characters")
-    return "\n".join(map(text_of, _STYLING.sub("", text).splitlines()))
+    if "<" in text or "[" in text or "*" in text or "_" in text:
+        text = _STYLING.sub("", text)
+    return "\n".join(map(text_of, _ENTITY.sub(_unescaped, text).splitlines()))
+
+
+def _unescaped(entity: re.Match[str]) -> str:
+    return html.unescape(entity[0])
 
 
 def _subject(record: dict[str, Any], text: str, ids: list[str], joined: list[Subject]) -> Subject:

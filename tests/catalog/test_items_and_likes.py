@@ -40,10 +40,11 @@ def test_a_low_rating_is_not_a_like(build, ratings, likes):
     assert liked(build(interactions=rated(*ratings)), ratings) == likes
 
 
-def test_user_ids_that_differ_in_case_stay_apart_but_are_reported(build):
-    result = build(interactions="user,item\nann,7\nANN,8\n")
-    assert result.likes == {("ann", "7"), ("ANN", "8")}
-    assert "only in case, which stay apart: 1\n  ANN" in result.report
+def test_letter_case_parts_generated_user_ids_but_not_typed_names(build):
+    result = build(interactions="user,item\nANN,8\nann,7\nann,007\n")
+    assert result.likes == {("ann", "7"), ("ann", "8"), ("ann", "007")}
+    assert "differ only in case: 1\n  ANN / ann" in result.report
+    assert build(interactions="user,item\naB1,7\nAb1,8\n").likes == {("aB1", "7"), ("Ab1", "8")}
 
 
 def test_the_threshold_can_be_set(build):

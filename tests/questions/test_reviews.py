@@ -93,7 +93,9 @@ def test_an_item_is_found_as_people_write_it(tmp_path, write_reviews, ours, thei
     assert (found.subject.category, found.subject.attributes) == ("a tent", ("red", "light"))
 
 
-@pytest.mark.parametrize("styled", ["<b>{}</b>", '<a href="x">{}</a>', "**{}**", "[b]{}[/b]"])
+@pytest.mark.parametrize(
+    "styled", ["<b>{}</b>", '<a href="x">{}</a>', "**{}**", "[b]{}[/b]", "&nbsp;{}"]
+)
 def test_styling_is_not_part_of_the_text(write_reviews, styled):
     [found], _ = read(write_reviews([f"Great for {styled.format('hiking')}."]))
     assert found.text == "Great for hiking."

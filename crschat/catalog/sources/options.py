@@ -6,10 +6,10 @@ from pathlib import Path
 
 from scipy.sparse import csr_array
 
-from crschat.catalog import items, likes
+from crschat.catalog import interactions, items, likes
 from crschat.catalog.raw import Items, ones
 from crschat.catalog.report import Report
-from crschat.catalog.tables import Columns, Headerless, open_table
+from crschat.catalog.tables import Column, Columns, Headerless, open_table
 from crschat.errors import CrschatError
 from crschat.progress import Progress
 
@@ -79,9 +79,11 @@ class Options:
             report.note("No interactions, so recommendations rest on attributes alone")
             return [], ones([], [], (0, len(catalog.ids)))
         named = {"user": self.user_column, "item": self.item_column, "rating": self.rating_column}
-        columns = {role: column.named(named.get(role)) for role, column in likes.COLUMNS.items()}
+        columns = {
+            role: column.named(named.get(role)) for role, column in interactions.COLUMNS.items()
+        }
         if self.rating_column == "none":
-            del columns["rating"]
+            columns["rating"] = Column(())
         return likes.read_likes(
             paths, catalog, report, progress, columns, min_rating=self.min_rating, layout=layout
         )

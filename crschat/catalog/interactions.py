@@ -1,0 +1,279 @@
+"""A file of interactions as arrays: who had which item, how many of it, and any rating."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from crschat.catalog import roles
+from crschat.catalog.cells import is_missing, number_of, text_of
+from crschat.catalog.ratings import YES, find_rating, parse_rating
+from crschat.catalog.references import SHARED, UNKNOWN, ItemFinder
+from crschat.catalog.report import Report
+from crschat.catalog.tables import (
+    Column,
+    Columns,
+    Headerless,
+    MissingColumn,
+    Table,
+    as_list,
+    name_key,
+    open_table,
+)
+from crschat.errors import CrschatError
+from crschat.progress import Progress
+
+COLUMNS = {
+    "user": roles.USER,
+    "item": roles.ITEM,
+    "rating": roles.RATING,
+    "count": roles.COUNT,
+    "time": roles.TIME,
+    "returned": roles.RETURNED,
+    "status": roles.STATUS,
+    "order": roles.ORDER,
+    "item's name": roles.LINE_NAME,
+}
+OWNER = "me"
+"""The one user of a library that names none."""
+
+_NOBODY = {"guest", "anonymous", "anon", "unknown", "undefined", "nil", "[deleted]", "(blank)"}
+_RETURNED = re.compile(r"(?:wc-)?(?:return|refund)(?:ed)?", re.IGNORECASE)
+_CANCELLED = re.compile(r"(?:wc-)?(?:cancell?(?:ed|ation)?|void(?:ed)?|failed)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column whose work is done once for each distinct cell: row i holds values[codes[i]]."""
+
+    values: list[str]
+    codes: np.ndarray
+
+    @classmethod
+    def of(cls, cells: Any) -> "Coded":
+        if cells.null_count == len(cells):
+            return cls([""], np.zeros(len(cells), np.int8))
+        coded = cells.fill_null("").dictionary_encode().combine_chunks()
+        values = coded.dictionary.to_pylist()
+        texts = [cell if cell.isascii() and cell.isalnum() else text_of(cell) for cell in values]
+        return cls(texts, coded.indices.to_numpy())
+
+    def each(self, convert: Callable[[str], object], dtype: type) -> np.ndarray:
+        converted: np.ndarray = np.array(list(map(convert, self.values)), dtype=dtype)
+        if (converted == converted[0]).all():
+            return np.full(len(self.codes), converted[0], dtype)
+        return converted.take(self.codes)
+
+    def at(self, row: int) -> str:
+        return self.values[int(self.codes[row])]
+
+    def uses(self, rows: np.ndarray | slice = slice(None)) -> Counter[str]:
+        counts, uses = np.bincount(self.codes[rows]), Counter[str]()
+        for code in np.flatnonzero(counts).tolist():
+            uses[self.values[code]] += int(counts[code])
+        return uses
+
+
+@dataclass(frozen=True)
+class Interactions:
+    """Of the rows that have a user and a known item."""
+
+    users: np.ndarray
+    items: np.ndarray
+    counts: np.ndarray
+    """Below 0 for a return."""
+    ratings: list[Any]
+    """Arrow arrays of text, as are the times."""
+    times: list[Any]
+    rating_column: str
+
+
+def read_interactions(
+    path: Path,
+    columns: Columns,
+    layout: Headerless | None,
+    finder: ItemFinder,
+    users: dict[str, int],
+    report: Report,
+    progress: Progress,
+) -> Interactions:
+    """`users` gains the number of each new user."""
+    with _opened(path, columns, finder, progress, layout) as table:
+        rows = _Rows(table, report)
+    usable = rows.whole()
+    user = rows.users(users, usable)
+    usable &= user >= 0
+    item = rows.items(finder, usable)
+    usable &= item >= 0
+    kept = slice(None) if usable.all() else usable
+    ratings, times = (rows.cells[role] for role in ("rating", "time"))
+    if kept is usable:
+        ratings, times = ratings.filter(usable), times.filter(usable)
+    [column] = table.mapping.get("rating", [""])
+    counts = rows.counts()[kept]
+    return Interactions(user[kept], item[kept], counts, ratings.chunks, times.chunks, column)
+
+
+@contextmanager
+def _opened(
+    path: Path, columns: Columns, finder: ItemFinder, progress: Progress, layout: Headerless | None
+) -> Iterator[Table]:
+    with ExitStack() as stack:
+        try:
+            table = stack.enter_context(open_table(path, columns, progress, layout))
+        except MissingColumn as error:
+            if error.role == "user" and columns["user"] == roles.USER and finder.is_from(path):
+                columns = {**columns, "user": replace(roles.USER, required=False)}
+            elif error.role or not (layout := _bare_layout(path, finder)):
+                raise
+            table = stack.enter_context(open_table(path, columns, progress, layout))
+        if columns["rating"].names:
+            find_rating(table)
+        if shared := finder.shared_column(table.header, columns["item"]):
+            table.choose("item", columns["item"].named(shared))
+        if table.mapping.get("item's name") == table.mapping["item"]:
+            table.choose("item's name", Column(()))
+        is_line_item = name_key(table.mapping["item"][0]).startswith("lineitem")
+        if is_line_item and "order" not in table.mapping:  # a bare name is then the order's
+            table.choose("order", Column(("name",)))
+        yield table
+
+
+def _bare_layout(path: Path, finder: ItemFinder) -> Headerless | None:
+    """Ratings with no header, as Amazon's come. The items tell which column is theirs."""
+    names = ("first", "second", "rating", "timestamp")
+    columns = {name: Column((name,)) for name in names[:2]}
+    for separator in (",", "\t", "::"):
+        trial = Headerless(separator, names)
+        with suppress(CrschatError), open_table(path, columns, layout=trial) as table:
+            rows = _Rows(table, Report())
+            first, second = (finder.known(rows[name].values) for name in columns)
+            if min(first, second) < 0.1 * max(first, second):
+                pair = ("item", "user") if first > second else ("user", "item")
+                return Headerless(separator, (*pair, *names[2:]))
+    return None
+
+
+class _Rows:
+    def __init__(self, table: Table, report: Report) -> None:
+        import pyarrow as pa
+
+        self._table, self._report, self._coded = table, report, dict[str, Coded]()
+        lines, chunks = [], {role: list[Any]() for role in table.columns}
+        for numbers, found in table.batches():
+            lines.append(np.asarray(numbers, dtype=np.int32))
+            for role, column in found.items():
+                chunks[role].append(_strings(next(iter(column.values()), None), len(numbers)))
+        self._lines = np.concatenate(lines)
+        self.cells = {role: pa.chunked_array(chunks[role]) for role in chunks}
+
+    def __getitem__(self, role: str) -> Coded:
+        return self._coded.get(role) or self._coded.setdefault(role, Coded.of(self.cells[role]))
+
+    def whole(self) -> np.ndarray:
+        """Which rows have an item, and no rating that cannot be read."""
+        ratings = self["rating"]
+        whole: np.ndarray = self["item"].each(bool, bool)
+        if not whole.all():
+            whole |= self["item's name"].each(bool, bool)
+        whole &= ~ratings.each(_fault_in_rating, bool)
+        for row in np.flatnonzero(~whole).tolist():
+            fault = _fault_in_rating(ratings.at(row)) or "no item"
+            self._table.broken.add(int(self._lines[row]), fault)
+        self._report.table(self._table, int(whole.sum()))
+        return whole
+
+    def users(self, numbers: dict[str, int], rows: np.ndarray) -> np.ndarray:
+        def number(name: str) -> int:
+            is_nobody = not name.isdigit() and (is_missing(name) or name.lower() in _NOBODY)
+            return UNKNOWN if is_nobody else numbers.setdefault(name, len(numbers))
+
+        if "user" not in self._table.mapping:
+            self._report.note(f"No user column, so this is one person's library: user {OWNER!r}")
+            return np.full(len(rows), number(OWNER))
+        user = self["user"].each(number, np.int64)
+        if (user < 0).any():
+            user = np.where(user < 0, self._in_order(user + 1) - 1, user)
+            guests = np.flatnonzero((user < 0) & self["order"].each(bool, bool))
+            user[guests] = [number(f"guest {self['order'].at(row)}") for row in guests.tolist()]
+            self._report.count("Guests' orders, each taken as a user", len(set(user[guests])))
+        if len(nobody := self._lines[rows & (user < 0)]):
+            if len(nobody) == rows.sum():
+                raise CrschatError(
+                    f"No row of {self._table.path} names a user: check --user-column."
+                )
+            first = f"(first: line {nobody[0]})"
+            self._report.note(f"Rows dropped, as they name no user: {len(nobody):,} {first}")
+        return user
+
+    def items(self, finder: ItemFinder, rows: np.ndarray) -> np.ndarray:
+        cells, table, report = self["item"], self._table, self._report
+        positions = finder.positions(cells.values, table.mapping["item"][0], table.path)
+        found: np.ndarray = np.array(positions, np.int64).take(cells.codes)
+        if "item's name" in table.mapping and (found < 0).any():
+            # A name stands in where the id is empty, but never overrules one.
+            by_name = self["item's name"].each(finder.by_line_name, np.int64)
+            found = np.where(cells.each(bool, bool), found, by_name)
+        unknown, shared = (cells.uses(rows & (found == fault)) for fault in (UNKNOWN, SHARED))
+        if unknown and not (rows & (found >= 0)).any():
+            raise CrschatError(
+                f"No item in {table.path} (such as {next(iter(unknown))[:40]!r}) is among the "
+                f"items (such as {finder.items.ids[0][:40]!r}): "
+                "check --item-column and --id-column."
+            )
+        report.count("Interactions dropped, as their item is not in the catalogue", unknown.total())
+        report.add("Items in interactions but not in the catalogue", dict(unknown.most_common()))
+        report.add("Interactions dropped, as several items have their name", shared.elements())
+        return found
+
+    def counts(self) -> np.ndarray:
+        def has_status(pattern: re.Pattern[str]) -> np.ndarray:
+            has = self["status"].each(lambda text: bool(pattern.fullmatch(text)), bool)
+            if has.any():
+                has |= (self._in_order(has) > 0) & ~self["status"].each(bool, bool)
+            return has
+
+        counts = self["count"].each(_count_in, np.float32)
+        returned = self["returned"].each(lambda text: text.lower() in YES or text == "1", bool)
+        returned |= has_status(_RETURNED)
+        counts[returned] = -np.maximum(np.abs(counts[returned]), 1)
+        counts[has_status(_CANCELLED)] = 0
+        return counts
+
+    def _in_order(self, values: np.ndarray) -> np.ndarray:
+        """The highest value in each row's order. Exports fill some cells on its first row only."""
+        orders = self["order"]
+        highest = np.zeros(len(orders.values), np.int64)
+        np.maximum.at(highest, orders.codes, values)
+        found: np.ndarray = highest[orders.codes] * orders.each(bool, bool)
+        return found
+
+
+def _strings(cells: Any, count: int) -> Any:
+    import pyarrow as pa
+
+    if cells is None:
+        return pa.nulls(count, pa.large_string())
+    if re.match("u?int|(large_)?string", str(getattr(cells, "type", ""))):
+        return cells.cast(pa.large_string())
+    texts = [c if type(c) is str and c.isascii() else text_of(c) for c in as_list(cells)]
+    return pa.array(texts, pa.large_string())
+
+
+def _fault_in_rating(cell: str) -> str:
+    try:
+        parse_rating(cell)
+    except ValueError as error:
+        return str(error)
+    return ""
+
+
+def _count_in(cell: str) -> float:
+    """One where it is not a number. Accounts write -2 as (2) or 2-."""
+    count = number_of(re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", cell))
+    return 1 if count is None else max(-1e9, min(count, 1e9))
