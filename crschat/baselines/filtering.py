@@ -13,7 +13,6 @@ from scipy.special import entr
 from crschat.catalog.catalog import Catalog, Dataset, row
 from crschat.progress import Progress
 from crschat.recommender.embeddings import Embeddings
-from crschat.recommender.manners import must_ask
 from crschat.recommender.policy import (
     MAX_TURNS,
     Candidate,
@@ -120,8 +119,6 @@ class Filtered(Outlook):
         return self._questions
 
     def prefers_asking(self, pace: Pace) -> bool:
-        if (forced := must_ask(self.evidence, pace)) is not None:
-            return forced
         last_turn = len(self.evidence.turns) == MAX_TURNS - 2
         return not last_turn and bool(self._questions) and self.asks()
 

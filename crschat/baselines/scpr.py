@@ -27,15 +27,12 @@ class Scpr(Baseline):
 
     def learn(self, cases: list[Case], rng: np.random.Generator, progress: Progress) -> Weights:
         from crschat.baselines.rewards import rewards_for
-        from crschat.recommender.qlearning import Situation, learn_q
-
-        def open_episode(index: int) -> Situation:
-            return Situation(self, cases[index].user, cases[index].evidence)
+        from crschat.recommender.qlearning import learn_q
 
         seeking = cases[0].evidence.seeking
         costs = (0.1, 0.999) if seeking == "one" else (self.turn_cost, self.discount)
         rewards = rewards_for(seeking, 0.01, *costs)
-        return learn_q(open_episode, len(cases), rewards, rng, progress)
+        return learn_q(self, cases, rewards, rng, progress)
 
 
 class Path(Filtered):

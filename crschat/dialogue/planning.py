@@ -4,7 +4,7 @@ from crschat.catalog.catalog import Catalog
 from crschat.dialogue.phrasebook import Phrasebook
 from crschat.dialogue.state import State
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Style, Turn
-from crschat.recommender.manners import likes_nothing_yet
+from crschat.recommender.manners import Move, next_move
 from crschat.recommender.policy import Evidence, Outlook, Pace
 
 
@@ -12,32 +12,30 @@ def plan(
     state: State, outlook: Outlook, words: Phrasebook, pace: Pace, style: Style
 ) -> Turn | None:
     """The move that follows `state.basis`, of which `outlook` is the policy's view."""
-    items = outlook.top()
-    if not len(items):
+    if not len(outlook.top()):
         return None
-    stranger = likes_nothing_yet(state.basis, pace)
-    asks = state.move == "ask" or (not state.move and (stranger or outlook.prefers_asking(pace)))
-    question = choose_question(state.basis, outlook, words, style) if asks else None
-    return question or RecommendationTurn(items=[words.catalog.item(item) for item in items])
+    asks = state.move == "ask" if state.move else None
+    move = next_move(words.catalog, state.basis, outlook, pace, asks, style == "usage")
+    question = _worded(move, state.basis, words, style)
+    return question or RecommendationTurn(items=[words.catalog.item(item) for item in move.items])
 
 
 def choose_question(
     evidence: Evidence, outlook: Outlook, words: Phrasebook, style: Style
 ) -> QuestionTurn | None:
+    move = next_move(words.catalog, evidence, outlook, "balanced", True, style == "usage")
+    return _worded(move, evidence, words, style)
+
+
+def _worded(move: Move, evidence: Evidence, words: Phrasebook, style: Style) -> QuestionTurn | None:
     """One thing at a time: the purpose, or an attribute within what is known of the purpose."""
-    if style == "usage" and (topic := outlook.purpose_question()):
-        return words.purpose_question(topic, evidence.purposes)
-    answered = {answer.attribute for answer in evidence.answers}
-    attributes = [
-        candidate.attribute
-        for candidate in outlook.questions()
-        if words.catalog.askable[candidate.attribute] and candidate.attribute not in answered
-    ]
+    if move.topic:
+        return words.purpose_question(move.topic, evidence.purposes)
     if style == "usage" and (topic := known_purpose(evidence, words.catalog)):
-        paired = (words.question_within(attribute, topic) for attribute in attributes)
+        paired = (words.question_within(attribute, topic) for attribute in move.attributes)
         if question := next(filter(None, paired), None):
             return question
-    return words.plain_question(attributes[0]) if attributes else None
+    return words.plain_question(move.attributes[0]) if move.attributes else None
 
 
 def known_purpose(evidence: Evidence, catalog: Catalog) -> str | None:

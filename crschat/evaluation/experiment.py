@@ -9,7 +9,7 @@ import numpy as np
 from crschat.catalog.catalog import Catalog, Dataset
 from crschat.cluster import Cluster
 from crschat.evaluation.protocols import Setting, cases_for
-from crschat.evaluation.recording import Records, Rule
+from crschat.evaluation.recording import Records
 from crschat.evaluation.runs import Run, Trial, cut_short, joined
 from crschat.evaluation.scores import Protocol, Scores, final_scores
 from crschat.evaluation.splits import Split, split_off_test, with_commonest_attributes
@@ -17,6 +17,7 @@ from crschat.evaluation.spreading import spread
 from crschat.progress import Progress, silent
 from crschat.recommender.policy import Pace
 from crschat.recommender.registry import DEFAULT_POLICY, policy_class
+from crschat.recommender.simulation import Rule
 
 
 @dataclass(frozen=True)

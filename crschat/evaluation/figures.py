@@ -3,10 +3,11 @@
 import numpy as np
 
 from crschat.evaluation.experiment import Outcome
-from crschat.evaluation.recording import NO_QUESTION, Rule
+from crschat.evaluation.recording import NO_QUESTION
 from crschat.evaluation.results import Results
 from crschat.evaluation.scores import score, turn_of_success
 from crschat.recommender.policy import PACES
+from crschat.recommender.simulation import Rule
 from crschat.reporting import statistics
 from crschat.reporting.charts import Chart, Point
 from crschat.reporting.statistics import Estimate

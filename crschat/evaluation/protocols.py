@@ -7,8 +7,8 @@ from scipy.sparse import csr_array
 
 from crschat.catalog.catalog import Dataset, row
 from crschat.evaluation.scores import Protocol, score
-from crschat.recommender.policy import LIST_SIZE, Evidence, Pace, Policy
-from crschat.recommender.simulation import Case, SimulatedUser, first_hit, list_after
+from crschat.recommender.policy import LIST_SIZE, Evidence, Pace, Policy, Rejection
+from crschat.recommender.simulation import Case, SimulatedUser, Situation, length, rollout
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,11 @@ def cases_for(training: Dataset, test: csr_array, setting: Setting, seed: int) -
 
 def play(policy: Policy, case: Case, setting: Setting) -> dict[str, float]:
     """One conversation's scores alone, with nothing recorded or stored."""
-    if setting.protocol == "budget":
-        turns, items = setting.questions, list_after(policy, case, setting.questions)
-    else:
-        turns, items = first_hit(policy, case, setting.pace)
-    hits = np.isin(np.arange(LIST_SIZE), case.user.hits(items))
+    rule = setting.questions if setting.protocol == "budget" else setting.pace
+    played = rollout(Situation(policy, case.user, case.evidence), rule)
+    turns, last = length(played), played[-1].step
+    places = case.user.hits(last.items) if isinstance(last, Rejection) else []
+    hits = np.isin(np.arange(LIST_SIZE), places)
     targets = np.array([len(case.user.targets)])
     scores = score(setting.protocol, hits[None], targets, np.array([turns]))
     return {metric: values.item() for metric, values in scores.items()}

@@ -3,9 +3,9 @@
 Stored records are keyed by this module's code, so scoring and reporting are kept out of it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache
 
 import numpy as np
 
@@ -13,15 +13,11 @@ from crschat.recommender.policy import (
     LIST_SIZE,
     MAX_TURNS,
     Answer,
-    Evidence,
-    Pace,
     Policy,
     Rejection,
 )
-from crschat.recommender.simulation import Case
+from crschat.recommender.simulation import Case, Rule, Situation, rollout
 
-Rule = Pace | int
-"""When lists are shown: as the policy likes at that pace, or after that many questions."""
 NO_QUESTION = -1
 
 
@@ -46,9 +42,18 @@ def record(policy: Policy, cases: Sequence[Case], rules: Sequence[Rule]) -> list
     """The records under each rule. A turn that several rules reach is computed once."""
     books = [_blank(cases, rule) for rule in rules]
     for row, case in enumerate(cases):
-        view = cache(partial(_View, policy, case, _Truth(case)))
+        start, aucs = Situation(policy, case.user, case.evidence), cache(_Truth(case).aucs)
         for rule, book in zip(rules, books, strict=True):
-            _converse(view, case, rule, book, row)
+            turns = rollout(start, rule)
+            # Under a budget, a policy that has run out of questions stays as it is.
+            turns += turns[-1:] * (rule + 1 - len(turns) if isinstance(rule, int) else 0)
+            for column, turn in enumerate(turns):
+                cell, now = (row, column), turn.before
+                book.item_auc[cell], book.attribute_auc[cell] = aucs(now)
+                if isinstance(turn.step, Answer):
+                    book.asked[cell], book.yes[cell] = turn.step.attribute, turn.step.reply == "yes"
+                if isinstance(rule, int) or isinstance(turn.step, Rejection):
+                    book.hits[cell][case.user.hits(now.move(asks=False).items)] = True
     return books
 
 
@@ -69,49 +74,11 @@ class _Truth:
         self.items = _sides(user.targets, case.evidence.ruled_out, len(user.catalog.ids))
         self.attributes = _sides(user.wanted, [], len(user.catalog.attributes))
 
-
-class _View:
-    """What a policy makes of one point in a conversation."""
-
-    def __init__(self, policy: Policy, case: Case, truth: _Truth, evidence: Evidence) -> None:
-        self.user, self.outlook = case.user, policy.consider(evidence)
-        self.item_auc = auc(self.outlook.scores, *truth.items)
-        embedding = np.asarray(self.outlook.embedding, np.float32)  # doubles take 5 times as long
-        self.attribute_auc = (
-            auc(policy.attribute_vectors @ embedding, *truth.attributes)
-            if len(embedding)
-            else np.nan
-        )
-
-    @cached_property
-    def answer(self) -> Answer | None:
-        """To the policy's best question, if it has any."""
-        questions = self.outlook.questions()
-        return self.user.answer(questions[0].attribute) if questions else None
-
-    @cached_property
-    def items(self) -> np.ndarray:
-        return self.outlook.top()
-
-
-def _converse(
-    view: Callable[[Evidence], _View], case: Case, rule: Rule, book: Records, row: int
-) -> None:
-    evidence = case.evidence
-    for turn in range(book.asked.shape[1]):
-        now, cell = view(evidence), (row, turn)
-        book.item_auc[cell], book.attribute_auc[cell] = now.item_auc, now.attribute_auc
-        asks = turn < rule if isinstance(rule, int) else now.outlook.prefers_asking(rule)
-        answer = now.answer if asks else None
-        if isinstance(rule, int) or not answer:
-            book.hits[cell][case.user.hits(now.items)] = True
-        if answer:
-            book.asked[cell], book.yes[cell] = answer.attribute, answer.reply == "yes"
-            evidence = evidence.after(answer)
-        elif not isinstance(rule, int):
-            if book.hits[cell].any():
-                return
-            evidence = evidence.after(Rejection(tuple(now.items.tolist())))
+    def aucs(self, now: Situation) -> tuple[float, float]:
+        embedding = np.asarray(now.outlook.embedding, np.float32)  # doubles take 5 times as long
+        appeal = now.policy.attribute_vectors @ embedding if len(embedding) else None
+        of_attributes = np.nan if appeal is None else auc(appeal, *self.attributes)
+        return auc(now.outlook.scores, *self.items), of_attributes
 
 
 def _blank(cases: Sequence[Case], rule: Rule) -> Records:

@@ -6,8 +6,9 @@ import numpy as np
 
 from crschat.evaluation import figures, tables
 from crschat.evaluation.experiment import Experiment
-from crschat.evaluation.recording import NO_QUESTION, Rule
+from crschat.evaluation.recording import NO_QUESTION
 from crschat.evaluation.results import Results
+from crschat.recommender.simulation import Rule
 from crschat.reporting.charts import Chart
 from crschat.reporting.measures import number
 from crschat.reporting.sections import Cell, Report, Section, tests_section

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from crschat.evaluation.experiment import Evaluation, Experiment, Outcome
-from crschat.evaluation.recording import Rule
 from crschat.recommender.policy import MAX_TURNS
+from crschat.recommender.simulation import Rule
 from crschat.reporting import statistics
 from crschat.reporting.measures import Contrast, Measure, corrected
 from crschat.reporting.statistics import Estimate

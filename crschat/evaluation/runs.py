@@ -9,11 +9,11 @@ import numpy as np
 
 from crschat.catalog.catalog import Dataset
 from crschat.evaluation import cache, fingerprints, recording
-from crschat.evaluation.recording import NO_QUESTION, Records, Rule
+from crschat.evaluation.recording import NO_QUESTION, Records
 from crschat.evaluation.trained import trained_policy, weights_path
 from crschat.progress import Progress
 from crschat.recommender.registry import modules_of, weights_owner
-from crschat.recommender.simulation import Case
+from crschat.recommender.simulation import Case, Rule
 
 CHUNK = 200
 

@@ -12,13 +12,13 @@ from crschat.catalog.catalog import Catalog, Dataset
 from crschat.cluster import Cluster
 from crschat.errors import CrschatError
 from crschat.evaluation import cache
-from crschat.evaluation.recording import Records, Rule, record
+from crschat.evaluation.recording import Records, record
 from crschat.evaluation.runs import Run, playing_code
 from crschat.evaluation.trained import train_weights, training_lock
 from crschat.progress import Progress, silent
 from crschat.recommender.policy import Evidence, Weights
 from crschat.recommender.registry import load_policy
-from crschat.recommender.simulation import Case, SimulatedUser
+from crschat.recommender.simulation import Case, Rule, SimulatedUser
 
 
 class _Training(NamedTuple):

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from crschat.evaluation.recording import NO_QUESTION, Rule
+from crschat.evaluation.recording import NO_QUESTION
 from crschat.evaluation.results import Entry, Results, label
 from crschat.language.text import listed
+from crschat.recommender.simulation import Rule
 from crschat.reporting.sections import Cell, Section
 from crschat.reporting.statistics import ALPHA
 

@@ -1,11 +1,13 @@
 """Creating and optimising the parameters that `networks` runs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
-from torch.nn.functional import embedding
+from torch.optim.adamw import adamw
 
 from crschat.progress import Progress, silent, track
 from crschat.recommender.policy import Weights
@@ -59,6 +61,45 @@ def new_refiner(rng: np.random.Generator, size: int) -> Tensors:
     )
 
 
+class Adam:
+    """AdamW through torch's function, as its class takes over a second to import a compiler."""
+
+    def __init__(self, tensors: list[torch.Tensor], decay: float = 0) -> None:
+        self._tensors, self._decay = tensors, decay
+        self._means = [torch.zeros_like(tensor) for tensor in tensors]
+        self._squares = [torch.zeros_like(tensor) for tensor in tensors]
+        self._steps = [torch.zeros(()) for _ in tensors]
+
+    @torch.no_grad()
+    def step(self, gradients: Sequence[torch.Tensor], rate: float) -> None:
+        settings: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "lr": rate}
+        adamw(
+            self._tensors,
+            [gradient.contiguous() for gradient in gradients],
+            self._means,
+            self._squares,
+            [],
+            self._steps,
+            fused=True,
+            amsgrad=False,
+            maximize=False,
+            weight_decay=self._decay,
+            **settings,
+        )
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """The tensors are small. On a busy machine, threads that wait for each other cost tenfold."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@_one_thread()
 def minimise(
     loss: Callable[[], torch.Tensor],
     parameters: Tensors,
@@ -70,29 +111,38 @@ def minimise(
 ) -> Weights:
     """Run AdamW on a loss that draws its own batch, with a learning rate that falls to zero."""
     free = [tensor for tensor in parameters.values() if tensor.requires_grad]
-    optimiser = torch.optim.AdamW(free, rate, weight_decay=decay, fused=True)
+    optimiser = Adam(free, decay)
     for step in track(range(steps), stage, progress):
-        optimiser.param_groups[0]["lr"] = rate * (1 - step / steps)
-        optimiser.zero_grad()
-        loss().backward()
-        optimiser.step()
+        gradients = torch.autograd.grad(loss(), free, materialize_grads=True)
+        optimiser.step(gradients, rate * (1 - step / steps))
     return {name: tensor.detach().numpy().copy() for name, tensor in parameters.items()}
 
 
+@_one_thread()
 def fit_tables(
     loss: Callable[[Lookup], torch.Tensor],
     tables: Tensors,
     rates: Sequence[float],
     progress: Progress,
 ) -> None:
-    """Take a step at each rate. Sparse updates keep its cost apart from the size of the tables."""
-    optimiser = torch.optim.SparseAdam(list(tables.values()))
+    """Take a step at each rate. Gradients are worked out only for the rows that were looked up."""
+    values = {name: table.detach() for name, table in tables.items()}
+    gradients = {name: torch.zeros_like(table) for name, table in values.items()}
+    optimiser = Adam(list(values.values()))
+    used: list[tuple[str, torch.Tensor, torch.Tensor]] = []
 
     def vectors(table: str, rows: np.ndarray) -> torch.Tensor:
-        return embedding(torch.from_numpy(rows), tables[table], sparse=True)
+        places = torch.from_numpy(rows.ravel()).long()
+        found = values[table].index_select(0, places).requires_grad_()
+        used.append((table, places, found))
+        return found.view(*rows.shape, -1)
 
     for rate in track(rates, "Learning embeddings", progress):
-        optimiser.param_groups[0]["lr"] = rate
-        optimiser.zero_grad()
         loss(vectors).backward()
-        optimiser.step()
+        for table, places, found in used:
+            if found.grad is not None:
+                gradients[table].index_add_(0, places, found.grad)
+        optimiser.step(list(gradients.values()), rate)
+        used.clear()
+        for gradient in gradients.values():
+            gradient.zero_()

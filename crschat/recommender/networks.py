@@ -4,6 +4,7 @@ Playing thus never waits for torch to load, and runs the very code that was trai
 """
 
 from collections.abc import Mapping
+from math import inf
 from types import ModuleType
 from typing import Any
 
@@ -16,7 +17,7 @@ def feed_forward(weights: Parameters, name: str, inputs: Array) -> Array:
     values = (inputs - weights[f"{name}.mean"]) * weights[f"{name}.scale"]
     depth = 0
     while f"{name}.{depth + 1}.weight" in weights:
-        values = linear(weights, f"{name}.{depth}", values).clip(min=0)
+        values = linear(weights, f"{name}.{depth}", values).clip(0, inf)
         depth += 1
     return linear(weights, f"{name}.{depth}", values)
 
@@ -36,7 +37,9 @@ def refine(xp: ModuleType, weights: Parameters, start: Array, said: Array, used:
 
 
 def linear(weights: Parameters, name: str, inputs: Array) -> Array:
-    return inputs @ weights[f"{name}.weight"] + weights[f"{name}.bias"]
+    outputs = inputs @ weights[f"{name}.weight"]
+    outputs += weights[f"{name}.bias"]
+    return outputs
 
 
 def masked_softmax(xp: ModuleType, logits: Array, used: Array) -> Array:

@@ -3,26 +3,25 @@
 One network has several heads, each with its own rewards, so a single training serves every pace.
 """
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
+from functools import partial
 
 import numpy as np
-import torch
 
-from crschat.progress import Progress, track
-from crschat.recommender.fitting import Tensors, minimise, new_feed_forward
-from crschat.recommender.networks import feed_forward
-from crschat.recommender.policy import MAX_TURNS, Evidence, Policy, Rejection, Weights
-from crschat.recommender.simulation import SimulatedUser
+from crschat.progress import Progress
+from crschat.recommender.manners import Move
+from crschat.recommender.networks import Array, feed_forward
+from crschat.recommender.policy import Answer, Policy, Weights
+from crschat.recommender.simulation import Case, Situation, Turn, practise, rollout
 
 ASK, RECOMMEND = 0, 1
 HIDDEN = 64
 BATCH = 256
-ROUNDS = 3
-STEPS_PER_ROUND = 2000
-TARGET_REFRESH = 100
+ROUNDS = 2
+MOST_STEPS = 800
+TARGET_REFRESH = 25
 EXPLORATION = 0.15
 STAGE = "Learning when to recommend"
 
@@ -32,6 +31,12 @@ class Outcome(IntEnum):
     NO = 1
     ACCEPTED = 2
     REJECTED = 3
+
+    @classmethod
+    def of(cls, turn: Turn) -> "Outcome":
+        if isinstance(turn.step, Answer):
+            return cls.YES if turn.step.reply == "yes" else cls.NO
+        return cls.ACCEPTED if turn.ndcg else cls.REJECTED
 
 
 @dataclass(frozen=True)
@@ -44,59 +49,24 @@ class Rewards:
     """For each head; it evens out their errors, and changes no head's choices."""
     per_ndcg: float = 1
     """What an accepted list earns besides, for each unit of its NDCG."""
+    impatient: bool = False
+    """Whether `by_outcome` is multiplied by the turn's number."""
+
+    def of(self, turn: Turn) -> np.ndarray:
+        """For each head."""
+        extra = self.per_ndcg * turn.ndcg if turn.ndcg else self.out_of_turns * turn.is_last
+        times = len(turn.before.evidence.turns) + 1 if self.impatient else 1
+        earned = times * self.by_outcome[Outcome.of(turn)] + extra
+        return np.asarray(earned * self.scales, np.float32)
 
 
-class Situation:
-    """A point in a simulated conversation. What follows it is worked out once, when needed."""
-
-    def __init__(self, policy: Policy, user: SimulatedUser, evidence: Evidence) -> None:
-        self.policy, self.user, self.evidence = policy, user, evidence
-        outlook = policy.consider(evidence)
-        self.state = outlook.state()  # type: ignore[attr-defined]
-        questions, items = outlook.questions(), outlook.top()
-        self.answer = user.answer(questions[0].attribute) if questions else None
-        self.rejection = Rejection(tuple(items.tolist()))
-        self.ndcg = user.ndcg(items)
-        self.turn = len(evidence.turns) + 1
-
-    def outcome(self, action: int) -> Outcome:
-        if action == ASK and self.answer:
-            return Outcome.YES if self.answer.reply == "yes" else Outcome.NO
-        return Outcome.ACCEPTED if self.ndcg else Outcome.REJECTED
-
-    def after(self, action: int) -> "Situation | None":
-        outcome = self.outcome(action)
-        if outcome == Outcome.ACCEPTED or self.turn == MAX_TURNS - 1:
-            return None
-        return self._rejected if outcome == Outcome.REJECTED else self._answered
-
-    @cached_property
-    def _answered(self) -> "Situation":
-        assert self.answer
-        return Situation(self.policy, self.user, self.evidence.after(self.answer))
-
-    @cached_property
-    def _rejected(self) -> "Situation":
-        return Situation(self.policy, self.user, self.evidence.after(self.rejection))
-
-
-Move = tuple[Situation, int]
-Asks = Callable[[Situation], bool]
-
-
-def play_out(start: Situation, asks: Asks) -> list[Move]:
-    moves = []
-    situation: Situation | None = start
-    while situation:
-        action = ASK if situation.answer and asks(situation) else RECOMMEND
-        moves.append((situation, action))
-        situation = situation.after(action)
-    return moves
+Memory = tuple[np.ndarray, ...]
+"""A state and, for each action, its rewards, the discount on what follows, and the next state."""
 
 
 def learn_q(
-    open_episode: Callable[[int], Situation],
-    episodes: int,
+    policy: Policy,
+    cases: Sequence[Case],
     rewards: Rewards,
     rng: np.random.Generator,
     progress: Progress,
@@ -107,66 +77,65 @@ def learn_q(
 
     `damping` scales the inputs down where they invite overfitting.
     """
-    heads = rewards.by_outcome.shape[1]
-    memory: list[Move] = []
-    network: Tensors = {}
+    from crschat.recommender import fitting  # only training needs torch
+
+    memory: list[Memory] = []
+    network: fitting.Tensors = {}
     weights: Weights = {}
-
-    def explorer() -> Asks:
-        head, patience = rng.integers(heads), rng.integers(10)
-
-        def asks(situation: Situation) -> bool:
-            if weights:
-                values = feed_forward(weights, "q", situation.state).reshape(heads, 2)[head]
-                greedy = values[ASK] > values[RECOMMEND]
-            else:
-                greedy = situation.turn <= patience
-            return bool(greedy != (rng.random() < EXPLORATION))
-
-        return asks
-
-    for number, batch in enumerate(np.array_split(rng.permutation(episodes), ROUNDS), 1):
-        for episode in track(batch.tolist(), f"{stage}, round {number} of {ROUNDS}", progress):
-            memory += play_out(open_episode(episode), explorer())
+    for number in range(ROUNDS):
+        explore, name = partial(_explore, weights, rewards), f"{stage}, round {number + 1}"
+        for episode in practise(policy, cases[number::ROUNDS], explore, name, progress):
+            memory += episode
+        parts = fitting.stack(memory)
         if not network:
-            states = np.stack([situation.state for situation, _ in memory])
-            network = new_feed_forward(rng, "q", states, HIDDEN, 2 * heads)
-            network["q.scale"] *= torch.tensor(damping)
-        weights = _replay(network, memory, rewards, rng)
+            outputs = 2 * rewards.by_outcome.shape[1]
+            network = fitting.new_feed_forward(rng, "q", parts[0].numpy(), HIDDEN, outputs)
+            network["q.scale"].numpy()[:] *= damping
+        steps = min(MOST_STEPS, 100 + len(memory) // 5)
+        weights = fitting.minimise(_Replay(network, parts, rng), network, steps, 0.005, 0.3)
     return weights
 
 
-def _replay(
-    network: Tensors, memory: list[Move], rewards: Rewards, rng: np.random.Generator
-) -> Weights:
-    outcomes = np.array([situation.outcome(action) for situation, action in memory])
-    following = [situation.after(action) for situation, action in memory]
-    goes_on = np.array([situation is not None for situation in following])
-    accepted = outcomes == Outcome.ACCEPTED
-    extra = rewards.per_ndcg * accepted * [situation.ndcg for situation, _ in memory]
-    extra += rewards.out_of_turns * (~goes_on & ~accepted)
-    earned = torch.tensor((rewards.by_outcome[outcomes] + extra[:, None]) * rewards.scales).float()
-    carried = torch.tensor(rewards.discount * goes_on[:, None], dtype=torch.float32)
-    states = torch.tensor(np.stack([situation.state for situation, _ in memory]))
-    landings = [after or before for after, (before, _) in zip(following, memory, strict=True)]
-    next_states = torch.tensor(np.stack([situation.state for situation in landings]))
-    can_ask = torch.tensor([situation.answer is not None for situation in landings])[:, None]
-    actions = torch.tensor([action for _, action in memory])
-    steps = min(STEPS_PER_ROUND, 200 + len(memory) // 6)
-    counter = iter(range(steps))
-    targets = earned.clone()
+def _explore(weights: Weights, rewards: Rewards, start: Situation) -> list[Memory]:
+    """One episode. A simulation can also tell what the other action would have brought."""
+    rng = np.random.default_rng(start.user.seed)
+    head, patience = rng.integers(rewards.by_outcome.shape[1]), rng.integers(10)
 
-    def values(inputs: torch.Tensor) -> torch.Tensor:
-        return feed_forward(network, "q", inputs).unflatten(1, (-1, 2))  # type: ignore[no-any-return]
+    def choose(now: Situation) -> Move:
+        if weights:
+            values = feed_forward(weights, "q", now.state).reshape(-1, 2)[head]
+            greedy = values[ASK] > values[RECOMMEND]
+        else:
+            greedy = len(now.evidence.turns) < patience
+        return now.move(asks=bool(greedy != (rng.random() < EXPLORATION)))
 
-    def loss() -> torch.Tensor:
-        if next(counter) % TARGET_REFRESH == 0:
-            with torch.no_grad():
-                ask, recommend = values(next_states).unbind(2)
-                future = torch.where(can_ask, torch.maximum(ask, recommend), recommend)
-                targets[:] = earned + carried * future
-        batch = torch.from_numpy(rng.integers(len(memory), size=BATCH))
-        taken = values(states[batch])[torch.arange(BATCH), :, actions[batch]]
-        return (taken - targets[batch]).square().mean()
+    def remember(now: Situation) -> Memory:
+        both = [now.play(now.move(asks=asks)) for asks in (True, False)]
+        return (
+            now.state,
+            np.stack([rewards.of(turn) for turn in both], -1),
+            np.array([rewards.discount * (not turn.is_last) for turn in both], np.float32),
+            np.stack([now.state if turn.is_last else turn.after.state for turn in both]),
+        )
 
-    return minimise(loss, network, steps, rate=0.003, decay=0.3)
+    return [remember(turn.before) for turn in rollout(start, choose)]
+
+
+class _Replay:
+    """The loss on a batch of memories, against targets that are refreshed now and then."""
+
+    def __init__(self, network: Array, memory: list[Array], rng: np.random.Generator) -> None:
+        self.network, self.rng, self.step = network, rng, 0
+        self.states, self.earned, self.carried, self.next_states = memory
+
+    def __call__(self) -> Array:
+        if self.step % TARGET_REFRESH == 0:
+            future = self._values(self.next_states).detach().amax(-1).swapaxes(1, 2)
+            self.targets = self.earned + self.carried[:, None] * future
+        self.step += 1
+        batch = self.rng.integers(len(self.states), size=BATCH)
+        return (self._values(self.states[batch]) - self.targets[batch]).square().mean()
+
+    def _values(self, states: Array) -> Array:
+        """With heads and actions as the last two axes."""
+        return feed_forward(self.network, "q", states).unflatten(-1, (-1, 2))

@@ -1,25 +1,39 @@
 """Simulated users, for training policies and for measuring them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from crschat.catalog.catalog import Catalog
+from crschat.cores import across_cores
+from crschat.progress import Progress, track
+from crschat.recommender.manners import Move, next_move
 from crschat.recommender.policy import (
     DISCOUNTS,
     MAX_TURNS,
     Answer,
     Evidence,
+    Outlook,
     Pace,
     Policy,
     Rejection,
     Reply,
+    Step,
+    Weights,
     best,
     commonest,
 )
 
+T = TypeVar("T")
+R = TypeVar("R")
+
+CASES_PER_TASK = 120
+FEWEST_ITEMS_TO_SPREAD = 500
+"""A smaller catalogue's practice is over before other processes have started."""
 FEWEST_USERS = 20
 MOST_MADE_UP = 12_000
 WANTED_SHARE = 0.2
@@ -52,11 +66,11 @@ class SimulatedUser:
         )
         return Answer(attribute, "yes" if (attribute in self.wanted) != errs else "no")
 
-    def hits(self, items: np.ndarray) -> np.ndarray:
+    def hits(self, items: Iterable[int]) -> list[int]:
         """The places in a list, from 0, that hold a target."""
-        return np.flatnonzero([item in self.targets for item in items.tolist()])
+        return [place for place, item in enumerate(items) if item in self.targets]
 
-    def ndcg(self, items: np.ndarray) -> float:
+    def ndcg(self, items: Iterable[int]) -> float:
         return float(DISCOUNTS[self.hits(items)].sum() / DISCOUNTS[: len(self.targets)].sum())
 
 
@@ -95,27 +109,117 @@ class Case:
         return replace(self, evidence=self.user.open(self.evidence))
 
 
-def first_hit(policy: Policy, case: Case, pace: Pace) -> tuple[int, np.ndarray]:
-    """The first list that holds a target, and its turn from 1. A failure has an empty list."""
-    evidence = case.evidence
-    for turn in range(1, MAX_TURNS):
-        outlook = policy.consider(evidence)
-        if outlook.prefers_asking(pace) and outlook.questions():
-            evidence = evidence.after(case.user.answer(outlook.questions()[0].attribute))
-        elif len(case.user.hits(items := outlook.top())):
-            return turn, items
-        else:
-            evidence = evidence.after(Rejection(tuple(items.tolist())))
-    return MAX_TURNS, np.zeros(0, np.intp)
+class Situation:
+    """A point in a simulated conversation. What follows it is worked out once, when needed."""
+
+    def __init__(self, policy: Policy, user: SimulatedUser, evidence: Evidence) -> None:
+        self.policy, self.user, self.evidence = policy, user, evidence
+        self._moves: dict[Pace | bool, Move] = {}
+        self._following: dict[Step, Situation] = {}
+
+    @cached_property
+    def outlook(self) -> Outlook:
+        return self.policy.consider(self.evidence)
+
+    @cached_property
+    def state(self) -> np.ndarray:
+        """What the network sees, of a policy that has one."""
+        return np.asarray(self.outlook.state())  # type: ignore[attr-defined]
+
+    def move(self, pace: Pace = "balanced", asks: bool | None = None) -> Move:
+        if (key := pace if asks is None else asks) not in self._moves:
+            catalog = self.policy.catalog
+            self._moves[key] = next_move(catalog, self.evidence, self.outlook, pace, asks)
+        return self._moves[key]
+
+    def play(self, move: Move) -> "Turn":
+        if move.attributes:
+            return Turn(self, self.user.answer(move.attributes[0]))
+        return Turn(self, Rejection(move.items), self.user.ndcg(move.items))
+
+    def after(self, step: Step) -> "Situation":
+        if step not in self._following:
+            self._following[step] = Situation(self.policy, self.user, self.evidence.after(step))
+        return self._following[step]
 
 
-def list_after(policy: Policy, case: Case, questions: int) -> np.ndarray:
-    """The list after that many questions, or as many as there are."""
-    evidence = case.evidence
-    for _ in range(questions):
-        for candidate in policy.consider(evidence).questions()[:1]:
-            evidence = evidence.after(case.user.answer(candidate.attribute))
-    return policy.consider(evidence).top()
+@dataclass(frozen=True)
+class Turn:
+    before: Situation
+    step: Answer | Rejection
+    """The answer, or the list that was shown. That was accepted after all if it has an `ndcg`."""
+    ndcg: float = 0
+
+    @property
+    def after(self) -> Situation:
+        return self.before.after(self.step)
+
+    @property
+    def is_last(self) -> bool:
+        return self.ndcg > 0 or len(self.before.evidence.turns) >= MAX_TURNS - 2
+
+
+Rule = Pace | int
+"""When lists are shown: as the policy likes at that pace, or after that many questions."""
+
+
+def rollout(
+    start: Situation, rule: Rule | Callable[[Situation], Move], until_a_list: bool = False
+) -> list[Turn]:
+    """Converse until a list holds a target or the turns run out; under a budget, until a list."""
+
+    def choose(now: Situation) -> Move:
+        if isinstance(rule, int):
+            return now.move(asks=len(turns) < rule)
+        return now.move(rule) if isinstance(rule, str) else rule(now)
+
+    def is_over(turn: Turn) -> bool:
+        listed = isinstance(turn.step, Rejection)
+        return listed if isinstance(rule, int) else turn.is_last or (listed and until_a_list)
+
+    turns: list[Turn] = []
+    while not (turns and is_over(turns[-1])):
+        now = turns[-1].after if turns else start
+        turns.append(now.play(choose(now)))
+    return turns
+
+
+def length(turns: list[Turn]) -> int:
+    """The turn of the first list that held a target, from 1. A failure counts MAX_TURNS."""
+    return len(turns) if turns[-1].ndcg else MAX_TURNS
+
+
+def practise(
+    policy: Policy,
+    cases: Sequence[Case],
+    play: Callable[[Situation], R],
+    stage: str,
+    progress: Progress,
+) -> list[R]:
+    """What `play` makes of the start of each case, on all cores. It may share no state."""
+    starts = range(0, len(cases), CASES_PER_TASK)
+    tasks = [cases[start : start + CASES_PER_TASK] for start in starts]
+    work = partial(_practise, type(policy), policy.catalog, policy.weights, play)
+    return [one for some in spread(policy.catalog, work, tasks, stage, progress) for one in some]
+
+
+def spread(
+    catalog: Catalog, work: Callable[[T], R], tasks: Sequence[T], stage: str, progress: Progress
+) -> list[R]:
+    """`work(task)` for each task, on all cores if the catalogue is large enough to gain by it."""
+    done = (across_cores if len(catalog.ids) >= FEWEST_ITEMS_TO_SPREAD else map)(work, tasks)
+    return [next(done) for _ in track(tasks, stage, progress)] + list(done)
+
+
+def _practise(
+    kind: Callable[[Catalog, Weights], Policy],
+    catalog: Catalog,
+    weights: Weights,
+    play: Callable[[Situation], R],
+    cases: Sequence[Case],
+) -> list[R]:
+    policy = kind(catalog, weights)
+    return [play(Situation(policy, case.user, case.evidence)) for case in cases]
 
 
 def hold_out(

@@ -20,7 +20,10 @@ def view(chat):
 
 def test_a_stranger_is_asked_first_even_when_the_policy_would_recommend(start):
     assert start(pace="quick").next().kind == "question"
-    assert start(pace="quick", likes=["Neon Tram"]).next().kind == "recommendation"
+    chat = start(pace="quick", likes=["Neon Tram"])
+    assert chat.next().kind == "question"
+    chat.answer("no")
+    assert chat.next().kind == "recommendation"
 
 
 def test_a_stranger_who_only_says_no_is_asked_on_but_not_for_ever(start):

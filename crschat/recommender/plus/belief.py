@@ -29,7 +29,7 @@ class Belief:
         for bit, items in enumerate(yeses):
             masks[items] |= 1 << bit
         present = np.bincount(masks) > 0
-        self.group = (np.cumsum(present) - 1)[masks]
+        self.group = (np.cumsum(present) - 1).take(masks)
         self.main, self.rates = main / max(main.sum(), 1e-300), rates
         self._besides = -np.expm1(-rates)
         self._only_main = self.main * (1 - self._besides)
@@ -53,18 +53,17 @@ class Belief:
         of each item in `pool` being wanted.
         """
         groups = self._misses.shape[1]
-        cells = rows * groups + self.group[items]
-
-        def missing(mass: np.ndarray) -> np.ndarray:
-            by_group = np.bincount(cells, mass[items], count * groups).reshape(count, groups)
-            return np.asarray(by_group @ self._misses.T)
-
-        unexplained = self._unexplained * np.exp(-missing(self.rates))
-        main_misses = self._main_misses - missing(self.main)
+        # As the two parts of one complex number, both masses are summed in a single pass.
+        held = np.zeros(count * groups, complex)
+        masses = (self.rates + 1j * self.main).take(items)
+        np.add.at(held, rows * groups + self.group.take(items), masses)
+        rates, main = np.stack([held.real, held.imag]).reshape(2, count, groups) @ self._misses.T
+        unexplained = self._unexplained * np.exp(-rates)
+        main_misses = self._main_misses - main
         joint = self._chances(self._group_lifts(unexplained, main_misses), pool)
         place = np.full(len(self.group), -1)
         place[pool] = np.arange(len(pool))
-        places = place[items]
+        places = place.take(items)
         pooled = np.flatnonzero(places >= 0)
         joint[rows[pooled], places[pooled]] = 0
         return ((unexplained * main_misses).sum(1) / self._likelihood).clip(0, 1), joint

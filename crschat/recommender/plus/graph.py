@@ -1,23 +1,40 @@
 """Summaries of who liked what. They describe items only, and grow in step with their number."""
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array, diags_array, vstack
 
 from crschat.catalog.catalog import row
 from crschat.recommender.plus.signals import BANDS
 from crschat.recommender.policy import Weights, best
 
 NEIGHBOURS = 160
+SIZE = 64
+ATTRIBUTE_WEIGHT = 1
 BLOCK = 512
 POWER_STEPS = 5
 
 
-def summarise(likes: csr_array, rng: np.random.Generator) -> Weights:
-    fans = likes.sum(0)
-    # A like counts for less from someone who likes much, and for an item that many like.
-    by_user = diags_array(1 / np.sqrt(likes.sum(1) + 1))
-    graph = (by_user @ likes @ diags_array(1 / np.sqrt(fans + 2))).astype(np.float32).tocsr()
-    return {"fans": fans, "spectrum": _spectrum(graph, rng), **_neighbours(graph)}
+def summarise(has: csr_array, seed: int, likes: csr_array) -> Weights:
+    rng, graph = np.random.default_rng(seed), _normalised(likes)
+    # An attribute counts as someone who likes all its items, which places those with few fans.
+    described = _normalised(vstack([likes, ATTRIBUTE_WEIGHT * has.T], "csr"))
+    return {
+        "fans": likes.sum(0),
+        "spectrum": directions(_spectrum(graph, BANDS[-1], rng)),
+        # The first singular vector only repeats popularity.
+        "items": directions(_spectrum(described, SIZE + 1, rng)[:, 1:]),
+        **_neighbours(graph),
+    }
+
+
+def directions(vectors: np.ndarray) -> np.ndarray:
+    return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6), np.float16)
+
+
+def _normalised(likes: csr_array) -> csr_array:
+    """A like counts for less from someone who likes much, and for an item that many like."""
+    by_user, by_item = (diags_array((likes.sum(a) + b) ** -0.5) for a, b in ((1, 1), (0, 2)))
+    return csr_array(by_user @ likes @ by_item, dtype=np.float32)
 
 
 def _neighbours(graph: csr_array) -> Weights:
@@ -36,9 +53,8 @@ def _neighbours(graph: csr_array) -> Weights:
     return {"neighbours": neighbours, "closeness": closeness}
 
 
-def _spectrum(graph: csr_array, rng: np.random.Generator) -> np.ndarray:
-    """Each item's direction among the graph's leading singular vectors (randomised SVD)."""
-    size = BANDS[-1]
+def _spectrum(graph: csr_array, size: int, rng: np.random.Generator) -> np.ndarray:
+    """Each item's place among the graph's leading singular vectors (randomised SVD)."""
     basis = rng.standard_normal((graph.shape[1], size + 16), np.float32)
     for _ in range(POWER_STEPS):
         for _ in range(2):
@@ -47,5 +63,4 @@ def _spectrum(graph: csr_array, rng: np.random.Generator) -> np.ndarray:
     projected = graph @ basis
     strengths, rotation = np.linalg.eigh(projected.T @ projected)
     vectors = (basis @ (rotation * strengths.clip(min=0)))[:, ::-1][:, :size]
-    vectors = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6)
-    return np.pad(vectors, ((0, 0), (0, size - vectors.shape[1]))).astype(np.float16)
+    return np.pad(vectors, ((0, 0), (0, size - vectors.shape[1])))

@@ -7,14 +7,15 @@ import numpy as np
 
 from crschat.catalog.catalog import Catalog, Dataset
 from crschat.progress import Progress
-from crschat.recommender.manners import must_ask
 from crschat.recommender.networks import feed_forward
 from crschat.recommender.plus.belief import Belief
 from crschat.recommender.plus.listing import MOST_REFUSED, compose, without_namesakes
+from crschat.recommender.plus.pacing import advantage_of_asking
 from crschat.recommender.plus.prior import starting_point
 from crschat.recommender.plus.purposes import PurposeBelief
 from crschat.recommender.plus.refiner import taste_shift
 from crschat.recommender.plus.selector import (
+    POOL,
     answerable,
     best_topic,
     expected_ndcg,
@@ -46,12 +47,12 @@ MOST_FROM_HISTORY = 3
 FIRST_WISH_TYPICALITY = 3
 """How much a stranger who has only said "jazz" means typical jazz, not a star who dabbles in it.
 It falls toward 1 as more is known."""
-WANTED_PER_LIKED = 1 / 9
 STRANGER_WANTS = 4
 
 
 class UpsRecPlus:
     knows_purposes = True
+    wanted_per_liked = 1 / 9
 
     def __init__(self, catalog: Catalog, weights: Weights) -> None:
         self.catalog, self.weights = catalog, weights
@@ -115,8 +116,6 @@ class PlusOutlook(Outlook):
         return topic
 
     def prefers_asking(self, pace: Pace) -> bool:
-        if (forced := must_ask(self.evidence, pace)) is not None:
-            return forced
         weights, place = self.policy.weights, PACES.index(pace)
         if self.evidence.seeking == "one":
             return advantage_of_asking(feed_forward(weights, "one.q", self.state()), place) > 0
@@ -127,7 +126,7 @@ class PlusOutlook(Outlook):
     def state(self) -> np.ndarray:
         """What the Q-network sees: confidence, the conversation so far, and the embedding."""
         wanted = self.chances.sum()
-        top = np.pad(self.chances[best(self.chances, 5 * LIST_SIZE)], (0, 5 * LIST_SIZE))
+        top = np.concatenate([self.chances[self._pool[: 5 * LIST_SIZE]], np.zeros(LIST_SIZE)])
         first, second = top[:LIST_SIZE], top[LIST_SIZE : 2 * LIST_SIZE]
         now, gain = expected_ndcg(first, wanted), self._questions[0].gain if self._questions else 0
         turns = self.evidence.turns
@@ -151,6 +150,10 @@ class PlusOutlook(Outlook):
         return np.concatenate([np.array(features, np.float32), self.embedding])
 
     @cached_property
+    def _pool(self) -> np.ndarray:
+        return best(self.chances, POOL)
+
+    @cached_property
     def _list(self) -> np.ndarray:
         yeses, noes = self._holders("yes"), self._holders("no")
         # A purpose lifts its staples so far that they would outweigh any no.
@@ -163,7 +166,7 @@ class PlusOutlook(Outlook):
     def _questions(self) -> list[Candidate]:
         unasked = self.catalog.askable.copy()
         unasked[[answer.attribute for answer in self.evidence.answers]] = False
-        ranked = rank_questions(self.catalog, self.belief, self.chances, unasked)
+        ranked = rank_questions(self.catalog, self.belief, self.chances, self._pool, unasked)
         if not self.evidence.purposes:
             return ranked
         return answerable(ranked, self.policy.signals.familiarity, self.evidence)
@@ -203,7 +206,7 @@ class PlusOutlook(Outlook):
             return 1
         if not self.evidence.history:
             return min(STRANGER_WANTS, 1 + len(self.catalog.ids) / 100)
-        return max(round(len(self.evidence.history) * WANTED_PER_LIKED), 1)
+        return max(round(len(self.evidence.history) * self.policy.wanted_per_liked), 1)
 
     def _refine(self) -> tuple[np.ndarray, np.ndarray]:
         """The refined embedding, and the belief's chances tilted toward it."""
@@ -217,9 +220,3 @@ class PlusOutlook(Outlook):
         chances = self.belief.chances * np.exp(self.policy.signals.items @ shift)
         chances *= self.belief.chances.sum() / max(chances.sum(), 1e-300)
         return self.start + shift, chances
-
-
-def advantage_of_asking(values: np.ndarray, dial: float) -> float:
-    """`values` holds (ask, recommend) for a row of turn costs; `dial` is a place in that row."""
-    ask, recommend = values.reshape(-1, 2).T
-    return float(np.interp(dial, np.arange(len(ask)), ask - recommend))

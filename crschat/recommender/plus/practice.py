@@ -1,42 +1,31 @@
 """Practice cases: simulated people whose targets the signals have not seen."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.sparse import csr_array
 
 from crschat.catalog.catalog import Catalog, row
-from crschat.recommender.policy import Evidence, Weights
+from crschat.recommender.policy import Evidence
 from crschat.recommender.simulation import Case, SimulatedUser, hold_out
 
-HELD_OUT_SHARE = 0.1
-CASES = 6000
-MOST_FOLDS = 3
+HELD_OUT_SHARE = 1 / 9
+CASES = 4000
+MOST_FOLDS = 2
 MOST_NAMED = 6
 """A practice stranger names fewer items than this."""
 
 
-@dataclass(frozen=True)
-class Fold:
-    seen: csr_array
-    held_out: csr_array
-    graph: Weights
-    """Summarised from `seen` alone."""
-
-    def cases(self, catalog: Catalog, rng: np.random.Generator, stranger: bool) -> list[Case]:
-        cases = []
-        for user in np.flatnonzero(np.diff(self.held_out.indptr)).tolist():
-            history = row(self.seen, user)
-            if stranger:
-                named = rng.permutation(history)[: rng.integers(MOST_NAMED)]
-                evidence = Evidence(likes=tuple(named.tolist()))
-            else:
-                evidence = Evidence(history=tuple(history.tolist()))
-            seed = int(rng.integers(2**31))
-            cases.append(
-                Case(SimulatedUser(catalog, row(self.held_out, user), seed), evidence, user)
-            )
-        return cases
+def practice_cases(
+    catalog: Catalog, seen: csr_array, held_out: csr_array, rng: np.random.Generator
+) -> tuple[list[Case], list[Case]]:
+    """Each user as a known user, and as a stranger, in random order."""
+    known, strangers = [], []
+    for person in rng.permutation(np.flatnonzero(np.diff(held_out.indptr))).tolist():
+        history = row(seen, person)
+        user = SimulatedUser(catalog, row(held_out, person), int(rng.integers(2**31)))
+        named = rng.permutation(history)[: rng.integers(MOST_NAMED)]
+        known.append(Case(user, Evidence(history=tuple(history.tolist())), person))
+        strangers.append(Case(user, Evidence(likes=tuple(named.tolist())), person))
+    return known, strangers
 
 
 def hold_out_folds(likes: csr_array, rng: np.random.Generator) -> list[csr_array]:

@@ -12,6 +12,8 @@ OBSCURE_SHARE = 0.3
 """The one item that someone seeks may be obscure or new, so their prior is flatter, and this share
 of it goes to little-liked items by their attributes alone."""
 DISLIKE_REACH = 20
+BLOCK = 1024
+"""So many items' activations fit the processor's cache."""
 
 
 def starting_point(
@@ -20,7 +22,9 @@ def starting_point(
     """The first embedding, and the prior over the items that the person does not know yet."""
     liked = np.unique(np.array(person.history + person.likes, np.intp))
     table = signals.of(liked, bool(person.history))
-    logits = feed_forward(weights, "prior", table)[:, 0] + weights.get("popularity", 0)
+    blocks = (table[first : first + BLOCK] for first in range(0, len(table), BLOCK))
+    logits = np.concatenate([feed_forward(weights, "prior", block)[:, 0] for block in blocks])
+    logits += weights.get("popularity", 0)
     near_dislikes = signals.near(np.array(person.dislikes, np.intp))
     penalty = np.log1p(DISLIKE_REACH * near_dislikes, dtype=float)
     penalty[liked] = 1e9

@@ -24,17 +24,16 @@ AFTER_A_SKIP = 0.4
 
 
 def rank_questions(
-    catalog: Catalog, belief: Belief, chances: np.ndarray, unasked: np.ndarray
+    catalog: Catalog, belief: Belief, chances: np.ndarray, pool: np.ndarray, unasked: np.ndarray
 ) -> list[Candidate]:
     """Open questions, best first; settled ones only when no open one is found.
 
-    `chances` are the belief's after refinement.
+    `chances` are the belief's after refinement, and `pool` holds the likeliest items.
     """
     wanted = max(belief.chances.sum(), 1)
     share = (catalog.holders @ (belief.chances / wanted).astype(np.float32)).clip(0, 1)
     rough_no = (1 - share) ** np.float32(wanted)
     rough = np.where(unasked, rough_no * (1 - rough_no), -np.inf)
-    pool = best(chances, POOL)
     candidates: list[Candidate] = []
     for attributes in np.split(best(rough, 6 * SHORTLIST), [SHORTLIST]):
         if len(attributes):

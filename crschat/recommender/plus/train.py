@@ -5,25 +5,40 @@ them have not seen. The item graph is then summarised once more, from every like
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from scipy.linalg import orthogonal_procrustes
 
-from crschat.catalog.catalog import Dataset
+from crschat.catalog.catalog import Catalog, Dataset
 from crschat.catalog.facts import FAME
-from crschat.progress import Progress, track
-from crschat.recommender.factorization import train_factorization
+from crschat.progress import Progress
 from crschat.recommender.newcomers import fame_offsets
-from crschat.recommender.plus.graph import summarise
+from crschat.recommender.plus.graph import directions, summarise
+from crschat.recommender.plus.pacing import train_pacing
 from crschat.recommender.plus.policy import UpsRecPlus
-from crschat.recommender.plus.practice import Fold, hold_out_folds
-from crschat.recommender.plus.train_pacing import train_pacing
-from crschat.recommender.plus.train_prior import train_prior
+from crschat.recommender.plus.practice import hold_out_folds, practice_cases
+from crschat.recommender.plus.train_prior import prior_sample, train_prior
 from crschat.recommender.plus.train_refiner import train_refiner
-from crschat.recommender.plus.validation import validate
-from crschat.recommender.policy import Weights
-from crschat.recommender.simulation import with_enough_users
+from crschat.recommender.policy import LIST_SIZE, Weights, best
+from crschat.recommender.simulation import (
+    Case,
+    Situation,
+    practise,
+    rollout,
+    spread,
+    with_enough_users,
+)
 
-MOST_RESERVED = 400
+MOST_RESERVED = 200
+QUESTIONS = 5
+"""Asked for the validation report."""
+
+
+class Practising(UpsRecPlus):
+    """A ninth of each history is held out, so this expects as many items as the final model."""
+
+    wanted_per_liked = 1 / 8
 
 
 def train(data: Dataset, seed: int, progress: Progress) -> Weights:
@@ -31,52 +46,63 @@ def train(data: Dataset, seed: int, progress: Progress) -> Weights:
     likes = with_enough_users(data.likes, catalog, rng)
     made_up = likes is not data.likes
     held_out = hold_out_folds(likes, rng)
-    fitted = train_factorization(likes - sum(held_out[1:], held_out[0]), catalog.has, rng, progress)
-    # As directions, and an attribute as the mean of its items, so that all three compare by angle.
-    items = _directions(fitted["items"])
-    attributes = _directions(catalog.holders @ (items * np.sqrt(likes.sum(0) + 1)[:, None]))
-    if made_up:
-        items = _directions(catalog.has @ attributes.astype(np.float32))
-    weights = {"items": items, "attributes": attributes}
-    folds = [
-        Fold(likes - part, part, summarise(likes - part, rng))
-        for part in track(held_out, "Mapping the items", progress)
-    ]
-    policies = [UpsRecPlus(catalog, weights | fold.graph) for fold in folds]
-    cases = [
-        (policy, case)
-        for policy, fold in zip(policies, folds, strict=True)
-        for case in fold.cases(catalog, rng, False) + fold.cases(catalog, rng, True)[::2]
-    ]
+    seen = [likes - part for part in held_out]
+    mapping = partial(summarise, catalog.has, seed)
+    final, *graphs = spread(catalog, mapping, [likes, *seen], "Mapping the items", progress)
+    # The networks practise in the first fold's space, so the final one is turned to match it.
+    rotation, _ = orthogonal_procrustes(final["items"].astype("f"), graphs[0]["items"].astype("f"))
+    final["items"] = directions(final["items"] @ rotation)
+    policies = [Practising(catalog, _with_attributes(catalog, g, made_up)) for g in graphs]
+    folds = [practice_cases(catalog, *pair, rng) for pair in zip(seen, held_out, strict=True)]
 
     # The validation report is on people whom the networks never practised on.
-    people = np.unique([case.person for _, case in cases if case.person < len(data.users)])
-    reserved = set(rng.permutation(people)[: min(len(people) // 10, MOST_RESERVED)].tolist())
-    checks = [(p, case) for p, case in cases if case.person in reserved and case.evidence.history]
-    cases = [(policy, case) for policy, case in cases if case.person not in reserved]
+    real = [case for case in folds[0][0] if case.person < len(data.users)]
+    checks = real[: min(len(real) // 10, MOST_RESERVED)]
+    reserved = {case.person for case in checks}
 
-    def learn(more: Weights) -> None:
-        for known in (weights, *(policy.weights for policy in policies)):
-            known.update(more)
+    def others(cases: list[Case]) -> list[Case]:
+        return [case for case in cases if case.person not in reserved]
 
-    learn(train_prior([(by.signals, case) for by, case in cases], made_up, rng, progress))
-    cases = [cases[index] for index in rng.permutation(len(cases))[: _cases_for(len(catalog.ids))]]
+    policy, samples = policies[0], []
+    for by, (known, strangers) in zip(policies, folds, strict=True):
+        cases = others(known + strangers[::2])
+        samples += practise(by, cases, prior_sample, "Gathering signals", progress)
+    learned = train_prior(samples, made_up, rng, progress)
+    policy.weights |= learned
+    known, strangers = (cases[: _cases_for(len(catalog.ids))] for cases in folds[0])
     if catalog.attributes:
-        learn(train_refiner(cases, rng, progress))
-    learn(train_pacing(cases, rng, progress))
+        some = others(known[: len(known) // 5 + 10] + strangers[-len(known) // 4 - 10 :])
+        learned |= train_refiner(policy, some, rng, progress)
+        policy.weights |= learned
+    learned |= train_pacing(policy, known, strangers, rng, progress)
     if checks:
-        learn(validate(checks[:MOST_RESERVED], progress))
+        scores = practise(policy, checks, _validate, "Validating", progress)
+        learned["validation"] = np.array([len(checks), *np.mean(scores, 0), QUESTIONS], np.float32)
     if FAME in catalog.facts.numbers:
-        weights["popularity"] = fame_offsets(replace(data, likes=likes))
+        learned["popularity"] = fame_offsets(replace(data, likes=likes))
     elif made_up and data.likes.nnz:  # single purchases tell no tastes, but they tell what sells
-        weights["popularity"] = np.log1p(data.likes.sum(0), dtype=np.float32)
-    return weights | summarise(likes, rng)
+        learned["popularity"] = np.log1p(data.likes.sum(0), dtype=np.float32)
+    return _with_attributes(catalog, final, made_up) | learned
+
+
+def _with_attributes(catalog: Catalog, graph: Weights, made_up: bool) -> Weights:
+    """An attribute is the mean of its items, so that it compares with them by angle."""
+    items = graph["items"]
+    attributes = directions(catalog.holders @ (items * np.sqrt(graph["fans"] + 1)[:, None]))
+    if made_up:
+        items = directions(catalog.has @ attributes.astype(np.float32))
+    return graph | {"items": items, "attributes": attributes}
 
 
 def _cases_for(items: int) -> int:
     """A small catalogue needs little practice, and in a large one each simulated turn is slow."""
-    return min(40 + items, max(40_000_000 // items, 600))
+    return min(20 + items // 3, 1800, max(15_000_000 // items, 400))
 
 
-def _directions(vectors: np.ndarray) -> np.ndarray:
-    return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9), np.float16)
+def _validate(start: Situation) -> list[float]:
+    """NDCG of the most popular items, of the first list, and of the list after some questions."""
+    fans = start.policy.weights["fans"].astype(float)
+    fans[start.evidence.ruled_out] = -np.inf
+    opened = Situation(start.policy, start.user, start.user.open(start.evidence))
+    lists = (rollout(start, 0), rollout(opened, QUESTIONS))
+    return [start.user.ndcg(best(fans, LIST_SIZE)), *(turns[-1].ndcg for turns in lists)]

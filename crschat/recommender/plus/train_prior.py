@@ -1,27 +1,30 @@
 """Fitting the network that blends the signals into a prior over items."""
 
 import numpy as np
-import torch
 
-from crschat.progress import Progress, track
-from crschat.recommender.fitting import minimise, new_feed_forward, stack
+from crschat.progress import Progress
 from crschat.recommender.networks import feed_forward
 from crschat.recommender.plus.signals import ATTRIBUTE_MATCHES, Signals
 from crschat.recommender.policy import Weights
-from crschat.recommender.simulation import Case
+from crschat.recommender.simulation import Situation
 
 LAYERS = (64, 32, 1)
 TARGETS = 8
 OTHERS = 120
 BATCH = 48
-EPOCHS = 12
+EPOCHS = 9
+
+Sample = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def train_prior(
-    cases: list[tuple[Signals, Case]], made_up: bool, rng: np.random.Generator, progress: Progress
+    samples: list[Sample], made_up: bool, rng: np.random.Generator, progress: Progress
 ) -> Weights:
     """Maximise the likelihood of held-out items, by a sampled softmax over the catalogue."""
-    samples = [_sample(*pair, rng) for pair in track(cases, "Gathering signals", progress)]
+    import torch
+
+    from crschat.recommender.fitting import minimise, new_feed_forward, stack
+
     signals, corrections, wanted = stack(samples)
     network = new_feed_forward(rng, "prior", signals[:, TARGETS:].flatten(0, 1).numpy(), *LAYERS)
     if made_up:
@@ -29,19 +32,19 @@ def train_prior(
         network["prior.scale"][ATTRIBUTE_MATCHES.stop :] = 0
 
     def loss() -> torch.Tensor:
-        batch = torch.from_numpy(rng.integers(len(cases), size=BATCH))
+        batch = torch.from_numpy(rng.integers(len(samples), size=BATCH))
         logits = feed_forward(network, "prior", signals[batch])[..., 0]
         everything = torch.logsumexp(logits + corrections[batch], 1, keepdim=True)
         return ((everything - logits[:, :TARGETS]) * wanted[batch]).sum() / BATCH  # type: ignore[no-any-return]
 
-    steps = EPOCHS * len(cases) // BATCH + 50
+    steps = EPOCHS * len(samples) // BATCH + 50
     return minimise(loss, network, steps, 0.01, 0.05, "Learning the prior", progress)
 
 
-def _sample(
-    signals: Signals, case: Case, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def prior_sample(case: Situation) -> Sample:
     """Signals of some targets and some other items, how many items each stands for, and weights."""
+    signals: Signals = case.policy.signals  # type: ignore[attr-defined]
+    rng = np.random.default_rng(case.user.seed)
     liked = np.array(case.evidence.ruled_out, np.intp)
     every_target = np.array(sorted(case.user.targets))
     targets = rng.permutation(every_target)[:TARGETS]

@@ -1,31 +1,32 @@
 """Fitting the refiner to what the belief leaves out: that a person's wanted items go together."""
 
-import numpy as np
-import torch
+from typing import cast
 
-from crschat.progress import Progress, track
-from crschat.recommender.fitting import minimise, new_refiner, stack, trainable
+import numpy as np
+
+from crschat.progress import Progress
 from crschat.recommender.plus.policy import UpsRecPlus
 from crschat.recommender.plus.refiner import taste_shift
 from crschat.recommender.policy import Weights
-from crschat.recommender.simulation import Case
+from crschat.recommender.simulation import Case, Situation, practise
 
 ANSWERS = 8
-MOST_CASES = 2000
 TARGETS = 4
 OTHERS = 60
 BATCH = 128
-STEPS = 200
+MOST_STEPS = 120
 PENALTY = 0.02
 
 
 def train_refiner(
-    cases: list[tuple[UpsRecPlus, Case]], rng: np.random.Generator, progress: Progress
+    policy: UpsRecPlus, cases: list[Case], rng: np.random.Generator, progress: Progress
 ) -> Weights:
     """Rank targets above items drawn from the belief, so that only its errors are left to learn."""
-    policy = cases[0][0]
-    chosen = cases[:MOST_CASES]
-    samples = [_sample(by, case, rng) for by, case in track(chosen, "Simulating answers", progress)]
+    import torch
+
+    from crschat.recommender.fitting import minimise, new_refiner, stack, trainable
+
+    samples = practise(policy, cases, _sample, "Simulating answers", progress)
     starts, liked, said, signs, items = stack(samples)
     item_vectors = torch.tensor(policy.signals.items)
     attribute_vectors = torch.tensor(policy.attribute_vectors)
@@ -34,7 +35,7 @@ def train_refiner(
     network["refiner.update.weight"].data *= 0.1
 
     def loss() -> torch.Tensor:
-        batch = torch.from_numpy(rng.integers(len(samples), size=BATCH))
+        batch = torch.from_numpy(rng.integers(len(samples), size=min(BATCH, len(samples))))
         answers = attribute_vectors[said[batch]]
         shift = taste_shift(torch, network, starts[batch], liked[batch], answers, signs[batch])
         logits: torch.Tensor = (item_vectors[items[batch]] @ shift[..., None])[..., 0]
@@ -42,11 +43,13 @@ def train_refiner(
         # The belief leaves little to learn, so the network would soon learn noise.
         return misfit + PENALTY * network["refiner.update.weight"].square().sum()
 
-    return minimise(loss, network, STEPS, 0.01, 0, "Learning the refiner", progress)
+    steps = min(MOST_STEPS, len(samples))
+    return minimise(loss, network, steps, 0.01, 0, "Learning the refiner", progress)
 
 
-def _sample(policy: UpsRecPlus, case: Case, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+def _sample(case: Situation) -> tuple[np.ndarray, ...]:
     """A conversation cut short. Its questions come from likely items, to spare the selector."""
+    policy, rng = cast(UpsRecPlus, case.policy), np.random.default_rng([case.user.seed, 1])
     evidence = case.user.open(case.evidence) if rng.random() < 0.8 else case.evidence
     chances = policy.consider(evidence).chances
     likely = [policy.catalog.attributes_of(item) for item in _draw(chances, ANSWERS, rng)]

@@ -12,7 +12,6 @@ from scipy.special import softmax
 from crschat.catalog.catalog import Catalog, Dataset
 from crschat.progress import Progress
 from crschat.recommender.embeddings import Embeddings
-from crschat.recommender.manners import must_ask
 from crschat.recommender.networks import feed_forward, refine
 from crschat.recommender.policy import (
     DISCOUNTS,
@@ -109,8 +108,6 @@ class UpsRecOutlook(Outlook):
         return self._questions
 
     def prefers_asking(self, pace: Pace) -> bool:
-        if (forced := must_ask(self.evidence, pace)) is not None:
-            return forced
         values = feed_forward(self.policy.weights, "q", self.state())
         ask, recommend = values.reshape(-1, 2)[PACES.index(pace)]
         return bool(ask > recommend)

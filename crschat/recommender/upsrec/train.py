@@ -12,8 +12,8 @@ from crschat.recommender.factorization import sample_attributes, train_factoriza
 from crschat.recommender.fitting import minimise, new_refiner
 from crschat.recommender.networks import refine
 from crschat.recommender.policy import MAX_TURNS, Evidence, Weights
-from crschat.recommender.qlearning import Rewards, Situation, learn_q
-from crschat.recommender.simulation import SimulatedUser, hold_out, with_enough_users
+from crschat.recommender.qlearning import Rewards, learn_q
+from crschat.recommender.simulation import Case, SimulatedUser, hold_out, with_enough_users
 from crschat.recommender.upsrec.policy import UpsRec
 
 VALIDATION_SHARE = 2 / 9
@@ -21,7 +21,7 @@ JACCARD_LIMIT = 0.33
 REFINER_PENALTY = 0.002
 REFINER_STEPS = 2000
 BATCH = 512
-EPISODES = 1800
+EPISODES = 600
 # SCPR's rewards for a yes, a no, an accepted and a rejected list. `balanced` is the paper's policy;
 # the other paces add a cost or a bonus to each turn.
 REWARDS = Rewards(
@@ -48,12 +48,11 @@ def train(data: Dataset, seed: int, progress: Progress) -> Weights:
     policy = UpsRec(catalog, weights | _validation_weights(validation - targets))
     users = rng.permutation(np.flatnonzero(np.diff(targets.indptr)))[:EPISODES].tolist()
 
-    def open_episode(index: int) -> Situation:
-        user = SimulatedUser(catalog, row(targets, users[index]), seed=int(rng.integers(2**31)))
-        known = Evidence(tuple(row(training, users[index]).tolist()), users[index])
-        return Situation(policy, user, user.open(known))
+    def case(user: int) -> Case:
+        simulated = SimulatedUser(catalog, row(targets, user), seed=int(rng.integers(2**31)))
+        return Case(simulated, Evidence(tuple(row(training, user).tolist()), user)).opened()
 
-    weights |= learn_q(open_episode, len(users), REWARDS, rng, progress)
+    weights |= learn_q(policy, [case(user) for user in users], REWARDS, rng, progress)
     return weights | _validation_weights(validation)
 
 

@@ -36,7 +36,8 @@ class ToyOutlook(Outlook):
         self.scores[evidence.ruled_out] = -np.inf
 
     def questions(self):
-        worth = np.where(self.said == 0, self.policy.worth(self), -np.inf)
+        unasked = (self.said == 0) & self.policy.catalog.askable
+        worth = np.where(unasked, self.policy.worth(self), -np.inf)
         return [Candidate(attribute, 0) for attribute in best(worth, 1).tolist()]
 
     def prefers_asking(self, pace):
