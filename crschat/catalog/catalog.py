@@ -1,12 +1,13 @@
 """What can be recommended, and who liked what."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from crschat.catalog.facts import Facts
+from crschat.catalog.facts import ALSO_CALLED, SAME_AS, Facts
 from crschat.catalog.purposes import SUITS, Purposes
 
 ENOUGH_TO_PAIR = 5
@@ -74,6 +75,17 @@ class Catalog:
 
     def items_with(self, attribute: int) -> np.ndarray:
         return row(self.holders, attribute)
+
+    def main(self, item: int) -> int:
+        """The item that this one is another name for, which is mostly itself."""
+        same = self.facts.texts.get(SAME_AS)
+        return self.item_index.get(same[item], item) if same and same[item] else int(item)
+
+    def namings(self) -> Iterator[tuple[str, int]]:
+        """Every name, with the item that it finds."""
+        yield from ((name, self.main(item)) for item, name in enumerate(self.names))
+        for item, others in enumerate(self.facts.texts.get(ALSO_CALLED, ())):
+            yield from ((name, item) for name in others.split("; ") if name)
 
     def suiting(self, topic: str) -> np.ndarray:
         """For each attribute, how many of its items suit a purpose or a group of them.

@@ -8,8 +8,12 @@ import numpy as np
 YEAR = "year"
 FAME = "fame"
 """Any number that grows in step with how popular an item is today: listeners, sales, votes."""
+SAME_AS = "same as"
+"""The id of the item that this one is another name for. It is then never offered itself."""
 START = "start with"
 """Where to begin with an item, such as an artist's best-known track."""
+ALSO_CALLED = "also called"
+"""Other names by which an item is found, with "; " between them."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,10 +47,12 @@ class Labels:
     attributes: Table = field(default_factory=dict)
     groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
     aliases: Mapping[str, str] = field(default_factory=dict)
+    only: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The attributes of which an item needs one to be offered for a purpose."""
 
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys([*self.items, *self.attributes]))
+        return list(dict.fromkeys([*self.items, *self.attributes, *self.only]))
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,9 @@ def estimate(
         summed += weight * values
     usual = softmax(sources.prior + appeal)
     chances = total + np.exp(shrinkage) * softmax(sources.prior + appeal + blend, 1)
+    for name, needed in labels.only.items():
+        holders = catalog.holders[[catalog.attribute_index[attribute] for attribute in needed]]
+        chances[names.index(name), holders.sum(0) == 0] = 0
     fit = np.log(chances / chances.sum(1, keepdims=True) / usual + 1e-9, dtype=np.float32)
     pulls = dict(zip([*APPEAL, *FIT], weights, strict=True))
     directions = pulls["direction of reviews"] * sources.direction(total)

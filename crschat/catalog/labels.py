@@ -61,6 +61,7 @@ class _Reader:
         self._attribute_fits: Fits = defaultdict(lambda: defaultdict(list))
         self._groups: dict[str, dict[str, None]] = defaultdict(dict)
         self._aliases: dict[str, str] = {}
+        self._only: dict[str, list[str]] = defaultdict(list)
 
     def take(self, row: dict[str, str]) -> str | None:
         """Returns what is wrong with the row, if anything is."""
@@ -77,6 +78,12 @@ class _Reader:
             return None
         if bool(item) == bool(attribute):
             return "give either an item or an attribute"
+        if attribute and row["fit"].casefold() == "only":
+            # To pass over an unknown name would offer everything.
+            if not (needed := self._attributes.get(spelling_key(attribute))):
+                return f"no item has the attribute {attribute!r:.40}"
+            self._only[purpose].append(needed)
+            return None
         if fit is None or not -2 <= fit <= 2:
             return f"the fit must be from -2 to 2, not {row['fit']!r:.20}"
         if attribute:
@@ -97,10 +104,10 @@ class _Reader:
             {p: {key: round(fmean(fits), 2) for key, fits in row.items()} for p, row in t.items()}
             for t in (self._item_fits, self._attribute_fits)
         )
-        known = {*items, *attributes}
+        known = {*items, *attributes, *self._only}
         groups = {g: [p for p in members if p in known] for g, members in self._groups.items()}
         groups = {
             g: members for g, members in groups.items() if len(members) > 1 and g not in known
         }
         aliases = {alias: purpose for alias, purpose in self._aliases.items() if purpose in known}
-        return Labels(items, attributes, groups, aliases)
+        return Labels(items, attributes, groups, aliases, dict(self._only))

@@ -10,6 +10,8 @@ import safetensors.numpy
 
 SUITS = np.log(1.5)
 """The fit above which an item is said to suit a purpose."""
+BARRED = -20
+"""The fit below which an item is never offered for a purpose, however well it suits the person."""
 _ARRAYS = ("fit", "shares", "appeal", "directions")
 
 
@@ -62,6 +64,11 @@ class Purposes:
         members = list(self.topics[topic])
         shares = self.shares[members] / self.shares[members].sum()
         return np.asarray(np.log(shares @ np.exp(self.fit[members])))
+
+    def barred(self, topics: Collection[str]) -> np.ndarray:
+        """The items that must not be offered to someone who has affirmed all these topics."""
+        bars = [(self.fit[list(self.topics[topic])] < BARRED).all(0) for topic in topics]
+        return np.flatnonzero(np.any(bars, 0))
 
     def without(self, topics: Collection[str]) -> "Purposes":
         kept = [at for at, name in enumerate(self.names) if name not in topics]

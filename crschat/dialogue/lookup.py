@@ -25,7 +25,7 @@ class Lookup:
     def item(self, item: ItemRef) -> int:
         name = item.id if isinstance(item, Item) else str(item)
         if name in self._catalog.item_index:
-            return self._catalog.item_index[name]
+            return self._catalog.main(self._catalog.item_index[name])
         found = None if isinstance(item, Item) else self.named(name, typos=True)
         if found is None:
             near = [self._catalog.names[i] for i in self.complete(name, 3)]

@@ -9,7 +9,7 @@ import numpy as np
 from crschat.catalog.catalog import Catalog
 from crschat.dialogue.turns import QuestionTurn
 from crschat.language.limits import years
-from crschat.language.names import ItemNames, NameIndex, index_items
+from crschat.language.names import ItemNames, NameIndex, index_namings
 from crschat.language.text import listed
 from crschat.language.wishes import Wishes
 from crschat.questions.bank import Question
@@ -66,7 +66,7 @@ class Phrasebook:
 
     @cached_property
     def item_names(self) -> NameIndex:
-        return index_items(self.catalog.names)
+        return index_namings(self.catalog.namings())
 
     @cached_property
     def years(self) -> np.ndarray:

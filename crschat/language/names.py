@@ -168,8 +168,11 @@ def _title(name: str) -> str:
 
 
 def index_items(names: Sequence[str]) -> NameIndex:
-    forms = ({name, _title(name)} for name in names)
-    return NameIndex((form, item) for item, own in enumerate(forms) for form in own)
+    return index_namings(zip(names, range(len(names)), strict=True))
+
+
+def index_namings(namings: Iterable[tuple[str, int]]) -> NameIndex:
+    return NameIndex((form, item) for name, item in namings for form in {name, _title(name)})
 
 
 def _short_forms(name: str, household: bool) -> Iterator[str]:

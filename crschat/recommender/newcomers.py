@@ -55,7 +55,8 @@ def _fame(catalog: Catalog, fans: np.ndarray) -> np.ndarray:
         rate = np.quantile(fame[both] / (fans[both] + 1), 0.1)
     else:
         rate = np.median(fame[stated]) / np.median(fans + 1) if stated.any() else 1
-    return np.asarray(np.where(stated, fame, rate * (fans + 1)))
+    offered = [catalog.main(item) == item for item in range(len(fans))]
+    return np.asarray(np.where(stated, fame, rate * (fans + 1)) * np.where(offered, 1, 1e-9))
 
 
 def _borrowed_fans(catalog: Catalog, likes: csr_array, rng: np.random.Generator) -> csr_array:

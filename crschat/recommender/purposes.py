@@ -73,7 +73,10 @@ class _Heeding:
             return outlook
         purposes = self.catalog.purposes
         *chances, none = purpose_chances(purposes, evidence.purposes)
-        return _Reranked(outlook, none + np.array(chances, np.float32) @ np.exp(purposes.fit))
+        lift = none + np.array(chances, np.float32) @ np.exp(purposes.fit)
+        reranked = _Reranked(outlook, lift)
+        reranked.scores[purposes.barred(evidence.affirmed)] = -np.inf
+        return reranked
 
 
 class _Reranked(Outlook):

@@ -79,7 +79,8 @@ class PlusOutlook(Outlook):
         self.policy, self.evidence, self.catalog = policy, evidence, policy.catalog
         self.answers = [answer for answer in evidence.answers if answer.reply != "skip"]
         self.start, prior = policy.start(replace(evidence, steps=(), hidden=()))
-        self.ruled_out = np.array(evidence.ruled_out, np.intp)
+        barred = self.catalog.purposes.barred(evidence.affirmed)
+        self.ruled_out = np.concatenate([np.array(evidence.ruled_out, np.intp), barred])
         self._taste = prior
         self.belief = self._believe(prior * (self.purpose.tilt if evidence.purposes else 1))
         self.embedding, self.chances = self._refine()
