@@ -31,9 +31,9 @@ def with_pandas(path: Path, item_ids: list[str]) -> int:
 def best_of_three(name: str, job: Callable[[], int]) -> None:
     times = []
     for _ in range(3):
-        start = time.perf_counter()
+        start = time.process_time()
         likes = job()
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(f"{name:34}{min(times):6.2f} s  {likes:,} likes  peak so far {peak:.2f} GB")
 

@@ -122,7 +122,8 @@ class Parser:
         mark = separator if len(separator.encode()) == 1 else "\x1f"  # Arrow splits at one byte
         line, rest = found.line + 1, "".join(next(blocks).split("\n", found.line)[found.line :])
         for block in chain([""], blocks, [None]):
-            text = (rest + ("\n" if block is None else block)).replace(separator, mark)
+            text = rest + ("\n" if block is None else block)
+            text = text if mark == separator else text.replace(separator, mark)
             text, rest = _row_a_line(text, mark, len(found.names), last=block is None)
             _check_length(rest, line)
             yield self._parsed(text, found.names, line, mark, separator)
@@ -299,6 +300,7 @@ def _arrow_table(text: str, mark: str, width: int) -> tuple[Any, list[tuple[int,
     parsing = csv.ParseOptions(delimiter=mark, newlines_in_values=True, ignore_empty_lines=False)
     parsing.invalid_row_handler = set_aside
     as_text = csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()))
+    as_text.check_utf8 = False
     with _parsing("a table"):
         return csv.read_csv(pa.BufferReader(content), reading, parsing, as_text), ragged
 

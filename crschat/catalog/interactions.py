@@ -58,10 +58,10 @@ class Coded:
     def of(cls, cells: Any) -> "Coded":
         if cells.null_count == len(cells):
             return cls([""], np.zeros(len(cells), np.int8))
-        coded = cells.fill_null("").dictionary_encode().combine_chunks()
-        values = coded.dictionary.to_pylist()
+        coded = cells.fill_null("").dictionary_encode().chunks  # they share one dictionary
+        values = coded[-1].dictionary.to_pylist()
         texts = [cell if cell.isascii() and cell.isalnum() else text_of(cell) for cell in values]
-        return cls(texts, coded.indices.to_numpy())
+        return cls(texts, np.concatenate([chunk.indices.to_numpy() for chunk in coded]))
 
     def each(self, convert: Callable[[str], object], dtype: type) -> np.ndarray:
         converted: np.ndarray = np.array(list(map(convert, self.values)), dtype=dtype)
@@ -260,7 +260,7 @@ def _strings(cells: Any, count: int) -> Any:
     if cells is None:
         return pa.nulls(count, pa.large_string())
     if re.match("u?int|(large_)?string", str(getattr(cells, "type", ""))):
-        return cells.cast(pa.large_string())
+        return cells if cells.type == pa.large_string() else cells.cast(pa.large_string())
     texts = [c if type(c) is str and c.isascii() else text_of(c) for c in as_list(cells)]
     return pa.array(texts, pa.large_string())
 

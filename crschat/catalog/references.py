@@ -38,14 +38,12 @@ class ItemFinder:
         index = self._index_for(column, values, path)
 
         def find(text: str) -> int:
-            if (position := index.get(text)) is not None:
-                return position
             if name_key(column) == "lineitemname":
                 return self.by_line_name(text)
             # pandas writes 12 as 12.0 in a column that has a gap.
             return index.get(text.removesuffix(".0"), self.by_name(text))
 
-        return list(map(find, values))
+        return [index[text] if text in index else find(text) for text in values]
 
     def by_name(self, text: str) -> int:
         return self._by_text.get(text.casefold(), UNKNOWN)
