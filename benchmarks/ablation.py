@@ -11,9 +11,8 @@ import numpy as np
 
 from crschat.catalog.sources import read_folder
 from crschat.cli.progress import show_progress
-from crschat.evaluation.protocols import Setting, cases_for, play
-from crschat.evaluation.splits import split_off_test
-from crschat.evaluation.trained import trained_policy
+from crschat.evaluation.cache import trained_policy
+from crschat.evaluation.protocols import Setting, cases_for, play, split_off_test
 from crschat.progress import track
 from crschat.recommender.plus.belief import Belief
 from crschat.recommender.plus.policy import PlusOutlook, UpsRecPlus

@@ -12,8 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from crschat.catalog.sources import read_folder
-from crschat.evaluation.protocols import Setting, cases_for, play
-from crschat.evaluation.splits import split_off_test
+from crschat.evaluation.protocols import Setting, cases_for, play, split_off_test
 from crschat.progress import silent
 from crschat.recommender.registry import policy_class
 

@@ -1,22 +1,28 @@
 """Spreading work over this machine's cores."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
+
+from crschat.cluster import Cluster
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
-def across_cores(work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
-    """`work(task)` for each task in order, in as many processes as OMP_NUM_THREADS allows."""
-    if len(tasks) < 2 or (count := cores()) == 1:
-        return map(work, tasks)
-    from joblib import Parallel, delayed
+class Cores(Cluster):
+    """As many processes as OMP_NUM_THREADS allows. `work` is pickled with each task."""
 
-    pool = Parallel(count, return_as="generator", batch_size=1, max_nbytes=None)
-    results: Iterator[R] = pool(map(delayed(work), tasks))
-    return results
+    def map(
+        self, work: Callable[[T], R], tasks: Iterable[T], *, ordered: bool = True, gpu: bool = False
+    ) -> Iterator[R]:
+        if len(tasks := list(tasks)) < 2 or (count := cores()) == 1:
+            return map(work, tasks)
+        from joblib import Parallel, delayed
+
+        pool = Parallel(count, return_as="generator", batch_size=1, max_nbytes=None)
+        results: Iterator[R] = pool(map(delayed(work), tasks))
+        return results
 
 
 def cores() -> int:

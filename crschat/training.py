@@ -21,7 +21,6 @@ from crschat.catalog.sources.download import find_data
 from crschat.catalog.sources.plain import read_files
 from crschat.domain import Domain, save_domain
 from crschat.errors import CrschatError
-from crschat.evaluation.validation import format_validation
 from crschat.files import check_writable, write_text
 from crschat.locations import (
     BANK,
@@ -35,6 +34,8 @@ from crschat.locations import (
 from crschat.progress import Progress, silent
 from crschat.questions import workspace
 from crschat.recommender.newcomers import with_newcomers_placed
+from crschat.recommender.plus.policy import UpsRecPlus
+from crschat.recommender.policy import Policy
 from crschat.recommender.registry import DEFAULT_POLICY, policy_class, train_policy, weights_owner
 
 OVERRIDES = "overrides.csv"
@@ -138,10 +139,10 @@ def train(prepared: Prepared, progress: Progress = silent) -> list[str]:
     check_writable(folder)
     earlier = storage.earlier_manifest(folder)
     placed = with_newcomers_placed(prepared.data, request.seed)
-    policies = {
-        name: train_policy(name, placed, request.seed, progress)
-        for name in dict.fromkeys((DEFAULT_POLICY, *map(weights_owner, request.policies)))
-    }
+    model, validation = UpsRecPlus.fit(placed, request.seed, progress)
+    policies: dict[str, Policy] = {DEFAULT_POLICY: UpsRecPlus(placed.catalog, model.weights)}
+    for name in map(weights_owner, request.policies):
+        policies[name] = policies.get(name) or train_policy(name, placed, request.seed, progress)
     _settle_bank(prepared, earlier)
     saved = save_domain(
         folder,
@@ -153,7 +154,7 @@ def train(prepared: Prepared, progress: Progress = silent) -> list[str]:
         prepared.labels,
     )
     Domain(folder).store_purposes(folder)
-    lines = list(format_validation(policies[DEFAULT_POLICY].weights))
+    lines = validation.lines() if validation else []
     for name in earlier.policies if earlier else ():
         if name not in saved.policies:
             lines.append(

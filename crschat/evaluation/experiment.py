@@ -8,16 +8,21 @@ import numpy as np
 
 from crschat.catalog.catalog import Catalog, Dataset
 from crschat.cluster import Cluster
-from crschat.evaluation.protocols import Setting, cases_for
-from crschat.evaluation.recording import Records
-from crschat.evaluation.runs import Run, Trial, cut_short, joined
-from crschat.evaluation.scores import Protocol, Scores, final_scores
-from crschat.evaluation.splits import Split, split_off_test, with_commonest_attributes
+from crschat.cores import Cores, cores
+from crschat.evaluation.protocols import (
+    Setting,
+    Split,
+    cases_for,
+    split_off_test,
+    with_commonest_attributes,
+)
+from crschat.evaluation.records import Protocol, Records, Scores, cut_short, final_scores, joined
+from crschat.evaluation.runs import Run, Trial
 from crschat.evaluation.spreading import spread
 from crschat.progress import Progress, silent
 from crschat.recommender.policy import Pace
 from crschat.recommender.registry import DEFAULT_POLICY, policy_class
-from crschat.recommender.simulation import Rule
+from crschat.recommender.simulation import FEWEST_ITEMS_TO_SPREAD, Rule
 
 
 @dataclass(frozen=True)
@@ -84,6 +89,8 @@ def evaluate(
     ]
     if cluster and cluster.remote:
         spread(runs, cluster, progress)
+    elif cores() > 1 and len(data.catalog.ids) >= FEWEST_ITEMS_TO_SPREAD:
+        spread(runs, Cores(), progress)
     for run in runs:
         run.play(progress)
     outcomes = {}

@@ -3,9 +3,8 @@
 import numpy as np
 
 from crschat.evaluation.experiment import Outcome
-from crschat.evaluation.recording import NO_QUESTION
+from crschat.evaluation.records import NO_QUESTION, score, turn_of_success
 from crschat.evaluation.results import Results
-from crschat.evaluation.scores import score, turn_of_success
 from crschat.recommender.policy import PACES
 from crschat.recommender.simulation import Rule
 from crschat.reporting import statistics

@@ -1,14 +1,22 @@
-"""The three ways to play a policy against a simulated user."""
+"""Setting test items aside, and the three ways to play a policy against people who want them.
 
-from dataclasses import dataclass
+Policies see the other likes, and cut their own validation items from those.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from crschat.catalog.catalog import Dataset, row
-from crschat.evaluation.scores import Protocol, score
-from crschat.recommender.policy import LIST_SIZE, Evidence, Pace, Policy, Rejection
-from crschat.recommender.simulation import Case, SimulatedUser, Situation, length, rollout
+from crschat.errors import CrschatError
+from crschat.evaluation.records import Protocol, final_scores, record
+from crschat.recommender.policy import Evidence, Pace, Policy, commonest
+from crschat.recommender.simulation import Case, SimulatedUser, hold_out
+
+Split = Literal["random", "official"]
+TEST_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,40 @@ class Setting:
     """Play only this many of the conversations."""
     hide_history: bool = False
     """Keep strangers' unnamed items off their lists too, as a known user's history is."""
+
+
+def split_off_test(
+    data: Dataset, split: Split, seed: int, validation: bool = False
+) -> tuple[Dataset, csr_array]:
+    """With `validation`, the test items are thrown away and a second cut takes their place."""
+    rng, likes = np.random.default_rng(seed), data.likes
+    for part in (2, 1) if validation else (2,):
+        if split == "random":
+            test = hold_out(likes, TEST_SHARE, rng)
+        elif data.official_split:
+            test = likes * data.official_split[part]
+        else:
+            raise CrschatError("These data have no official split: use --split random.")
+        likes = likes - test
+    if not test.nnz:
+        fewest = "three" if validation else "two"
+        raise CrschatError(f"Nothing to test on: no user in these data likes {fewest} items.")
+    return Dataset(data.catalog, data.users, likes), test
+
+
+def with_commonest_attributes(data: Dataset, count: int) -> Dataset:
+    """Keep the askable attributes that most items have. Likes play no part, so no test leaks."""
+    catalog = data.catalog
+    ranked = commonest(catalog, len(catalog.attributes))  # all, so that ties go by position
+    kept = np.sort(ranked[:count])
+    coarse = replace(
+        catalog,
+        attributes=[catalog.attributes[attribute] for attribute in kept],
+        has=csr_array(catalog.has[:, kept]).sorted_indices(),
+        unspoken=frozenset(),
+        aliases={},
+    )
+    return replace(data, catalog=coarse)
 
 
 def cases_for(training: Dataset, test: csr_array, setting: Setting, seed: int) -> list[Case]:
@@ -52,10 +94,5 @@ def cases_for(training: Dataset, test: csr_array, setting: Setting, seed: int) -
 def play(policy: Policy, case: Case, setting: Setting) -> dict[str, float]:
     """One conversation's scores alone, with nothing recorded or stored."""
     rule = setting.questions if setting.protocol == "budget" else setting.pace
-    played = rollout(Situation(policy, case.user, case.evidence), rule)
-    turns, last = length(played), played[-1].step
-    places = case.user.hits(last.items) if isinstance(last, Rejection) else []
-    hits = np.isin(np.arange(LIST_SIZE), places)
-    targets = np.array([len(case.user.targets)])
-    scores = score(setting.protocol, hits[None], targets, np.array([turns]))
-    return {metric: values.item() for metric, values in scores.items()}
+    (records,) = record(policy, [case], [rule])
+    return {name: values.item() for name, values in final_scores(setting.protocol, records).items()}

@@ -19,9 +19,9 @@ from crschat.dialogue.phrasebook import Phrasebook
 from crschat.dialogue.turns import QuestionTurn, Style
 from crschat.domain import Domain, space_of
 from crschat.errors import CrschatError
-from crschat.evaluation import cache, fingerprints
+from crschat.evaluation import cache
+from crschat.evaluation.cache import trained_policy
 from crschat.evaluation.people import FOLDS, Plan, Played, fold_of, ndcg
-from crschat.evaluation.trained import trained_policy
 from crschat.progress import Progress, track
 from crschat.questions import subjects
 from crschat.questions.build import Options, build_bank
@@ -144,7 +144,7 @@ def _people(
 
 
 def _mentions(reviews: Path, catalog: Catalog, progress: Progress) -> list[Mention]:
-    bank = cache.place("usages", "reviews", fingerprints.fingerprint(str(reviews.resolve())))
+    bank = cache.place("usages", "reviews", cache.fingerprint(str(reviews.resolve())))
     build_bank([reviews], BankFiles(bank), Options(), progress)
     with open_workspace(bank) as db:
         return list(read_mentions(db, catalog))

@@ -6,7 +6,7 @@ import numpy as np
 
 from crschat.evaluation import figures, tables
 from crschat.evaluation.experiment import Experiment
-from crschat.evaluation.recording import NO_QUESTION
+from crschat.evaluation.records import NO_QUESTION
 from crschat.evaluation.results import Results
 from crschat.recommender.simulation import Rule
 from crschat.reporting.charts import Chart

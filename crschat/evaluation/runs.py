@@ -5,17 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-
 from crschat.catalog.catalog import Dataset
-from crschat.evaluation import cache, fingerprints, recording
-from crschat.evaluation.recording import NO_QUESTION, Records
-from crschat.evaluation.trained import trained_policy, weights_path
+from crschat.evaluation import cache
+from crschat.evaluation.records import Records, cut_short, joined, record
 from crschat.progress import Progress
-from crschat.recommender.registry import modules_of, weights_owner
+from crschat.recommender.registry import weights_owner
 from crschat.recommender.simulation import Case, Rule
 
-CHUNK = 200
+CHUNK = 150
 
 
 @dataclass(frozen=True)
@@ -28,22 +25,22 @@ class Trial:
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprints.of_data(self.training)
+        return cache.of_data(self.training)
 
     @cached_property
     def chunks(self) -> dict[str, list[Case]]:
         """By fingerprint."""
         chunks = (self.cases[start : start + CHUNK] for start in range(0, len(self.cases), CHUNK))
-        return {fingerprints.of_cases(chunk): chunk for chunk in chunks}
+        return {cache.of_cases(chunk): chunk for chunk in chunks}
 
 
 class Run:
     def __init__(self, policy: str, trial: Trial, rules: Sequence[Rule]) -> None:
         self.policy, self.trial, self.rules = policy, trial, rules
         self.owner = weights_owner(policy)
-        self.weights_path = weights_path(self.owner, trial.fingerprint, trial.seed)
-        self.code = playing_code(policy)
-        key = fingerprints.fingerprint(policy, self.code, self.weights_path.name)
+        self.weights_path = cache.weights_path(self.owner, trial.fingerprint, trial.seed)
+        self.code = cache.of_code(policy)
+        key = cache.fingerprint(policy, self.code, self.weights_path.name)
         self.folder = cache.place("records", policy, key)
         self._records: dict[tuple[str, Rule], Records] = {}
 
@@ -65,9 +62,11 @@ class Run:
         stage = f"{self.policy}, seed {trial.seed}: Playing"
         for chunk, cases in trial.chunks.items():
             if rules := self.missing(chunk):
-                policy = policy or trained_policy(self.policy, trial.training, trial.seed, progress)
+                policy = policy or cache.trained_policy(
+                    self.policy, trial.training, trial.seed, progress
+                )
                 progress(stage, done, len(trial.cases))
-                self.keep(chunk, rules, recording.record(policy, cases, rules))
+                self.keep(chunk, rules, record(policy, cases, rules))
             done += len(cases)
         if policy:
             progress(stage, done, done)
@@ -85,21 +84,3 @@ class Run:
         if not isinstance(rule, int):
             return stored
         return cut_short(stored, rule) if stored.asked.shape[1] > rule else None
-
-
-def playing_code(policy: str) -> str:
-    return fingerprints.of_code([*modules_of(policy), recording.__name__])
-
-
-def joined(parts: Sequence[Records]) -> Records:
-    columns = zip(*(vars(part).values() for part in parts), strict=True)
-    return Records(*map(np.concatenate, columns))
-
-
-def cut_short(records: Records, questions: int) -> Records:
-    """A budget's conversations are the beginnings of a larger budget's."""
-    short = Records(
-        *(a[:, : questions + 1].copy() if a.ndim > 1 else a for a in vars(records).values())
-    )
-    short.asked[:, -1], short.yes[:, -1] = NO_QUESTION, False
-    return short

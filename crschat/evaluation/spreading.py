@@ -1,4 +1,4 @@
-"""Training and playing on a cluster. Workers see no files: all is sent, and kept by the driver."""
+"""Training and playing in other processes. They see no files: all is sent, and kept by this one."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -12,9 +12,8 @@ from crschat.catalog.catalog import Catalog, Dataset
 from crschat.cluster import Cluster
 from crschat.errors import CrschatError
 from crschat.evaluation import cache
-from crschat.evaluation.recording import Records, record
-from crschat.evaluation.runs import Run, playing_code
-from crschat.evaluation.trained import train_weights, training_lock
+from crschat.evaluation.records import Records, record
+from crschat.evaluation.runs import Run
 from crschat.progress import Progress, silent
 from crschat.recommender.policy import Evidence, Weights
 from crschat.recommender.registry import load_policy
@@ -68,13 +67,16 @@ def spread(runs: Sequence[Run], cluster: Cluster, progress: Progress) -> None:
     if not gaps:
         return
     weights = _weights({run.weights_path: run for run, _, _ in gaps}, cluster, progress)
-    tasks = (_playing(number, *gap) for number, gap in enumerate(gaps))
-    progress(stage := "Playing on the cluster", 0, len(gaps))
-    work = partial(_play, runs[0].trial.training.catalog, weights)
-    for done, (number, played) in enumerate(cluster.map(work, tasks), 1):
-        run, chunk, rules = gaps[number]
-        run.keep(chunk, rules, played)
-        progress(stage, done, len(gaps))
+    # A cluster gets all weights once. This machine's workers get them with each task.
+    groups = [list(weights)] if cluster.remote else [[path] for path in weights]
+    progress(stage := "Playing", done := 0, len(gaps))
+    for paths in groups:
+        tasks = (_playing(n, *gap) for n, gap in enumerate(gaps) if gap[0].weights_path in paths)
+        work = partial(_play, runs[0].trial.training.catalog, {p: weights[p] for p in paths})
+        for number, played in cluster.map(work, tasks):
+            run, chunk, rules = gaps[number]
+            run.keep(chunk, rules, played)
+            progress(stage, done := done + 1, len(gaps))
 
 
 def _playing(number: int, run: Run, chunk: str, rules: list[Rule]) -> _Playing:
@@ -86,22 +88,24 @@ def _weights(runs: dict[Path, Run], cluster: Cluster, progress: Progress) -> dic
     weights, tasks = {}, []
     with ExitStack() as locks:
         for path, run in sorted(runs.items()):  # in one order, lest two drivers block each other
-            locks.enter_context(training_lock(path, run.owner, progress))
+            locks.enter_context(cache.locked(path, run.owner, progress))
             if (stored := cache.read(path)) is not None:
                 weights[path] = stored
             else:
-                code, trial = playing_code(run.owner), run.trial
+                code, trial = cache.of_code(run.owner), run.trial
                 tasks.append(_Training(path, run.owner, code, trial.training, trial.seed))
-        progress(stage := "Training on the cluster", len(weights), len(runs))
-        for path, trained in cluster.map(_train, tasks):
+        progress(stage := "Training", len(weights), len(runs))
+        # A lone training spreads its own work over this machine's cores.
+        alone = len(tasks) == 1 and not cluster.remote
+        for path, trained in [_train(tasks[0], progress)] if alone else cluster.map(_train, tasks):
             weights[path] = cache.write(path, trained)
             progress(stage, len(weights), len(runs))
     return weights
 
 
-def _train(task: _Training) -> tuple[Path, Weights]:
+def _train(task: _Training, progress: Progress = silent) -> tuple[Path, Weights]:
     _check_code(task.owner, task.code)
-    return task.path, train_weights(task.owner, task.data, task.seed, silent)
+    return task.path, cache.train_weights(task.owner, task.data, task.seed, progress)
 
 
 def _play(
@@ -115,5 +119,5 @@ def _play(
 
 
 def _check_code(policy: str, code: str) -> None:
-    if playing_code(policy) != code:
+    if cache.of_code(policy) != code:
         raise CrschatError(f"A worker has other code for {policy}: install the same on every node.")

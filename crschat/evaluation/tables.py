@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from crschat.evaluation.recording import NO_QUESTION
+from crschat.evaluation.records import NO_QUESTION
 from crschat.evaluation.results import Entry, Results, label
 from crschat.language.text import listed
 from crschat.recommender.simulation import Rule

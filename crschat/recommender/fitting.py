@@ -1,148 +1,110 @@
-"""Creating and optimising the parameters that `networks` runs."""
+"""Gradient descent. Arrays go in and come out, and torch is loaded only when it is needed."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import torch
-from torch.optim.adamw import adamw
 
 from crschat.progress import Progress, silent, track
+from crschat.recommender.networks import STANDARDISING, Array, Network
 from crschat.recommender.policy import Weights
 
-Tensors = dict[str, torch.Tensor]
-Lookup = Callable[[str, np.ndarray], torch.Tensor]
+Lookup = Callable[[str, np.ndarray], Array]
 """The vectors in some rows of a named table."""
 
 
-def trainable(values: np.ndarray) -> torch.Tensor:
-    return torch.tensor(values, dtype=torch.float32, requires_grad=True)
+def tensor(values: np.ndarray) -> Array:
+    import torch
+
+    return torch.tensor(values, dtype=torch.float32 if values.dtype.kind == "f" else None)
 
 
-def stack(samples: Sequence[tuple[np.ndarray, ...]]) -> list[torch.Tensor]:
+def stack(samples: Sequence[tuple[np.ndarray, ...]]) -> list[Array]:
     """One tensor for each part of the samples."""
-    return [torch.from_numpy(np.stack(part)) for part in zip(*samples, strict=True)]
+    return [tensor(np.stack(part)) for part in zip(*samples, strict=True)]
 
 
-def new_matrix(rng: np.random.Generator, inputs: int, outputs: int) -> torch.Tensor:
-    return trainable(rng.uniform(-1, 1, (inputs, outputs)) / inputs**0.5)
+def arrays(network: Network) -> Weights:
+    return {name: values.detach().numpy() for name, values in network.items()}
 
 
-def new_linear(rng: np.random.Generator, name: str, inputs: int, outputs: int) -> Tensors:
-    return {
-        f"{name}.weight": new_matrix(rng, inputs, outputs),
-        f"{name}.bias": trainable(np.zeros(outputs)),
-    }
+def ranking_loss(wish: Array, better: Array, worse: Array) -> Array:
+    """Bayesian personalized ranking's: minus the log of the chance that each pair is in order."""
+    from torch.nn.functional import softplus
+
+    return softplus((wish * (worse - better)).sum(-1))
 
 
-def new_feed_forward(
-    rng: np.random.Generator, name: str, examples: np.ndarray, *sizes: int
-) -> Tensors:
-    """Layers of the given sizes, for inputs that are spread like `examples`."""
-    spread = examples.std(0, dtype=np.float64)
-    # An input that never varied in training is ignored, rather than blown up when it does.
-    scale = (spread > 1e-6) / np.maximum(spread, 1e-6)
-    layers = {
-        f"{name}.mean": torch.tensor(examples.mean(0, dtype=np.float64), dtype=torch.float32),
-        f"{name}.scale": torch.tensor(scale, dtype=torch.float32),
-    }
-    for depth, shape in enumerate(pairwise((examples.shape[1], *sizes))):
-        layers |= new_linear(rng, f"{name}.{depth}", *shape)
-    return layers
+def squares(*tensors: Array) -> Array:
+    return sum(part.square().sum() for part in tensors)
 
 
-def new_refiner(rng: np.random.Generator, size: int) -> Tensors:
-    return (
-        {f"refiner.{part}": new_matrix(rng, size, size) for part in ("query", "key", "value")}
-        | new_linear(rng, "refiner.attend", size, size)
-        | new_linear(rng, "refiner.update", 2 * size, size)
-    )
-
-
-class Adam:
-    """AdamW through torch's function, as its class takes over a second to import a compiler."""
-
-    def __init__(self, tensors: list[torch.Tensor], decay: float = 0) -> None:
-        self._tensors, self._decay = tensors, decay
-        self._means = [torch.zeros_like(tensor) for tensor in tensors]
-        self._squares = [torch.zeros_like(tensor) for tensor in tensors]
-        self._steps = [torch.zeros(()) for _ in tensors]
-
-    @torch.no_grad()
-    def step(self, gradients: Sequence[torch.Tensor], rate: float) -> None:
-        settings: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "lr": rate}
-        adamw(
-            self._tensors,
-            [gradient.contiguous() for gradient in gradients],
-            self._means,
-            self._squares,
-            [],
-            self._steps,
-            fused=True,
-            amsgrad=False,
-            maximize=False,
-            weight_decay=self._decay,
-            **settings,
-        )
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """The tensors are small. On a busy machine, threads that wait for each other cost tenfold."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
-
-
-@_one_thread()
 def minimise(
-    loss: Callable[[], torch.Tensor],
-    parameters: Tensors,
+    loss: Callable[[Network, int], Array],
+    start: Weights,
     steps: int,
     rate: float,
     decay: float,
     stage: str = "",
     progress: Progress = silent,
 ) -> Weights:
-    """Run AdamW on a loss that draws its own batch, with a learning rate that falls to zero."""
-    free = [tensor for tensor in parameters.values() if tensor.requires_grad]
-    optimiser = Adam(free, decay)
-    for step in track(range(steps), stage, progress):
-        gradients = torch.autograd.grad(loss(), free, materialize_grads=True)
-        optimiser.step(gradients, rate * (1 - step / steps))
-    return {name: tensor.detach().numpy().copy() for name, tensor in parameters.items()}
+    """Run AdamW at a rate that falls to zero. `loss` gets the step's number, and draws a batch."""
+    from torch.autograd import grad
+
+    network = {name: tensor(values) for name, values in start.items()}
+    free = [values.requires_grad_() for n, values in network.items() if n not in STANDARDISING]
+    with _adam(free, decay) as update:
+        for step in track(range(steps), stage, progress):
+            gradients = grad(loss(network, step), free, materialize_grads=True)
+            update([gradient.contiguous() for gradient in gradients], rate * (1 - step / steps))
+    return arrays(network)
 
 
-@_one_thread()
 def fit_tables(
-    loss: Callable[[Lookup], torch.Tensor],
-    tables: Tensors,
-    rates: Sequence[float],
-    progress: Progress,
-) -> None:
-    """Take a step at each rate. Gradients are worked out only for the rows that were looked up."""
-    values = {name: table.detach() for name, table in tables.items()}
-    gradients = {name: torch.zeros_like(table) for name, table in values.items()}
-    optimiser = Adam(list(values.values()))
-    used: list[tuple[str, torch.Tensor, torch.Tensor]] = []
+    loss: Callable[[Lookup], Array], start: Weights, steps: int, rate: float, progress: Progress
+) -> Weights:
+    """The same for tables of vectors, of which a batch looks up a few rows."""
+    tables = {name: tensor(values) for name, values in start.items()}
+    gradients = {name: table * 0 for name, table in tables.items()}
+    used: list[tuple[str, Array, Array]] = []
 
-    def vectors(table: str, rows: np.ndarray) -> torch.Tensor:
-        places = torch.from_numpy(rows.ravel()).long()
-        found = values[table].index_select(0, places).requires_grad_()
-        used.append((table, places, found))
-        return found.view(*rows.shape, -1)
+    def vectors(table: str, rows: np.ndarray) -> Array:
+        places = tensor(rows.ravel()).long()
+        used.append((table, places, found := tables[table].index_select(0, places)))
+        return found.requires_grad_().view(*rows.shape, -1)
 
-    for rate in track(rates, "Learning embeddings", progress):
-        loss(vectors).backward()
-        for table, places, found in used:
-            if found.grad is not None:
+    with _adam(list(tables.values()), 0) as update:
+        for step in track(range(steps), "Learning embeddings", progress):
+            loss(vectors).backward()
+            for table, places, found in used:
                 gradients[table].index_add_(0, places, found.grad)
-        optimiser.step(list(gradients.values()), rate)
-        used.clear()
-        for gradient in gradients.values():
-            gradient.zero_()
+            update(list(gradients.values()), rate * min(2 - 2 * step / steps, 1))
+            used.clear()
+            for gradient in gradients.values():
+                gradient.zero_()
+    return arrays(tables)
+
+
+@contextmanager
+def _adam(tensors: list[Array], decay: float) -> Iterator[Callable[[list[Array], float], None]]:
+    """Gives a function that takes one step, from gradients and a rate."""
+    import torch
+    from torch.optim.adamw import adamw  # the class AdamW takes a second to import a compiler
+
+    means, variances = ([torch.zeros_like(part) for part in tensors] for _ in range(2))
+    counts = [torch.zeros(()) for _ in tensors]
+    usual: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": decay}
+    usual |= {"fused": True, "amsgrad": False, "maximize": False}
+
+    def update(gradients: list[Array], rate: float) -> None:
+        with torch.no_grad():
+            adamw(tensors, gradients, means, variances, [], counts, lr=rate, **usual)
+
+    # The tensors are small. On a busy machine, threads that wait for each other cost tenfold.
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield update
+    finally:
+        torch.set_num_threads(threads)

@@ -11,8 +11,9 @@ from functools import partial
 import numpy as np
 
 from crschat.progress import Progress
+from crschat.recommender.fitting import minimise, stack, tensor
 from crschat.recommender.manners import Move
-from crschat.recommender.networks import Array, feed_forward
+from crschat.recommender.networks import Array, Network, feed_forward, new_feed_forward
 from crschat.recommender.policy import Answer, Policy, Weights
 from crschat.recommender.simulation import Case, Situation, Turn, practise, rollout
 
@@ -77,33 +78,28 @@ def learn_q(
 
     `damping` scales the inputs down where they invite overfitting.
     """
-    from crschat.recommender import fitting  # only training needs torch
-
     memory: list[Memory] = []
-    network: fitting.Tensors = {}
-    weights: Weights = {}
+    network: Weights = {}
     for number in range(ROUNDS):
-        explore, name = partial(_explore, weights, rewards), f"{stage}, round {number + 1}"
+        explore, name = partial(_explore, network, rewards), f"{stage}, round {number + 1}"
         for episode in practise(policy, cases[number::ROUNDS], explore, name, progress):
             memory += episode
-        parts = fitting.stack(memory)
         if not network:
-            outputs = 2 * rewards.by_outcome.shape[1]
-            network = fitting.new_feed_forward(rng, "q", parts[0].numpy(), HIDDEN, outputs)
-            network["q.scale"].numpy()[:] *= damping
-        steps = min(MOST_STEPS, 100 + len(memory) // 5)
-        weights = fitting.minimise(_Replay(network, parts, rng), network, steps, 0.005, 0.3)
-    return weights
+            states = np.stack([state for state, *_ in memory])
+            network = new_feed_forward(rng, states, HIDDEN, 2 * rewards.by_outcome.shape[1])
+            network["scale"] *= damping
+        network = _replay(network, memory, rng)
+    return network
 
 
-def _explore(weights: Weights, rewards: Rewards, start: Situation) -> list[Memory]:
+def _explore(network: Weights, rewards: Rewards, start: Situation) -> list[Memory]:
     """One episode. A simulation can also tell what the other action would have brought."""
     rng = np.random.default_rng(start.user.seed)
     head, patience = rng.integers(rewards.by_outcome.shape[1]), rng.integers(10)
 
     def choose(now: Situation) -> Move:
-        if weights:
-            values = feed_forward(weights, "q", now.state).reshape(-1, 2)[head]
+        if network:
+            values = feed_forward(network, now.state).reshape(-1, 2)[head]
             greedy = values[ASK] > values[RECOMMEND]
         else:
             greedy = len(now.evidence.turns) < patience
@@ -121,21 +117,19 @@ def _explore(weights: Weights, rewards: Rewards, start: Situation) -> list[Memor
     return [remember(turn.before) for turn in rollout(start, choose)]
 
 
-class _Replay:
-    """The loss on a batch of memories, against targets that are refreshed now and then."""
+def _replay(start: Weights, memory: list[Memory], rng: np.random.Generator) -> Weights:
+    states, earned, carried, next_states = stack(memory)
+    targets = earned.clone()
 
-    def __init__(self, network: Array, memory: list[Array], rng: np.random.Generator) -> None:
-        self.network, self.rng, self.step = network, rng, 0
-        self.states, self.earned, self.carried, self.next_states = memory
-
-    def __call__(self) -> Array:
-        if self.step % TARGET_REFRESH == 0:
-            future = self._values(self.next_states).detach().amax(-1).swapaxes(1, 2)
-            self.targets = self.earned + self.carried[:, None] * future
-        self.step += 1
-        batch = self.rng.integers(len(self.states), size=BATCH)
-        return (self._values(self.states[batch]) - self.targets[batch]).square().mean()
-
-    def _values(self, states: Array) -> Array:
+    def values(network: Network, inputs: Array) -> Array:
         """With heads and actions as the last two axes."""
-        return feed_forward(self.network, "q", states).unflatten(-1, (-1, 2))
+        return feed_forward(network, inputs).unflatten(-1, (-1, 2))
+
+    def loss(network: Network, step: int) -> Array:
+        if step % TARGET_REFRESH == 0:
+            future = values(network, next_states).detach().amax(-1).swapaxes(1, 2)
+            targets[:] = earned + carried[:, None] * future
+        batch = tensor(rng.integers(len(states), size=BATCH))
+        return (values(network, states[batch]) - targets[batch]).square().mean()
+
+    return minimise(loss, start, min(MOST_STEPS, 60 + len(memory) // 3), rate=0.005, decay=0.3)

@@ -12,15 +12,15 @@ from crschat.recommender.policy import Policy, PolicyClass, Weights
 DEFAULT_POLICY = "upsrec-plus"
 POLICIES = {
     "upsrec-plus": "crschat.recommender.plus.policy:UpsRecPlus",
-    "upsrec": "crschat.recommender.upsrec.policy:UpsRec",
-    "mf": "crschat.baselines.mf:MatrixFactorization",
-    "maxent": "crschat.baselines.maxent:MaxEntropy",
-    "crm": "crschat.baselines.crm:Crm",
-    "ear": "crschat.baselines.ear:Ear",
-    "scpr": "crschat.baselines.scpr:Scpr",
-    "unicorn": "crschat.baselines.unicorn:Unicorn",
-    "paging": "crschat.baselines.paging:Paging",
-    "maxent-plus": "crschat.baselines.maxent_plus:MaxEntropyPlus",
+    "upsrec": "crschat.recommender.upsrec:UpsRec",
+    "mf": "crschat.recommender.baselines.mf:MatrixFactorization",
+    "maxent": "crschat.recommender.baselines.maxent:MaxEntropy",
+    "crm": "crschat.recommender.baselines.crm:Crm",
+    "ear": "crschat.recommender.baselines.ear:Ear",
+    "scpr": "crschat.recommender.baselines.scpr:Scpr",
+    "unicorn": "crschat.recommender.baselines.unicorn:Unicorn",
+    "paging": "crschat.recommender.baselines.controls:Paging",
+    "maxent-plus": "crschat.recommender.baselines.controls:MaxEntropyPlus",
 }
 PLUGIN_GROUP = "crschat.policies"
 _BORROWERS = {"paging": DEFAULT_POLICY, "maxent-plus": DEFAULT_POLICY}
@@ -39,9 +39,8 @@ def weights_owner(name: str) -> str:
     return _BORROWERS.get(check_policy(name), name)
 
 
-def modules_of(name: str) -> list[str]:
-    """Where a policy's code starts."""
-    return [_address(name).partition(":")[0]]
+def module_of(name: str) -> str:
+    return _address(name).partition(":")[0]
 
 
 def load_policy(name: str, catalog: Catalog, weights: Weights) -> Policy:

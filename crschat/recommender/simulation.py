@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from crschat.catalog.catalog import Catalog
-from crschat.cores import across_cores
+from crschat.cores import Cores
 from crschat.progress import Progress, track
 from crschat.recommender.manners import Move, next_move
 from crschat.recommender.policy import (
@@ -207,7 +207,7 @@ def spread(
     catalog: Catalog, work: Callable[[T], R], tasks: Sequence[T], stage: str, progress: Progress
 ) -> list[R]:
     """`work(task)` for each task, on all cores if the catalogue is large enough to gain by it."""
-    done = (across_cores if len(catalog.ids) >= FEWEST_ITEMS_TO_SPREAD else map)(work, tasks)
+    done = (Cores().map if len(catalog.ids) >= FEWEST_ITEMS_TO_SPREAD else map)(work, tasks)
     return [next(done) for _ in track(tasks, stage, progress)] + list(done)
 
 

@@ -10,8 +10,7 @@ import crschat
 from crschat.catalog.sources import read_folder
 from crschat.cli.app import app, main
 from crschat.domain import save_domain
-from crschat.evaluation.protocols import Setting, cases_for, play
-from crschat.evaluation.splits import split_off_test
+from crschat.evaluation.protocols import Setting, cases_for, play, split_off_test
 from crschat.recommender import registry
 from crschat.recommender.registry import train_policy
 

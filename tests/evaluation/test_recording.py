@@ -3,11 +3,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crschat.evaluation.protocols import Setting, cases_for, play
-from crschat.evaluation.recording import NO_QUESTION, auc, record
+from crschat.evaluation.protocols import (
+    Setting,
+    cases_for,
+    play,
+    split_off_test,
+    with_commonest_attributes,
+)
+from crschat.evaluation.records import NO_QUESTION, auc, final_scores, hdcg, record
 from crschat.evaluation.runs import cut_short
-from crschat.evaluation.scores import final_scores, hdcg
-from crschat.evaluation.splits import split_off_test, with_commonest_attributes
 from crschat.recommender.policy import PACES
 from crschat.recommender.registry import train_policy
 

@@ -5,7 +5,7 @@ import pytest
 
 from crschat.cluster import Cluster
 from crschat.errors import CrschatError
-from crschat.evaluation import runs, spreading
+from crschat.evaluation import cache, runs
 from crschat.evaluation.experiment import Experiment, evaluate
 from crschat.evaluation.results import Results
 from crschat.recommender import registry
@@ -60,6 +60,11 @@ def test_only_what_is_missing_is_sent(scenes, toys):
 
 def test_a_worker_with_other_code_is_refused(scenes, toys, monkeypatch):
     evaluate(scenes, replace(EXPERIMENT, sample=1))
-    monkeypatch.setattr(spreading, "playing_code", lambda policy: "older")
+
+    class Outdated(Backwards):
+        def map(self, work, tasks):
+            monkeypatch.setattr(cache, "of_code", lambda policy: "older")
+            return super().map(work, tasks)
+
     with pytest.raises(CrschatError, match="A worker has other code for mute"):
-        evaluate(scenes, EXPERIMENT, cluster=Backwards())
+        evaluate(scenes, EXPERIMENT, cluster=Outdated())

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from crschat.errors import CrschatError
-from crschat.evaluation import cache, fingerprints, runs
+from crschat.evaluation import cache, runs
+from crschat.evaluation.cache import trained_policy, weights_path
 from crschat.evaluation.experiment import Experiment, evaluate
 from crschat.evaluation.results import Results
-from crschat.evaluation.trained import trained_policy, weights_path
 from crschat.recommender import registry
 
 BOTH = Experiment(("splitter", "mute"))
@@ -25,7 +25,7 @@ def run(scenes, toys, monkeypatch):
 
     def run(experiment, progress=lambda *_: None, **changes):
         toys.work.clear()
-        fingerprints._read.cache_clear()
+        cache._of_files.cache_clear()
         evaluation = evaluate(scenes, replace(experiment, **changes), progress)
         return Results(evaluation).as_json()["results"], +toys.work
 
@@ -83,27 +83,13 @@ def test_no_other_setting_is_served_from_the_cache(run, change, trains):
     assert first[0]["metrics"] != second[0]["metrics"]
 
 
-@pytest.mark.parametrize(
-    ("module", "edit", "trains"),
-    [
-        ("mute", lambda code: code + "\nSETTING = 2\n", 1),
-        ("base", lambda code: code + "\nSETTING = 2\n", 2),
-        ("rote", lambda code: code + "\nSETTING = 2\n", 0),
-        ("base", lambda code: code.replace("Popularity", "Fame") + "\n\n# a remark\n", 0),
-    ],
-)
-def test_an_edit_retrains_just_the_policies_that_reach_it(run, toys, module, edit, trains):
+@pytest.mark.parametrize("module", ["mute", "base"])
+def test_an_edit_anywhere_in_a_plug_in_retrains_it_and_no_built_in_policy(run, toys, module):
     run(BOTH, sample=5)
-    source = Path(toys.__file__).with_stem(module)
-    source.write_text(edit(source.read_text()))
-    work = run(BOTH, sample=5)[1]
-    assert (work["trainings"], bool(work["turns"])) == (trains, bool(trains))
-
-
-def test_a_policys_code_includes_its_training_and_no_other_policy():
-    reached = fingerprints.reached_from(registry.modules_of("ear"))
-    assert {"crschat.baselines.pretraining", "crschat.recommender.policy"} <= set(reached)
-    assert not [name for name in reached if "unicorn" in name or "plus" in name]
+    built_in, source = cache.of_code("ear"), Path(toys.__file__).with_stem(module)
+    source.write_text(source.read_text() + "\nSETTING = 2\n")
+    assert run(BOTH, sample=5)[1]["trainings"] == 2
+    assert cache.of_code("ear") == built_in
 
 
 def test_borrowed_weights_are_trained_once(run, monkeypatch):
@@ -144,12 +130,12 @@ def test_a_full_disk_keeps_what_was_played(run, toys, home, monkeypatch):
 
 
 def test_a_second_run_waits_for_the_weights_that_the_first_is_training(scenes, toys):
-    path = weights_path("mute", fingerprints.of_data(scenes), 0)
+    path = weights_path("mute", cache.of_data(scenes), 0)
     waiting, found = threading.Event(), []
     second = threading.Thread(
         target=lambda: found.append(trained_policy("mute", scenes, 0, lambda *_: waiting.set()))
     )
-    with cache.locked(path, pytest.fail):
+    with cache.locked(path, "mute", pytest.fail):
         second.start()
         assert waiting.wait(60)
         cache.write(path, {"fans": np.full(180, 7.0)})

@@ -86,7 +86,7 @@ def test_the_bank_is_the_same_and_a_stopped_build_goes_on(case, nodes):
 def test_an_evaluation_is_the_same(cluster, scenes, tmp_path, monkeypatch):
     experiment, seen = Experiment(("maxent",), sample=20, seeds=(0, 1)), set()
     spread = evaluate(scenes, experiment, lambda stage, *_: seen.add(stage), cluster)
-    assert seen == {"Training on the cluster", "Playing on the cluster"}
+    assert seen == {"Training", "Playing"}
     monkeypatch.setenv("CRSCHAT_HOME", str(tmp_path / "alone"))
     assert Results(evaluate(scenes, experiment)).as_json() == Results(spread).as_json()
 

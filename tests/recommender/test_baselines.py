@@ -2,19 +2,18 @@
 
 import numpy as np
 import pytest
-from scipy.sparse import csr_array
-
 from crschat.baselines.ear import Ear
 from crschat.baselines.maxent import MaxEntropy
 from crschat.baselines.mf import MatrixFactorization
-from crschat.baselines.pretraining import fit_transe
-from crschat.baselines.rewards import rewards_for, take_turn
 from crschat.baselines.scpr import Scpr
-from crschat.baselines.unicorn import ACTIONS, Unicorn, layer_shapes
+from crschat.baselines.unicorn import ACTIONS, Unicorn, fit_transe, layer_shapes
+from scipy.sparse import csr_array
+
 from crschat.catalog.catalog import Catalog
 from crschat.progress import silent
+from crschat.recommender.baselines.filtering import rewards_for
 from crschat.recommender.policy import Answer, Evidence, Rejection
-from crschat.recommender.simulation import SimulatedUser
+from crschat.recommender.simulation import SimulatedUser, Situation, rollout
 
 ITEMS = np.arange(64)
 LOW, EVEN, TOP, SIXTH = range(4)
@@ -91,4 +90,5 @@ def test_transe_puts_a_user_near_their_items(scenes):
 def test_success_earns_ndcg_with_several_targets_and_one_as_published(seeking, reward):
     policy, rewards = build(Scpr), rewards_for(seeking, 0.01, 0.1, 1)
     third = SimulatedUser(policy.catalog, np.array([2]), 0)
-    assert take_turn(third, policy.consider(KNOWN), None, rewards) == (reward, None)
+    (turn,) = rollout(Situation(policy, third, KNOWN), 0)
+    assert turn.is_last and rewards.of(turn) == reward

@@ -17,8 +17,7 @@ from scipy.sparse import csr_array
 from crschat.catalog.catalog import Catalog, Dataset, row
 from crschat.domain import load_domain, save_domain
 from crschat.errors import CrschatError
-from crschat.evaluation.protocols import Setting, cases_for, play
-from crschat.evaluation.splits import split_off_test
+from crschat.evaluation.protocols import Setting, cases_for, play, split_off_test
 from crschat.recommender import registry
 from crschat.recommender.policy import PACES, Answer, Evidence, Rejection
 from crschat.recommender.registry import POLICIES, load_policy, train_policy, weights_owner

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from crschat.recommender.factorization import sample_attributes
+from crschat.recommender.embeddings import sample_attributes
 from crschat.recommender.policy import Evidence
 from crschat.recommender.simulation import SimulatedUser, hold_out
 

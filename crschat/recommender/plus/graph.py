@@ -1,30 +1,39 @@
 """Summaries of who liked what. They describe items only, and grow in step with their number."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.sparse import csr_array, diags_array, vstack
 
 from crschat.catalog.catalog import row
+from crschat.recommender.plus.model import Model
 from crschat.recommender.plus.signals import BANDS
-from crschat.recommender.policy import Weights, best
+from crschat.recommender.policy import best
 
 NEIGHBOURS = 160
 SIZE = 64
-ATTRIBUTE_WEIGHT = 1
 BLOCK = 512
 POWER_STEPS = 5
 
 
-def summarise(has: csr_array, seed: int, likes: csr_array) -> Weights:
-    rng, graph = np.random.default_rng(seed), _normalised(likes)
+def summarise(has: csr_array, seed: int, likes: csr_array) -> Model:
+    """A model whose networks are yet to be trained."""
+    rng, graph, fans = np.random.default_rng(seed), _normalised(likes), likes.sum(0)
     # An attribute counts as someone who likes all its items, which places those with few fans.
-    described = _normalised(vstack([likes, ATTRIBUTE_WEIGHT * has.T], "csr"))
-    return {
-        "fans": likes.sum(0),
-        "spectrum": directions(_spectrum(graph, BANDS[-1], rng)),
-        # The first singular vector only repeats popularity.
-        "items": directions(_spectrum(described, SIZE + 1, rng)[:, 1:]),
-        **_neighbours(graph),
-    }
+    described = _normalised(vstack([likes, has.T], "csr"))
+    # The first singular vector only repeats popularity.
+    items = directions(_spectrum(described, SIZE + 1, rng)[:, 1:])
+    # An attribute is the mean of its items, so that it compares with them by angle.
+    attributes = directions(has.T @ (items * np.sqrt(fans + 1)[:, None]))
+    spectrum = directions(_spectrum(graph, BANDS[-1], rng))
+    return Model(fans, items, attributes, spectrum, *_neighbours(graph))
+
+
+def turned_toward(other: Model, model: Model) -> Model:
+    """The same angles between items and attributes, in the space that is nearest to `other`'s."""
+    left, _, right = np.linalg.svd(model.items.T.astype(np.float32) @ other.items)
+    items, attributes = (directions(v @ (left @ right)) for v in (model.items, model.attributes))
+    return replace(model, items=items, attributes=attributes)
 
 
 def directions(vectors: np.ndarray) -> np.ndarray:
@@ -37,7 +46,7 @@ def _normalised(likes: csr_array) -> csr_array:
     return csr_array(by_user @ likes @ by_item, dtype=np.float32)
 
 
-def _neighbours(graph: csr_array) -> Weights:
+def _neighbours(graph: csr_array) -> tuple[np.ndarray, np.ndarray]:
     items = graph.shape[1]
     neighbours = np.zeros((items, NEIGHBOURS), np.min_scalar_type(items))
     closeness = np.zeros((items, NEIGHBOURS), np.float16)
@@ -50,7 +59,7 @@ def _neighbours(graph: csr_array) -> Weights:
             kept = best(np.where(others == item, -np.inf, shared), NEIGHBOURS)
             neighbours[item, : len(kept)] = others[kept]
             closeness[item, : len(kept)] = 10 * shared[kept]
-    return {"neighbours": neighbours, "closeness": closeness}
+    return neighbours, closeness
 
 
 def _spectrum(graph: csr_array, size: int, rng: np.random.Generator) -> np.ndarray:

@@ -52,13 +52,15 @@ def advantage_of_asking(values: np.ndarray, dial: float) -> float:
     return float(np.interp(dial, np.arange(len(ask)), ask - recommend))
 
 
-def train_pacing(
+def fit_pacing(
     policy: Policy,
     known: list[Case],
     strangers: list[Case],
     rng: np.random.Generator,
     progress: Progress,
-) -> Weights:
+) -> tuple[Weights, Weights]:
+    """The Q-network with its dials, and the one for people who seek one item."""
+
     def some(cases: list[Case], share: float) -> list[Case]:
         count = max(round(share * len(known)), 6)
         return [cases[index] for index in rng.permutation(len(cases))[:count]]
@@ -66,7 +68,7 @@ def train_pacing(
     damping = np.ones(len(Situation(policy, known[0].user, known[0].evidence).state), np.float32)
     damping[-policy.attribute_vectors.shape[1] :] = EMBEDDING_DAMPING
     mixed = some(known, 0.7 * EPISODE_SHARE) + some(strangers, 0.3 * EPISODE_SHARE)
-    weights = learn_q(policy, [case.opened() for case in mixed], SEVERAL, rng, progress, damping)
+    network = learn_q(policy, [case.opened() for case in mixed], SEVERAL, rng, progress, damping)
 
     searches = [_seeking_one(case, rng) for case in some(known + strangers, ONE_ITEM_SHARE)]
     stage = "Learning to find one item"
@@ -74,14 +76,13 @@ def train_pacing(
 
     def dials(cases: list[Case], measure: Measure, goals: dict[Pace, float]) -> np.ndarray:
         opened, survey = [case.opened() for case in cases], max(round(SURVEY_SHARE * len(known)), 6)
-        return _dials(policy, weights, opened, survey, measure, goals, progress)
+        return _dials(policy, network, opened, survey, measure, goals, progress)
 
     found = [
         dials(known, _turns, MEAN_TURNS),
         dials(some(strangers, 2 * SURVEY_SHARE), _first_questions, MEAN_QUESTIONS),
     ]
-    weights |= {f"one.{name}": values for name, values in for_one.items()}
-    return weights | {"q.dials": np.array(found, np.float32)}
+    return network | {"dials": np.array(found, np.float32)}, for_one
 
 
 def _seeking_one(case: Case, rng: np.random.Generator) -> Case:
@@ -95,7 +96,7 @@ def _seeking_one(case: Case, rng: np.random.Generator) -> Case:
 
 def _dials(
     policy: Policy,
-    weights: Weights,
+    network: Weights,
     cases: list[Case],
     survey: int,
     measure: Measure,
@@ -109,7 +110,7 @@ def _dials(
     """
 
     def lengths(some: list[Case], settings: list[tuple[float, Pace]]) -> np.ndarray:
-        play = partial(_lengths, weights, measure, settings)
+        play = partial(_lengths, network, measure, settings)
         return np.array(practise(policy, some, play, "Setting the paces", progress))
 
     places = np.arange(len(TURN_COSTS))
@@ -138,9 +139,9 @@ def _dials(
 
 
 def _lengths(
-    weights: Weights, measure: Measure, settings: list[tuple[float, Pace]], start: Situation
+    network: Weights, measure: Measure, settings: list[tuple[float, Pace]], start: Situation
 ) -> list[int]:
-    values = cache(lambda now: feed_forward(weights, "q", now.state))
+    values = cache(lambda now: feed_forward(network, now.state))
 
     def choose(dial: float, pace: Pace, now: Situation) -> Move:
         if (asks := must_ask(now.evidence, pace)) is None:

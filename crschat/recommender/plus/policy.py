@@ -10,6 +10,7 @@ from crschat.progress import Progress
 from crschat.recommender.networks import feed_forward
 from crschat.recommender.plus.belief import Belief
 from crschat.recommender.plus.listing import MOST_REFUSED, compose, without_namesakes
+from crschat.recommender.plus.model import Model
 from crschat.recommender.plus.pacing import advantage_of_asking
 from crschat.recommender.plus.prior import starting_point
 from crschat.recommender.plus.purposes import PurposeBelief
@@ -22,6 +23,7 @@ from crschat.recommender.plus.selector import (
     rank_questions,
 )
 from crschat.recommender.plus.signals import Signals
+from crschat.recommender.plus.train import Validation, fit
 from crschat.recommender.policy import (
     LIST_SIZE,
     MAX_TURNS,
@@ -56,9 +58,10 @@ class UpsRecPlus:
 
     def __init__(self, catalog: Catalog, weights: Weights) -> None:
         self.catalog, self.weights = catalog, weights
-        self.signals = Signals(catalog, weights)
-        self.attribute_vectors = weights["attributes"].astype(np.float32)
-        self.start = lru_cache(maxsize=64)(partial(starting_point, self.signals, weights))
+        self.model = Model.of(weights)
+        self.signals = Signals(catalog, self.model)
+        self.attribute_vectors = self.model.attributes.astype(np.float32)
+        self.start = lru_cache(maxsize=64)(partial(starting_point, self.signals, self.model))
 
     @cached_property
     def lifts(self) -> np.ndarray:
@@ -66,12 +69,20 @@ class UpsRecPlus:
 
     @staticmethod
     def train(data: Dataset, seed: int, progress: Progress) -> Weights:
-        from crschat.recommender.plus.train import train  # only training needs torch
+        return UpsRecPlus.fit(data, seed, progress)[0].weights
 
-        return train(data, seed, progress)
+    @staticmethod
+    def fit(data: Dataset, seed: int, progress: Progress) -> tuple[Model, Validation | None]:
+        return fit(_Practising, data, seed, progress)
 
     def consider(self, evidence: Evidence) -> "PlusOutlook":
         return PlusOutlook(self, evidence)
+
+
+class _Practising(UpsRecPlus):
+    """A ninth of each history is held out, so this expects as many items as the final model."""
+
+    wanted_per_liked = 1 / 8
 
 
 class PlusOutlook(Outlook):
@@ -117,12 +128,12 @@ class PlusOutlook(Outlook):
         return topic
 
     def prefers_asking(self, pace: Pace) -> bool:
-        weights, place = self.policy.weights, PACES.index(pace)
+        model, place = self.policy.model, PACES.index(pace)
         if self.evidence.seeking == "one":
-            return advantage_of_asking(feed_forward(weights, "one.q", self.state()), place) > 0
-        known, stranger = weights["q.dials"][:, place]
+            return advantage_of_asking(feed_forward(model.q_for_one, self.state()), place) > 0
+        known, stranger = model.q["dials"][:, place]
         dial = known if self.evidence.history else stranger
-        return advantage_of_asking(feed_forward(weights, "q", self.state()), dial) > 0
+        return advantage_of_asking(feed_forward(model.q, self.state()), dial) > 0
 
     def state(self) -> np.ndarray:
         """What the Q-network sees: confidence, the conversation so far, and the embedding."""
@@ -211,13 +222,13 @@ class PlusOutlook(Outlook):
 
     def _refine(self) -> tuple[np.ndarray, np.ndarray]:
         """The refined embedding, and the belief's chances tilted toward it."""
-        if not self.answers or "refiner.pulls" not in self.policy.weights:
+        if not self.answers or not self.policy.model.refiner:
             return self.start, self.belief.chances
         said = self.policy.attribute_vectors[[answer.attribute for answer in self.answers]]
         signs = np.array([1 if a.reply == "yes" else -1 for a in self.answers], np.float32)
         liked = np.array(len(self.evidence.history + self.evidence.likes), np.float32)
         batch = (part[None] for part in (self.start, liked, said, signs))
-        shift = taste_shift(np, self.policy.weights, *batch)[0]
+        shift = taste_shift(np, self.policy.model.refiner, *batch)[0]
         chances = self.belief.chances * np.exp(self.policy.signals.items @ shift)
         chances *= self.belief.chances.sum() / max(chances.sum(), 1e-300)
         return self.start + shift, chances

@@ -5,7 +5,7 @@ from itertools import accumulate
 import numpy as np
 
 from crschat.catalog.catalog import Catalog
-from crschat.recommender.policy import Weights
+from crschat.recommender.plus.model import Model
 
 BANDS = (8, 32, 64, 128)
 """The graph's spectrum is read in bands, from broad scenes to small niches."""
@@ -17,14 +17,12 @@ HALF_KNOWN_RANK = 100
 
 
 class Signals:
-    def __init__(self, catalog: Catalog, weights: Weights) -> None:
+    def __init__(self, catalog: Catalog, model: Model) -> None:
         self.has, self.holders = catalog.has, catalog.holders
-        self.items = weights["items"].astype(np.float32)
-        self.bands = [
-            band.astype(np.float32) for band in np.hsplit(weights["spectrum"], BANDS[:-1])
-        ]
-        self.neighbours, self.closeness = weights["neighbours"], weights["closeness"]
-        self.fans = weights["fans"].astype(np.float32)
+        self.items = model.items.astype(np.float32)
+        self.bands = [band.astype(np.float32) for band in np.hsplit(model.spectrum, BANDS[:-1])]
+        self.neighbours, self.closeness = model.neighbours, model.closeness
+        self.fans = model.fans.astype(np.float32)
         self.holder_counts = np.diff(self.holders.indptr).astype(np.float32)
         self.attribute_counts = np.diff(self.has.indptr).astype(np.float32)
         self.rarity = np.log((len(self.fans) + 1) / (self.holder_counts + 1)) + 0.01

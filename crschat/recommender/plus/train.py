@@ -1,97 +1,141 @@
 """Training `upsrec-plus`.
 
-The prior, the refiner and the Q-network each practise on held-out likes that the parts before
-them have not seen. The item graph is then summarised once more, from every like.
+The prior, the refiner and the Q-network each practise on simulated people whose targets are likes
+that the item graph has not seen. The graph that is kept is summarised from every like.
 """
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Protocol, cast
 
 import numpy as np
-from scipy.linalg import orthogonal_procrustes
+from scipy.sparse import csr_array
 
-from crschat.catalog.catalog import Catalog, Dataset
+from crschat.catalog.catalog import Catalog, Dataset, row
 from crschat.catalog.facts import FAME
 from crschat.progress import Progress
 from crschat.recommender.newcomers import fame_offsets
-from crschat.recommender.plus.graph import directions, summarise
-from crschat.recommender.plus.pacing import train_pacing
-from crschat.recommender.plus.policy import UpsRecPlus
-from crschat.recommender.plus.practice import hold_out_folds, practice_cases
-from crschat.recommender.plus.train_prior import prior_sample, train_prior
-from crschat.recommender.plus.train_refiner import train_refiner
-from crschat.recommender.policy import LIST_SIZE, Weights, best
+from crschat.recommender.plus.graph import directions, summarise, turned_toward
+from crschat.recommender.plus.model import Model
+from crschat.recommender.plus.pacing import fit_pacing
+from crschat.recommender.plus.prior import Sample, fit_prior, sample_signals
+from crschat.recommender.plus.refiner import fit_refiner, sample_answers
+from crschat.recommender.plus.signals import Signals
+from crschat.recommender.policy import LIST_SIZE, Evidence, Policy, Weights, best
 from crschat.recommender.simulation import (
     Case,
+    SimulatedUser,
     Situation,
+    hold_out,
     practise,
     rollout,
     spread,
     with_enough_users,
 )
 
-MOST_RESERVED = 200
+HELD_OUT_SHARE = 1 / 9
+CASES = 4000
+MOST_FOLDS = 2
+MOST_NAMED = 6
+"""A practice stranger names fewer items than this."""
+MOST_RESERVED = 150
 QUESTIONS = 5
 """Asked for the validation report."""
 
 
-class Practising(UpsRecPlus):
-    """A ninth of each history is held out, so this expects as many items as the final model."""
-
-    wanted_per_liked = 1 / 8
+class Learner(Policy, Protocol):
+    signals: Signals
 
 
-def train(data: Dataset, seed: int, progress: Progress) -> Weights:
+@dataclass(frozen=True)
+class Validation:
+    """NDCG@10 on held-out likes, of real people whom the prior never practised on."""
+
+    people: int
+    most_popular: float
+    unasked: float
+    asked: float
+
+    def lines(self) -> list[str]:
+        return [
+            f"NDCG@10 in {self.people:,} simulated conversations about held-out likes:",
+            f"  {self.most_popular:.3f}  most popular items",
+            f"  {self.unasked:.3f}  this model, before anything is said",
+            f"  {self.asked:.3f}  this model, after an opening wish and {QUESTIONS} answers",
+        ]
+
+
+def fit(
+    learner: Callable[[Catalog, Weights], Learner], data: Dataset, seed: int, progress: Progress
+) -> tuple[Model, Validation | None]:
     rng, catalog = np.random.default_rng(seed), data.catalog
     likes = with_enough_users(data.likes, catalog, rng)
     made_up = likes is not data.likes
-    held_out = hold_out_folds(likes, rng)
+    held_out = _hold_out_folds(likes, rng)
     seen = [likes - part for part in held_out]
     mapping = partial(summarise, catalog.has, seed)
     final, *graphs = spread(catalog, mapping, [likes, *seen], "Mapping the items", progress)
-    # The networks practise in the first fold's space, so the final one is turned to match it.
-    rotation, _ = orthogonal_procrustes(final["items"].astype("f"), graphs[0]["items"].astype("f"))
-    final["items"] = directions(final["items"] @ rotation)
-    policies = [Practising(catalog, _with_attributes(catalog, g, made_up)) for g in graphs]
-    folds = [practice_cases(catalog, *pair, rng) for pair in zip(seen, held_out, strict=True)]
-
-    # The validation report is on people whom the networks never practised on.
+    final = turned_toward(graphs[0], final)  # the networks practise in the first fold's space
+    if made_up:
+        final, *graphs = (
+            replace(graph, items=directions(catalog.has @ graph.attributes.astype(np.float32)))
+            for graph in (final, *graphs)
+        )
+    folds = [_practice_cases(catalog, *pair, rng) for pair in zip(seen, held_out, strict=True)]
     real = [case for case in folds[0][0] if case.person < len(data.users)]
     checks = real[: min(len(real) // 10, MOST_RESERVED)]
     reserved = {case.person for case in checks}
 
-    def others(cases: list[Case]) -> list[Case]:
+    def unreserved(cases: list[Case]) -> list[Case]:
         return [case for case in cases if case.person not in reserved]
 
-    policy, samples = policies[0], []
-    for by, (known, strangers) in zip(policies, folds, strict=True):
-        cases = others(known + strangers[::2])
-        samples += practise(by, cases, prior_sample, "Gathering signals", progress)
-    learned = train_prior(samples, made_up, rng, progress)
-    policy.weights |= learned
+    samples: list[Sample] = []
+    for graph, (known, strangers) in zip(graphs, folds, strict=True):
+        policy, cases = learner(catalog, graph.weights), unreserved(known + strangers[::2])
+        samples += practise(policy, cases, _signals, "Gathering signals", progress)
+    model = replace(graphs[0], prior=fit_prior(samples, made_up, rng, progress))
+
     known, strangers = (cases[: _cases_for(len(catalog.ids))] for cases in folds[0])
     if catalog.attributes:
-        some = others(known[: len(known) // 5 + 10] + strangers[-len(known) // 4 - 10 :])
-        learned |= train_refiner(policy, some, rng, progress)
-        policy.weights |= learned
-    learned |= train_pacing(policy, known, strangers, rng, progress)
-    if checks:
-        scores = practise(policy, checks, _validate, "Validating", progress)
-        learned["validation"] = np.array([len(checks), *np.mean(scores, 0), QUESTIONS], np.float32)
+        cases = unreserved(known[-10 - len(known) // 12 :] + strangers[-10 - len(known) // 5 :])
+        policy = learner(catalog, model.weights)
+        answers = practise(policy, cases, sample_answers, "Simulating answers", progress)
+        model = replace(model, refiner=fit_refiner(model, answers, rng, progress))
+    policy = learner(catalog, model.weights)
+    q, q_for_one = fit_pacing(policy, known, strangers, rng, progress)
+    scores = practise(policy, checks, _validate, "Validating", progress)
+
+    final = replace(final, prior=model.prior, refiner=model.refiner, q=q, q_for_one=q_for_one)
     if FAME in catalog.facts.numbers:
-        learned["popularity"] = fame_offsets(replace(data, likes=likes))
+        final = replace(final, popularity=fame_offsets(replace(data, likes=likes)))
     elif made_up and data.likes.nnz:  # single purchases tell no tastes, but they tell what sells
-        learned["popularity"] = np.log1p(data.likes.sum(0), dtype=np.float32)
-    return _with_attributes(catalog, final, made_up) | learned
+        final = replace(final, popularity=np.log1p(data.likes.sum(0), dtype=np.float32))
+    return final, Validation(len(checks), *np.mean(scores, 0)) if checks else None
 
 
-def _with_attributes(catalog: Catalog, graph: Weights, made_up: bool) -> Weights:
-    """An attribute is the mean of its items, so that it compares with them by angle."""
-    items = graph["items"]
-    attributes = directions(catalog.holders @ (items * np.sqrt(graph["fans"] + 1)[:, None]))
-    if made_up:
-        items = directions(catalog.has @ attributes.astype(np.float32))
-    return graph | {"items": items, "attributes": attributes}
+def _practice_cases(
+    catalog: Catalog, seen: csr_array, held_out: csr_array, rng: np.random.Generator
+) -> tuple[list[Case], list[Case]]:
+    """Each user as a known user, and as a stranger, in random order."""
+    known, strangers = [], []
+    for person in rng.permutation(np.flatnonzero(np.diff(held_out.indptr))).tolist():
+        history = row(seen, person)
+        user = SimulatedUser(catalog, row(held_out, person), int(rng.integers(2**31)))
+        named = rng.permutation(history)[: rng.integers(MOST_NAMED)]
+        known.append(Case(user, Evidence(history=tuple(history.tolist())), person))
+        strangers.append(Case(user, Evidence(likes=tuple(named.tolist())), person))
+    return known, strangers
+
+
+def _hold_out_folds(likes: csr_array, rng: np.random.Generator) -> list[csr_array]:
+    """Disjoint sets of held-out likes: one from a sample of users, or several if they are few."""
+    users = np.flatnonzero(np.diff(likes.indptr) >= 2)
+    folds = [hold_out(likes, HELD_OUT_SHARE, rng, rng.permutation(users)[:CASES])]
+    while len(folds) < min(CASES // len(users), MOST_FOLDS):
+        share = HELD_OUT_SHARE / (1 - HELD_OUT_SHARE * len(folds))
+        folds.append(hold_out(likes - sum(folds[1:], folds[0]), share, rng))
+    return folds
 
 
 def _cases_for(items: int) -> int:
@@ -99,9 +143,12 @@ def _cases_for(items: int) -> int:
     return min(20 + items // 3, 1800, max(15_000_000 // items, 400))
 
 
+def _signals(start: Situation) -> Sample:
+    return sample_signals(cast(Learner, start.policy).signals, start)
+
+
 def _validate(start: Situation) -> list[float]:
-    """NDCG of the most popular items, of the first list, and of the list after some questions."""
-    fans = start.policy.weights["fans"].astype(float)
+    fans = cast(Learner, start.policy).signals.fans.copy()
     fans[start.evidence.ruled_out] = -np.inf
     opened = Situation(start.policy, start.user, start.user.open(start.evidence))
     lists = (rollout(start, 0), rollout(opened, QUESTIONS))

@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
-from crschat.baselines.choosing import Choice, Chooser
-from crschat.baselines.filtering import with_yeses
+from crschat.recommender.baselines.filtering import with_yeses
+from crschat.recommender.baselines.policy_gradient import Choice, Chooser
 from crschat.recommender.policy import Evidence, Rejection
 
 REFLECTION_STEPS = 4

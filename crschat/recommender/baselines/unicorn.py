@@ -5,20 +5,23 @@ convolutions and a Transformer layer encode it, and one dueling Q-network scores
 actions: the ten likeliest items, and the ten attributes with the highest weighted entropy.
 """
 
-from functools import cached_property
+from functools import cached_property, partial
 from types import ModuleType
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from crschat.baselines.filtering import Baseline, Filtered, with_yeses
 from crschat.catalog.catalog import Catalog
 from crschat.progress import Progress
-from crschat.recommender.networks import Array, Parameters, linear, masked_softmax
+from crschat.recommender.baselines.filtering import Baseline, Filtered, rewards_for, with_yeses
+from crschat.recommender.embeddings import fit_embeddings, for_strangers
+from crschat.recommender.fitting import Lookup, minimise, stack, tensor
+from crschat.recommender.manners import Move
+from crschat.recommender.networks import Array, Network, linear, masked_softmax, new_linear
 from crschat.recommender.policy import LIST_SIZE, MAX_TURNS, Evidence, Weights, best
-from crschat.recommender.simulation import Case
+from crschat.recommender.simulation import Case, Situation, practise, rollout
 
 ACTIONS = 10
 """Of each kind. Attributes come first."""
@@ -27,6 +30,20 @@ ITEM_NODES = 16
 PATH_NODES = 6
 """The user, and the latest yeses."""
 HIDDEN = 64
+MARGIN = 1.0
+"""TransE's."""
+ROUNDS = 4
+EXPLORATION = np.linspace(1, 0.1, ROUNDS) ** 2 * 0.9 + 0.1
+DISCOUNT = 0.999
+BATCH = 128
+STEPS_PER_EPISODE = 0.4
+TARGET_REFRESH = 15
+"""In steps. The target network is the learning one as it stood at the last refresh."""
+PRIORITY, CORRECTION = 0.6, 0.5
+RATE = 0.002
+
+Memory = tuple[np.ndarray, ...]
+"""A graph's parts, then the action, its reward, and whether the next move follows from it."""
 
 
 class Graph(NamedTuple):
@@ -60,8 +77,6 @@ class Unicorn(Baseline):
     def embed(
         cls, likes: csr_array, has: csr_array, start: Weights, seed: int, progress: Progress
     ) -> Weights:
-        from crschat.baselines.pretraining import fit_transe
-
         embed = fit_transe if cls.transe else super().embed
         return embed(likes, has, start, seed, progress)
 
@@ -69,9 +84,18 @@ class Unicorn(Baseline):
         return UnicornOutlook(self, evidence)
 
     def learn(self, cases: list[Case], rng: np.random.Generator, progress: Progress) -> Weights:
-        from crschat.baselines.double_q import learn_double_q
-
-        return learn_double_q(self, cases, rng, progress)
+        """Double Q-learning with prioritized replay."""
+        network: Weights = {}
+        for name, shape in layer_shapes(self.consider(cases[0].evidence).graph).items():
+            network |= new_linear(rng, name, *shape)
+        memory: list[Memory] = []
+        for number, exploration in enumerate(EXPLORATION):
+            episodes, stage = cases[number::ROUNDS], f"Learning the policy, round {number + 1}"
+            explore = partial(_explore, network, self.turn_cost, exploration)
+            for moves in practise(self, episodes, explore, stage, progress):
+                memory += moves
+            network = _replay(network, memory, round(len(episodes) * STEPS_PER_EPISODE), rng)
+        return network
 
 
 class UnicornOutlook(Filtered):
@@ -167,7 +191,7 @@ def layer_shapes(graph: Graph) -> dict[str, tuple[int, int]]:
     }
 
 
-def q_values(xp: ModuleType, weights: Parameters, graph: Graph) -> Array:
+def q_values(xp: ModuleType, weights: Network, graph: Graph) -> Array:
     """For a batch of graphs. `xp` is numpy or torch. Actions that do not exist score far below."""
 
     def layer(name: str, inputs: Array) -> Array:
@@ -188,6 +212,86 @@ def q_values(xp: ModuleType, weights: Parameters, graph: Graph) -> Array:
     mean = (advantages * graph.allowed).sum(1) / graph.allowed.sum(1)
     value = layer("state_value", relu("value", state))
     return value + advantages - mean[:, None] - 1e4 * (1 - graph.allowed)
+
+
+def _explore(
+    network: Weights, turn_cost: float, exploration: float, start: Situation
+) -> list[Memory]:
+    rng, moves = np.random.default_rng(start.user.seed), []
+
+    def move(now: Situation) -> Move:
+        outlook = cast(UnicornOutlook, now.outlook)
+        if rng.random() < exploration:
+            action = rng.choice(np.flatnonzero(outlook.graph.allowed))
+        else:
+            action = outlook.values(network).argmax()
+        moves.append((*outlook.graph, np.array(action)))
+        asked = outlook.attributes[action : action + 1].tolist()
+        return Move(attributes=tuple(asked)) if asked else now.move(asks=False)
+
+    rewards, turns = (
+        rewards_for(start.evidence.seeking, 0.01, turn_cost, DISCOUNT),
+        rollout(start, move),
+    )
+    outcomes = ((rewards.of(turn)[0], np.array(not turn.is_last)) for turn in turns)
+    return [(*move, *outcome) for move, outcome in zip(moves, outcomes, strict=True)]
+
+
+def _replay(start: Weights, memory: list[Memory], steps: int, rng: np.random.Generator) -> Weights:
+    import torch
+
+    *parts, actions, rewards, goes_on = stack(memory)
+    errors, target = np.ones(len(memory)), {}
+
+    def values(network: Network, moves: Array) -> Array:
+        return q_values(torch, network, Graph(*(part[moves] for part in parts)))
+
+    def loss(network: Network, step: int) -> Array:
+        if step % TARGET_REFRESH == 0:
+            target.update({name: part.detach().clone() for name, part in network.items()})
+        chances = (errors + 0.01) ** PRIORITY
+        batch = tensor(drawn := rng.choice(len(memory), BATCH, p=chances / chances.sum()))
+        with torch.no_grad():
+            following = batch + goes_on[batch]
+            chosen = values(network, following).argmax(1, keepdim=True)
+            future = values(target, following).gather(1, chosen)[:, 0] * goes_on[batch]
+        taken = values(network, batch).gather(1, actions[batch, None])[:, 0]
+        misses = taken - rewards[batch] - DISCOUNT * future
+        errors[drawn] = misses.detach().abs().numpy()
+        importance = tensor(chances[drawn] ** -CORRECTION)
+        return (importance / importance.mean() * misses.square()).mean()
+
+    return minimise(loss, start, steps, RATE, decay=0.1)
+
+
+def fit_transe(
+    likes: csr_array, has: csr_array, start: Weights, seed: int, progress: Progress
+) -> Weights:
+    """TransE (Bordes et al., 2013) over "likes" and "has"."""
+    holders, attributes = has.nonzero()
+
+    def unit(vectors: Array) -> Array:
+        return vectors / ((vectors**2).sum(-1)[..., None] + 1e-12) ** 0.5
+
+    def loss(
+        vectors: Lookup, users: np.ndarray, liked: np.ndarray, rng: np.random.Generator
+    ) -> Array:
+        def misfit(heads: Array, relation: int, table: str, tails: np.ndarray, among: int) -> Array:
+            moved = unit(heads) + vectors("relations", np.array([relation]))
+            pair = vectors(table, np.stack([tails, rng.integers(among, size=len(tails))]))
+            true, false = (moved - unit(pair)).square().sum(2)
+            return (MARGIN + true - false).relu().sum()
+
+        total = misfit(vectors("user.vectors", users), 0, "items", liked, has.shape[0])
+        if len(holders):
+            facts = rng.integers(len(holders), size=len(users) // 2)
+            items = vectors("items", holders[facts])
+            total = total + misfit(items, 1, "attributes", attributes[facts], has.shape[1])
+        return total
+
+    weights = fit_embeddings(loss, likes, has, start, seed, progress, relations=2)
+    entities = {name: unit(weights[name]) for name in ("user.vectors", "items", "attributes")}
+    return for_strangers(weights | entities, likes)
 
 
 def _normalised(nodes: Array) -> Array:

@@ -4,7 +4,8 @@ Items that fail an answer are put last instead of being dropped, so that a list 
 """
 
 from abc import ABC, abstractmethod
-from functools import cached_property
+from functools import cached_property, partial
+from hashlib import sha256
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,7 +13,14 @@ from scipy.special import entr
 
 from crschat.catalog.catalog import Catalog, Dataset, row
 from crschat.progress import Progress
-from crschat.recommender.embeddings import Embeddings
+from crschat.recommender.embeddings import (
+    Embeddings,
+    draw_from_rows,
+    fit_embeddings,
+    sample_attributes,
+)
+from crschat.recommender.fitting import Lookup, ranking_loss, squares, tensor
+from crschat.recommender.networks import Array, network_in, stored_as
 from crschat.recommender.policy import (
     MAX_TURNS,
     Candidate,
@@ -23,11 +31,14 @@ from crschat.recommender.policy import (
     Weights,
     best,
 )
+from crschat.recommender.qlearning import Rewards
 from crschat.recommender.simulation import Case, SimulatedUser, hold_out, with_enough_users
 
 MOST_OFFERED = 10
 PRACTICE_SHARE = 0.15
+MOST_SAID = 3
 _SIZE_BINS = np.array([10, 50, 100, 200, 300, 500, 1000, 3000])
+_MACHINES: dict[object, Weights] = {}
 
 
 class Baseline(Embeddings, ABC):
@@ -40,6 +51,8 @@ class Baseline(Embeddings, ABC):
     episodes = 0
     """Practice conversations for each way of seeking; none for a policy of fixed rules."""
     seekings: tuple[Seeking, ...] = ("several", "one")
+    network_name = ""
+    """What a stored network's name ends in."""
 
     @abstractmethod
     def consider(self, evidence: Evidence) -> "Filtered": ...
@@ -48,9 +61,15 @@ class Baseline(Embeddings, ABC):
     def embed(
         cls, likes: csr_array, has: csr_array, start: Weights, seed: int, progress: Progress
     ) -> Weights:
-        from crschat.baselines.pretraining import fit_ear_machine
-
-        return fit_ear_machine(likes, has, start, cls.penalty, seed, progress)
+        """EAR's machine. Five baselines start from the same one, so it is fitted once."""
+        cells = (likes.indptr, likes.indices, has.indptr, has.indices, *start.values())
+        key = (cls.penalty, seed, has.shape, *(sha256(part.tobytes()).digest() for part in cells))
+        if key not in _MACHINES:
+            loss = partial(_ear_loss, has, has.T.tocsr(), cls.penalty)
+            _MACHINES[key] = fit_embeddings(loss, likes, has, start, seed, progress)
+            if len(_MACHINES) > 2:  # the one for practice, and the final one
+                del _MACHINES[next(iter(_MACHINES))]
+        return dict(_MACHINES[key])
 
     def learn(self, cases: list[Case], rng: np.random.Generator, progress: Progress) -> Weights:
         """A network's weights, from cases that all seek alike."""
@@ -66,23 +85,18 @@ class Baseline(Embeddings, ABC):
         weights = cls.embed(seen, catalog.has, {}, seed, progress)
         practising = cls(catalog, weights)
         episodes = min(cls.episodes, 20 + len(catalog.ids))  # a small catalogue needs few
-        networks = {}
+        networks: Weights = {}
         for seeking in cls.seekings if episodes else ():
             cases = _practice_cases(catalog, seen, targets, seeking, episodes, rng)
-            for name, values in practising.learn(cases, rng, progress).items():
-                networks[f"{seeking}.{name}"] = values
+            networks |= stored_as(
+                seeking + cls.network_name, practising.learn(cases, rng, progress)
+            )
         return networks | cls.embed(likes, catalog.has, weights, seed, progress)
 
     @cached_property
     def networks(self) -> dict[Seeking, Weights]:
         """One was rewarded by NDCG, as in the UpsRec paper, and one by success, as published."""
-
-        def named(prefix: str) -> Weights:
-            return {
-                k.removeprefix(prefix): v for k, v in self.weights.items() if k.startswith(prefix)
-            }
-
-        return {"several": named("several."), "one": named("one.")}
+        return {way: network_in(self.weights, way + self.network_name) for way in self.seekings}
 
 
 class Filtered(Outlook):
@@ -149,6 +163,43 @@ def with_yeses(policy: Embeddings, evidence: Evidence) -> np.ndarray:
     item's vector is the score of the factorization machine that EAR introduced."""
     said = policy.attribute_vectors[evidence.replied("yes")]
     return np.asarray(policy.first_embedding(evidence) + said.sum(0))
+
+
+def rewards_for(seeking: Seeking, yes: float, turn_cost: float, discount: float) -> Rewards:
+    """Success earns 1 as published or, with several targets, the list's NDCG as in UpsRec.
+
+    A no and a rejected list each cost `turn_cost`, and running out of turns three times that.
+    """
+    success = float(seeking == "one")
+    by_outcome = np.array([[yes], [-turn_cost], [success], [-turn_cost]])
+    return Rewards(by_outcome, -3 * turn_cost, discount, per_ndcg=1 - success)
+
+
+def _ear_loss(
+    has: csr_array,
+    holders: csr_array,
+    penalty: float,
+    vectors: Lookup,
+    users: np.ndarray,
+    liked: np.ndarray,
+    rng: np.random.Generator,
+) -> Array:
+    """EAR's estimation stage: a liked item outranks any item and a remaining candidate, and its
+    next attribute outranks any attribute, given some of its attributes."""
+    said, used = sample_attributes(has, liked, MOST_SAID + 1, rng)
+    user, good = vectors("user.vectors", users), vectors("items", liked)
+    unsaid, *known = (
+        vectors("attributes", column) * tensor(mask)[:, None]
+        for column, mask in zip(said.T, used.T, strict=True)
+    )
+    wish, others = sum(known, user), rng.integers(has.shape[0], size=(2, len(liked)))
+    alike = used[:, 1] > 0
+    others[1, alike] = draw_from_rows(holders, said[alike, 1], rng)
+    other, candidate = (vectors("items", items) for items in others)
+    unwanted = vectors("attributes", rng.integers(has.shape[1] + 1, size=len(liked)))
+    misfit = ranking_loss(wish, good, other) + ranking_loss(wish, good, candidate)
+    misfit = misfit + ranking_loss(wish, unsaid, unwanted) * tensor(used[:, 0])
+    return misfit.sum() + penalty * squares(user, good, other, candidate, unsaid, unwanted, *known)
 
 
 def _practice_cases(

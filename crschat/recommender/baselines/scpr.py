@@ -9,15 +9,17 @@ asking and recommending.
 import numpy as np
 from scipy.special import expit
 
-from crschat.baselines.filtering import Baseline, Filtered, with_yeses
 from crschat.progress import Progress
+from crschat.recommender.baselines.filtering import Baseline, Filtered, rewards_for, with_yeses
 from crschat.recommender.networks import feed_forward
 from crschat.recommender.policy import Evidence, Weights
+from crschat.recommender.qlearning import learn_q
 from crschat.recommender.simulation import Case
 
 
 class Scpr(Baseline):
-    episodes = 2400
+    network_name = ".q"
+    episodes = 1200
     discount = 0.95
     turn_cost = 0.01
     """These two are for several targets. For one, the published rewards stand."""
@@ -26,9 +28,6 @@ class Scpr(Baseline):
         return Path(self, evidence)
 
     def learn(self, cases: list[Case], rng: np.random.Generator, progress: Progress) -> Weights:
-        from crschat.baselines.rewards import rewards_for
-        from crschat.recommender.qlearning import learn_q
-
         seeking = cases[0].evidence.seeking
         costs = (0.1, 0.999) if seeking == "one" else (self.turn_cost, self.discount)
         rewards = rewards_for(seeking, 0.01, *costs)
@@ -45,9 +44,7 @@ class Path(Filtered):
         return self.entropies(expit(self.affinity[self.candidates]))
 
     def asks(self) -> bool:
-        ask, recommend = feed_forward(
-            self.policy.networks[self.evidence.seeking], "q", self.state()
-        )
+        ask, recommend = feed_forward(self.policy.networks[self.evidence.seeking], self.state())
         return bool(ask > recommend)
 
     def state(self) -> np.ndarray:

@@ -5,8 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from crschat.baselines.filtering import Baseline, Filtered
 from crschat.progress import Progress
+from crschat.recommender.baselines.filtering import Baseline, Filtered
+from crschat.recommender.embeddings import fit_embeddings
+from crschat.recommender.fitting import Lookup, ranking_loss, squares
+from crschat.recommender.networks import Array
 from crschat.recommender.policy import Evidence, Rejection, Weights
 
 
@@ -17,9 +20,18 @@ class MatrixFactorization(Baseline):
     def embed(
         cls, likes: csr_array, has: csr_array, start: Weights, seed: int, progress: Progress
     ) -> Weights:
-        from crschat.baselines.pretraining import fit_bpr
+        """By Bayesian personalized ranking."""
 
-        return fit_bpr(likes, has, start, cls.penalty, seed, progress)
+        def loss(
+            vectors: Lookup, users: np.ndarray, liked: np.ndarray, rng: np.random.Generator
+        ) -> Array:
+            user, good = vectors("user.vectors", users), vectors("items", liked)
+            other = vectors("items", rng.integers(has.shape[0], size=len(liked)))
+            return ranking_loss(user, good, other).sum() + cls.penalty * squares(user, good, other)
+
+        weights = fit_embeddings(loss, likes, has, start, seed, progress)
+        # It knows no attributes, so for display each stands where its items do.
+        return weights | {"attributes": has.T @ weights["items"] / has.sum(0).clip(1)[:, None]}
 
     def consider(self, evidence: Evidence) -> "StaticOutlook":
         rejections = tuple(step for step in evidence.steps if isinstance(step, Rejection))

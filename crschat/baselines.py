@@ -1,0 +1,9 @@
+"""`crschat.baselines.scpr` and its like: the short import paths that plug-ins may use."""
+
+import sys
+
+from crschat.recommender.baselines import controls, crm, ear, maxent, mf, scpr, unicorn
+
+paging = maxent_plus = controls
+__all__ = ["crm", "ear", "maxent", "maxent_plus", "mf", "paging", "scpr", "unicorn"]
+sys.modules.update({f"{__name__}.{name}": globals()[name] for name in __all__})

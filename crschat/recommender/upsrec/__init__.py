@@ -1,1 +1,0 @@
-"""`upsrec`: Lin, Zhu, Wang and Caverlee (WWW 2023), as published."""
