@@ -7,7 +7,7 @@ lists or ten questions in a row, but a person does.
 from dataclasses import dataclass
 
 from crschat.catalog.catalog import Catalog
-from crschat.recommender.policy import Evidence, Outlook, Pace, Rejection
+from crschat.recommender.policy import MAX_TURNS, Evidence, Outlook, Pace, Rejection
 
 FEWEST_ANSWERS: dict[Pace, int] = {"quick": 1, "balanced": 3, "thorough": 6}
 MOST_QUESTIONS_IN_A_ROW: dict[Pace, int] = {"quick": 4, "balanced": 7, "thorough": 11}
@@ -59,7 +59,7 @@ def likes_nothing_yet(evidence: Evidence, pace: Pace) -> bool:
 def must_ask(evidence: Evidence, pace: Pace) -> bool | None:
     """True to ask, False to recommend, None to leave it to the policy."""
     if evidence.history:
-        return None
+        return False if len(evidence.turns) == MAX_TURNS - 2 else None  # a last chance to succeed
     if likes_nothing_yet(evidence, pace):
         return True
     asked = [not isinstance(turn, Rejection) for turn in evidence.turns]

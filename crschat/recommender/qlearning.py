@@ -22,7 +22,9 @@ HIDDEN = 64
 BATCH = 256
 ROUNDS = 2
 MOST_STEPS = 800
-TARGET_REFRESH = 25
+FEWEST_STEPS = 150
+TARGET_REFRESHES = 25
+"""In a round. Each carries rewards back by one turn."""
 EXPLORATION = 0.15
 STAGE = "Learning when to recommend"
 
@@ -50,15 +52,11 @@ class Rewards:
     """For each head; it evens out their errors, and changes no head's choices."""
     per_ndcg: float = 1
     """What an accepted list earns besides, for each unit of its NDCG."""
-    impatient: bool = False
-    """Whether `by_outcome` is multiplied by the turn's number."""
 
     def of(self, turn: Turn) -> np.ndarray:
         """For each head."""
         extra = self.per_ndcg * turn.ndcg if turn.ndcg else self.out_of_turns * turn.is_last
-        times = len(turn.before.evidence.turns) + 1 if self.impatient else 1
-        earned = times * self.by_outcome[Outcome.of(turn)] + extra
-        return np.asarray(earned * self.scales, np.float32)
+        return np.asarray((self.by_outcome[Outcome.of(turn)] + extra) * self.scales, np.float32)
 
 
 Memory = tuple[np.ndarray, ...]
@@ -119,17 +117,17 @@ def _explore(network: Weights, rewards: Rewards, start: Situation) -> list[Memor
 
 def _replay(start: Weights, memory: list[Memory], rng: np.random.Generator) -> Weights:
     states, earned, carried, next_states = stack(memory)
-    targets = earned.clone()
+    targets, steps = earned.clone(), min(max(len(memory) // 3, FEWEST_STEPS), MOST_STEPS)
 
     def values(network: Network, inputs: Array) -> Array:
         """With heads and actions as the last two axes."""
         return feed_forward(network, inputs).unflatten(-1, (-1, 2))
 
     def loss(network: Network, step: int) -> Array:
-        if step % TARGET_REFRESH == 0:
+        if step % (steps // TARGET_REFRESHES) == 0:
             future = values(network, next_states).detach().amax(-1).swapaxes(1, 2)
             targets[:] = earned + carried[:, None] * future
         batch = tensor(rng.integers(len(states), size=BATCH))
         return (values(network, states[batch]) - targets[batch]).square().mean()
 
-    return minimise(loss, start, min(MOST_STEPS, 60 + len(memory) // 3), rate=0.005, decay=0.3)
+    return minimise(loss, start, steps, rate=0.005, decay=0.3)

@@ -1,5 +1,6 @@
 """Simulated users, for training policies and for measuring them."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -9,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from crschat.catalog.catalog import Catalog
-from crschat.cores import Cores
+from crschat.cores import Cores, cores
 from crschat.progress import Progress, track
 from crschat.recommender.manners import Move, next_move
 from crschat.recommender.policy import (
@@ -31,7 +32,7 @@ from crschat.recommender.policy import (
 T = TypeVar("T")
 R = TypeVar("R")
 
-CASES_PER_TASK = 120
+CASES_PER_TASK = 240
 FEWEST_ITEMS_TO_SPREAD = 500
 """A smaller catalogue's practice is over before other processes have started."""
 FEWEST_USERS = 20
@@ -197,8 +198,9 @@ def practise(
     progress: Progress,
 ) -> list[R]:
     """What `play` makes of the start of each case, on all cores. It may share no state."""
-    starts = range(0, len(cases), CASES_PER_TASK)
-    tasks = [cases[start : start + CASES_PER_TASK] for start in starts]
+    # Equal tasks for all cores, so that none waits for another at the end.
+    count = cores() * math.ceil(len(cases) / CASES_PER_TASK / cores())
+    tasks = [cases[len(cases) * n // count : len(cases) * (n + 1) // count] for n in range(count)]
     work = partial(_practise, type(policy), policy.catalog, policy.weights, play)
     return [one for some in spread(policy.catalog, work, tasks, stage, progress) for one in some]
 

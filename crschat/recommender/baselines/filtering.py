@@ -22,7 +22,6 @@ from crschat.recommender.embeddings import (
 from crschat.recommender.fitting import Lookup, ranking_loss, squares, tensor
 from crschat.recommender.networks import Array, network_in, stored_as
 from crschat.recommender.policy import (
-    MAX_TURNS,
     Candidate,
     Evidence,
     Outlook,
@@ -133,8 +132,7 @@ class Filtered(Outlook):
         return self._questions
 
     def prefers_asking(self, pace: Pace) -> bool:
-        last_turn = len(self.evidence.turns) == MAX_TURNS - 2
-        return not last_turn and bool(self._questions) and self.asks()
+        return bool(self._questions) and self.asks()
 
     def entropies(self, weights: np.ndarray | float = 1) -> np.ndarray:
         """How evenly each attribute splits the candidates, in bits; minus infinity for one that

@@ -29,7 +29,7 @@ class Model:
     prior: Weights = field(default_factory=dict)
     refiner: Weights = field(default_factory=dict)
     q: Weights = field(default_factory=dict)
-    """With `dials`: the cost per turn of each pace, for known users and for strangers."""
+    """With the `dials` and `aims` of each pace, for known users and for strangers."""
     q_for_one: Weights = field(default_factory=dict)
 
     @classmethod

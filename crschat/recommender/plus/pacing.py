@@ -1,7 +1,11 @@
-"""When to recommend: teaching the Q-network, and finding the cost per turn of each pace."""
+"""When to recommend.
+
+A pace aims at a number of questions. The Q-network moves each person up to a few questions either
+way, by how much one more would help them. Training finds the aim that gives each pace its length.
+"""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
@@ -9,10 +13,9 @@ import numpy as np
 from crschat.progress import Progress
 from crschat.recommender.manners import Move, must_ask
 from crschat.recommender.networks import feed_forward
-from crschat.recommender.policy import PACES, Answer, Pace, Policy, Weights
+from crschat.recommender.policy import PACES, Answer, Evidence, Pace, Policy, Rejection, Weights
 from crschat.recommender.qlearning import Outcome, Rewards, learn_q
 from crschat.recommender.simulation import (
-    CASES_PER_TASK,
     Case,
     SimulatedUser,
     Situation,
@@ -21,35 +24,59 @@ from crschat.recommender.simulation import (
     rollout,
 )
 
-TURN_COSTS = np.geomspace(0.0015, 0.08, 12)
-"""Of the first turn, in NDCG; one head of the network for each. A dial is a place in this row.
-
-Each turn costs more than the last. At a flat cost some people would be asked nothing and others a
-dozen questions, and the mean would swing with the smallest change in the model."""
 MEAN_TURNS: dict[Pace, float] = {"quick": 2.85, "balanced": 5.8, "thorough": 8}
-"""A pace takes the cost at which known users' practice conversations last this long..."""
+"""How long known users' conversations last, up to the first list that holds a target."""
 MEAN_QUESTIONS: dict[Pace, float] = {"quick": 2.5, "balanced": 5, "thorough": 8}
-"""...and the cost at which strangers are asked this many questions before their first list."""
-SEVERAL = Rewards(
-    np.tile(-TURN_COSTS, (len(Outcome), 1)), 0, 1, 1 / (1 + 30 * TURN_COSTS), impatient=True
-)
+"""How many questions strangers are asked before their first list."""
+REACH = 3
+"""The most questions that the Q-network can add or spare."""
+CLEAR_ADVANTAGE = 0.03
+"""In NDCG. An advantage of this size uses three quarters of that reach."""
+PER_REJECTION = 0.5
+"""Each rejected list raises the aim by so many questions."""
+AIMS = np.arange(-REACH - 1.0, 11)
+
+TURN_COSTS = np.geomspace(0.01, 0.16, 6)
+"""In NDCG, with one head of the network for each."""
+SEVERAL = Rewards(np.tile(-TURN_COSTS, (len(Outcome), 1)), 0, 1, 1 / (1 + 10 * TURN_COSTS))
 SEEKING_ONE = Rewards(np.tile([-0.25, -0.2, -0.05], (len(Outcome), 1)), out_of_turns=-1, discount=1)
 """Someone after one item cares less about its rank than about finding it at all, and soon."""
-EPISODE_SHARE = 0.25
-ONE_ITEM_SHARE = 0.125
-SURVEY_SHARE = 0.04
-"""Of the practice cases: to learn from, to learn to find one item, and to try every dial on."""
 EMBEDDING_DAMPING = 0.02
-PRECISION = 0.06
+
+EPISODE_SHARE = 0.2
+ONE_ITEM_SHARE = 0.1
+SURVEY_SHARE = 0.025
+"""Of the practice cases: to learn from, to learn to find one item, and to try every aim on."""
+FEWEST_CASES = 16
+LARGEST_BATCH = 400
+PRECISION = 0.07
 """A pace is played until the standard error of its mean length is this small."""
 
 Measure = Callable[[Situation, Callable[[Situation], Move]], int]
 
 
-def advantage_of_asking(values: np.ndarray, dial: float) -> float:
-    """`values` holds (ask, recommend) for a row of turn costs; `dial` is a place in that row."""
-    ask, recommend = values.reshape(-1, 2).T
-    return float(np.interp(dial, np.arange(len(ask)), ask - recommend))
+@dataclass(frozen=True)
+class Setting:
+    """Of one pace."""
+
+    dial: float
+    """The cost of a turn, as a place among the network's heads."""
+    aim: float | None = None
+    """Without one, the network alone decides."""
+
+    def asks(self, values: np.ndarray, evidence: Evidence) -> bool:
+        """`values` holds (ask, recommend) for each head."""
+        ask, recommend = values.reshape(-1, 2).T
+        advantage = np.interp(self.dial, np.arange(len(ask)), ask - recommend)
+        if self.aim is None:
+            return bool(advantage > 0)
+        used = sum(-PER_REJECTION if isinstance(turn, Rejection) else 1 for turn in evidence.turns)
+        return bool(used < self.aim + REACH * np.tanh(advantage / CLEAR_ADVANTAGE))
+
+
+def setting_in(q: Weights, pace: Pace, known: bool) -> Setting:
+    cell = (int(not known), PACES.index(pace))
+    return Setting(q["dials"][cell], q["aims"][cell] if "aims" in q else None)
 
 
 def fit_pacing(
@@ -59,30 +86,27 @@ def fit_pacing(
     rng: np.random.Generator,
     progress: Progress,
 ) -> tuple[Weights, Weights]:
-    """The Q-network with its dials, and the one for people who seek one item."""
+    """The Q-network with each pace's settings, and the one for people who seek one item."""
 
     def some(cases: list[Case], share: float) -> list[Case]:
-        count = max(round(share * len(known)), 6)
-        return [cases[index] for index in rng.permutation(len(cases))[:count]]
+        count = max(round(share * len(known)), FEWEST_CASES)
+        return [cases[index].opened() for index in rng.permutation(len(cases))[:count]]
 
     damping = np.ones(len(Situation(policy, known[0].user, known[0].evidence).state), np.float32)
     damping[-policy.attribute_vectors.shape[1] :] = EMBEDDING_DAMPING
-    mixed = some(known, 0.7 * EPISODE_SHARE) + some(strangers, 0.3 * EPISODE_SHARE)
-    network = learn_q(policy, [case.opened() for case in mixed], SEVERAL, rng, progress, damping)
-
-    searches = [_seeking_one(case, rng) for case in some(known + strangers, ONE_ITEM_SHARE)]
+    mixed = some(known, 0.75 * EPISODE_SHARE) + some(strangers, 0.25 * EPISODE_SHARE)
+    q = learn_q(policy, mixed, SEVERAL, rng, progress, damping)
+    searches = some([_seeking_one(case, rng) for case in known + strangers], ONE_ITEM_SHARE)
     stage = "Learning to find one item"
-    for_one = learn_q(policy, searches, SEEKING_ONE, rng, progress, damping, stage)
+    q_for_one = learn_q(policy, searches, SEEKING_ONE, rng, progress, damping, stage)
 
-    def dials(cases: list[Case], measure: Measure, goals: dict[Pace, float]) -> np.ndarray:
-        opened, survey = [case.opened() for case in cases], max(round(SURVEY_SHARE * len(known)), 6)
-        return _dials(policy, network, opened, survey, measure, goals, progress)
-
-    found = [
-        dials(known, _turns, MEAN_TURNS),
-        dials(some(strangers, 2 * SURVEY_SHARE), _first_questions, MEAN_QUESTIONS),
+    survey = max(round(SURVEY_SHARE * len(known)), FEWEST_CASES)
+    groups: list[tuple[list[Case], Measure, dict[Pace, float]]] = [
+        (some(known, 1), _turns, MEAN_TURNS),
+        (some(strangers, 3 * SURVEY_SHARE), _first_questions, MEAN_QUESTIONS),
     ]
-    return network | {"dials": np.array(found, np.float32)}, for_one
+    found = np.array([_settings(policy, q, survey, *group, progress) for group in groups], "f")
+    return q | {"dials": found[:, 0], "aims": found[:, 1]}, q_for_one
 
 
 def _seeking_one(case: Case, rng: np.random.Generator) -> Case:
@@ -91,62 +115,68 @@ def _seeking_one(case: Case, rng: np.random.Generator) -> Case:
     unknown = np.delete(np.arange(len(catalog.ids)), case.evidence.ruled_out)
     target = rng.choice(sorted(case.user.targets) if rng.random() < 0.5 else unknown, 1)
     user = SimulatedUser(catalog, target, case.user.seed)
-    return Case(user, replace(case.evidence, seeking="one")).opened()
+    return Case(user, replace(case.evidence, seeking="one"))
 
 
-def _dials(
+def _settings(
     policy: Policy,
-    network: Weights,
-    cases: list[Case],
+    q: Weights,
     survey: int,
+    cases: list[Case],
     measure: Measure,
     goals: dict[Pace, float],
     progress: Progress,
-) -> np.ndarray:
-    """For each pace, the dial at which conversations have their goal as their mean length.
+) -> tuple[list[float], list[float]]:
+    """Each pace's dial, and the aim at which its conversations have their goal as mean length.
 
-    A few cases are played at every dial, which gives the shape of the curve. The others are played
-    only where it meets the goals, and so tell how far up or down it must be moved.
+    A few cases are played at every aim, which gives the shape of the curve. The others are played
+    only where it meets the goal, and so tell how far up or down it must be moved.
     """
+    stage, surveyed = "Setting the paces", cases[:survey]
+    # The cost of a turn is that at which the typical person is undecided, at the pace's length.
+    depths = [max(round(goals[pace]) - 2, 0) for pace in PACES]
+    states = np.array(practise(policy, surveyed, partial(_states_at, depths), stage, progress))
+    values = feed_forward(q, states)
+    undecided = abs(np.median(values[..., ::2] - values[..., 1::2], 0)).argmin(1)
+    dials = dict(zip(PACES, undecided.tolist(), strict=True))
 
-    def lengths(some: list[Case], settings: list[tuple[float, Pace]]) -> np.ndarray:
-        play = partial(_lengths, network, measure, settings)
-        return np.array(practise(policy, some, play, "Setting the paces", progress))
+    def lengths(some: list[Case], aims: list[tuple[Pace, float]]) -> np.ndarray:
+        settings = [(pace, Setting(dials[pace], aim)) for pace, aim in aims]
+        play = partial(_lengths, q, measure, settings)
+        return np.array(practise(policy, some, play, stage, progress))
 
-    places = np.arange(len(TURN_COSTS))
-    surveyed = lengths(
-        cases[:survey], [(place, pace) for pace in PACES for place in places.tolist()]
-    )
-    means = np.sort(surveyed.mean(0).reshape(len(PACES), -1)) + 1e-3 * places
-    curves = dict(zip(PACES, means, strict=True))
+    means = lengths(surveyed, [(pace, aim) for pace in PACES for aim in AIMS]).mean(0)
+    curves = dict(zip(PACES, np.sort(means.reshape(len(PACES), -1)) + 1e-3 * AIMS, strict=True))
     misses = {pace: [0.0] * len(surveyed) for pace in PACES}
 
     def height(pace: Pace) -> float:
         return float(np.clip(goals[pace] - np.mean(misses[pace]), *curves[pace][[0, -1]]))
 
-    def dial(pace: Pace) -> float:
-        return float(np.interp(height(pace), curves[pace], places[::-1]))
+    def aim(pace: Pace) -> float:
+        return float(np.interp(height(pace), curves[pace], AIMS))
 
-    unsure = list(PACES)
-    for first in range(survey, len(cases), step := 4 * CASES_PER_TASK):
-        played = lengths(cases[first : first + step], [(dial(pace), pace) for pace in unsure])
+    unsure, first = list(PACES), len(surveyed)
+    while unsure and (batch := cases[first : first + min(3 * first, LARGEST_BATCH)]):
+        played = lengths(batch, [(pace, aim(pace)) for pace in unsure])
         for pace, column in zip(unsure, played.T, strict=True):
             misses[pace] += (column - height(pace)).tolist()
-        errors = {p: np.std(misses[p][survey:]) / len(misses[p]) ** 0.5 for p in unsure}
-        if not (unsure := [pace for pace in unsure if errors[pace] > PRECISION]):
-            break
-    return np.array([dial(pace) for pace in PACES])
+        first += len(batch)
+        unsure = [p for p in unsure if np.std(misses[p][survey:]) > PRECISION * first**0.5]
+    return [dials[pace] for pace in PACES], [aim(pace) for pace in PACES]
+
+
+def _states_at(depths: list[int], start: Situation) -> list[np.ndarray]:
+    return [rollout(start, questions)[-1].before.state for questions in depths]
 
 
 def _lengths(
-    network: Weights, measure: Measure, settings: list[tuple[float, Pace]], start: Situation
+    q: Weights, measure: Measure, settings: list[tuple[Pace, Setting]], start: Situation
 ) -> list[int]:
-    values = cache(lambda now: feed_forward(network, now.state))
+    values = cache(lambda now: feed_forward(q, now.state))
 
-    def choose(dial: float, pace: Pace, now: Situation) -> Move:
-        if (asks := must_ask(now.evidence, pace)) is None:
-            asks = advantage_of_asking(values(now), dial) > 0
-        return now.move(asks=asks)
+    def choose(pace: Pace, setting: Setting, now: Situation) -> Move:
+        forced = must_ask(now.evidence, pace)
+        return now.move(asks=setting.asks(values(now), now.evidence) if forced is None else forced)
 
     return [measure(start, partial(choose, *setting)) for setting in settings]
 

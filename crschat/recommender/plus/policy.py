@@ -11,7 +11,7 @@ from crschat.recommender.networks import feed_forward
 from crschat.recommender.plus.belief import Belief
 from crschat.recommender.plus.listing import MOST_REFUSED, compose, without_namesakes
 from crschat.recommender.plus.model import Model
-from crschat.recommender.plus.pacing import advantage_of_asking
+from crschat.recommender.plus.pacing import Setting, setting_in
 from crschat.recommender.plus.prior import starting_point
 from crschat.recommender.plus.purposes import PurposeBelief
 from crschat.recommender.plus.refiner import taste_shift
@@ -128,12 +128,12 @@ class PlusOutlook(Outlook):
         return topic
 
     def prefers_asking(self, pace: Pace) -> bool:
-        model, place = self.policy.model, PACES.index(pace)
-        if self.evidence.seeking == "one":
-            return advantage_of_asking(feed_forward(model.q_for_one, self.state()), place) > 0
-        known, stranger = model.q["dials"][:, place]
-        dial = known if self.evidence.history else stranger
-        return advantage_of_asking(feed_forward(model.q, self.state()), dial) > 0
+        evidence, model = self.evidence, self.policy.model
+        if evidence.seeking == "one":
+            network, setting = model.q_for_one, Setting(PACES.index(pace))
+        else:
+            network, setting = model.q, setting_in(model.q, pace, bool(evidence.history))
+        return setting.asks(feed_forward(network, self.state()), evidence)
 
     def state(self) -> np.ndarray:
         """What the Q-network sees: confidence, the conversation so far, and the embedding."""

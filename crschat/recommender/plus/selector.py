@@ -10,7 +10,7 @@ from crschat.recommender.plus.belief import Belief
 from crschat.recommender.plus.purposes import PurposeBelief
 from crschat.recommender.policy import DISCOUNTS, LIST_SIZE, Candidate, Evidence, best
 
-SHORTLIST = 48
+SHORTLIST = 24
 POOL = 160
 """Only this many of the likeliest items are taken to be able to reach the list."""
 ENTROPY_WEIGHT = 0.05
@@ -35,7 +35,7 @@ def rank_questions(
     rough_no = (1 - share) ** np.float32(wanted)
     rough = np.where(unasked, rough_no * (1 - rough_no), -np.inf)
     candidates: list[Candidate] = []
-    for attributes in np.split(best(rough, 6 * SHORTLIST), [SHORTLIST]):
+    for attributes in np.split(best(rough, 12 * SHORTLIST), [SHORTLIST]):
         if len(attributes):
             candidates += _look_ahead(catalog, belief, chances, pool, attributes)
         candidates.sort(key=lambda candidate: -candidate.gain)

@@ -140,7 +140,7 @@ def _hold_out_folds(likes: csr_array, rng: np.random.Generator) -> list[csr_arra
 
 def _cases_for(items: int) -> int:
     """A small catalogue needs little practice, and in a large one each simulated turn is slow."""
-    return min(20 + items // 3, 1800, max(15_000_000 // items, 400))
+    return min(40 + items // 2, 1800, max(15_000_000 // items, 400))
 
 
 def _signals(start: Situation) -> Sample:
