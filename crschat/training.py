@@ -11,6 +11,7 @@ import numpy as np
 from crschat.catalog import overrides, storage
 from crschat.catalog.catalog import Dataset, Wording
 from crschat.catalog.cleaning import clean
+from crschat.catalog.facts import is_link
 from crschat.catalog.fit import Labels
 from crschat.catalog.kinds import load_kind
 from crschat.catalog.labels import read_labels
@@ -79,8 +80,9 @@ class Request:
         words = ["crschat", "train", self.name]
         for column in flags["attribute_columns"]:
             words += ["--attribute-column", column]
-        for path in self.purposes:
-            words += ["--purposes", str(path.resolve())]
+        for flag in ("purposes", "tags"):
+            words += [word for path in flags[flag] for word in (f"--{flag}", str(path.resolve()))]
+        words += ["--keep-unavailable"] * self.options.keep_unavailable
         for flag, value in flags.items():
             if type(value) in (str, int, float) or isinstance(value, Path):
                 text = str(value.resolve() if isinstance(value, Path) else value)
@@ -196,6 +198,9 @@ def _check(request: Request) -> None:
         raise CrschatError("Give either --data DIR, or --items FILE with any --interactions FILE.")
     if request.question is not None and request.question.count("{}") != 1:
         raise CrschatError('--question needs one {} for the attribute, as in "Do you like {}?".')
+    link = request.options.link
+    if link and (request.options.link_column or not is_link(re.sub(r"\{[^{}]*\}", "x", link))):
+        raise CrschatError("Give either --link-column, or --link as in https://shop.test/{id}.")
     if request.options.attribute_separator == "":
         raise CrschatError("--attribute-separator cannot be empty.")
     for policy in request.policies:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from urllib.parse import quote
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from crschat.catalog.facts import ALSO_CALLED, SAME_AS, Facts
+from crschat.catalog.facts import ALSO_CALLED, LINK, SAME_AS, Facts, is_link
 from crschat.catalog.purposes import SUITS, Purposes
 
 ENOUGH_TO_PAIR = 5
@@ -96,6 +97,13 @@ class Catalog:
         counts, sizes = self.holders @ suits, np.diff(self.holders.indptr)
         enough = np.clip(len(self.ids) // 100, 1, ENOUGH_TO_PAIR)
         return np.asarray(counts * ((counts >= enough) & (counts >= sizes * suits.mean() * 0.7)))
+
+    def link(self, item: int) -> str | None:
+        """The item's own page, or else where to look it up."""
+        if (own := self.facts.texts.get(LINK)) and is_link(own[item]):
+            return own[item]
+        search = self.wording.link
+        return search and search.replace("{}", quote(self.names[item], safe=""))
 
     def item(self, index: int) -> Item:
         shown = (self.attributes[a] for a in self.attributes_of(index) if self.askable[a])

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from functools import cache
 
 from crschat.catalog.catalog import Catalog, Dataset
+from crschat.catalog.facts import LINK
 from crschat.catalog.folksonomy import described_items
 from crschat.catalog.kinds import Kind, load_kind
 from crschat.catalog.overrides import Overrides
@@ -68,6 +69,8 @@ def clean(raw: RawData, overrides: Overrides | None = None) -> Dataset:
     catalog = Catalog(
         raw.items.ids, raw.items.names, attributes, has, frozenset(unspoken), aliases, wording
     )
+    if raw.items.links:
+        catalog.facts.texts[LINK] = raw.items.links
     return Dataset(catalog, raw.users, raw.likes, raw.official_split)
 
 

@@ -1,10 +1,12 @@
 """What is known of each item besides its name and attributes, such as its year or its price."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+LINK = "link"
 YEAR = "year"
 FAME = "fame"
 """Any number that grows in step with how popular an item is today: listeners, sales, votes."""
@@ -14,6 +16,11 @@ START = "start with"
 """Where to begin with an item, such as an artist's best-known track."""
 ALSO_CALLED = "also called"
 """Other names by which an item is found, with "; " between them."""
+
+
+def is_link(text: str) -> bool:
+    """The chat opens links, and a domain may come from anyone."""
+    return bool(re.fullmatch(r"https?://[\w.:@-]+(?:[/?#][^\s<>]*)?", text)) and text.isprintable()
 
 
 @dataclass(frozen=True, eq=False)

@@ -189,8 +189,12 @@ class _Rows:
         return whole
 
     def users(self, numbers: dict[str, int], rows: np.ndarray) -> np.ndarray:
+        guest = "0" if "order" in self._table.mapping else ""  # shops number their guests 0
+
         def number(name: str) -> int:
-            is_nobody = not name.isdigit() and (is_missing(name) or name.lower() in _NOBODY)
+            is_nobody = (
+                name == guest if name.isdigit() else is_missing(name) or name.lower() in _NOBODY
+            )
             return UNKNOWN if is_nobody else numbers.setdefault(name, len(numbers))
 
         if "user" not in self._table.mapping:

@@ -21,6 +21,8 @@ class Items:
     keys: dict[str, tuple[list[str], list[str]]] = field(default_factory=dict)
     """Every column that another file may refer to: its cells, and the id in each of their rows."""
     file: Path | None = None
+    links: list[str] = field(default_factory=list)
+    """One for each item, or none at all."""
 
     def add(self, item_id: str, name: str, attributes: list[str]) -> None:
         self.ids.append(item_id)

@@ -27,11 +27,10 @@ class ItemFinder:
 
     def shared_column(self, header: Sequence[str], wanted: Column) -> str | None:
         """Of several columns that may name the item, the one that is called as the items' id."""
-        own = Column((self.items.id_column,)).among(header)
-        is_id = name_key(self.items.id_column) != "id" and not roles.NAME.among(
-            [self.items.id_column]
-        )
-        return header[own[0]] if own and is_id and wanted == roles.ITEM else None
+        keys = [self.items.id_column, *(key for key in self.items.keys if name_key(key) == "sku")]
+        ids = (key for key in keys if name_key(key) != "id" and not roles.NAME.among([key]))
+        own = Column(tuple(ids)).among(header)
+        return header[own[0]] if own and wanted == roles.ITEM else None
 
     def positions(self, values: list[str], column: str, path: Path) -> list[int]:
         """For the distinct cells of a column of `path`."""

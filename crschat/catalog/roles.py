@@ -78,3 +78,21 @@ ORDER = Column(
 )
 LINE_NAME = Column(_names("lineitem_name item_name product_name product_title"))
 """For the rows of an order whose item has no id."""
+
+# What a shop says about its products.
+PARENT = Column(_names("parent parent_id parent_sku item_group_id"))
+KIND = Column(_names("type product_type product_category"))
+DESCRIPTION = Column(
+    _names("description body body_html short_description summary overview synopsis")
+)
+LINK = Column(_names("url link permalink product_url product_link item_url website"))
+SHOWN = Column(_names("published is_published visible is_visible active is_active enabled"))
+STATE = Column(_names("status post_status visibility visibility_in_catalog catalog_visibility"))
+IN_STOCK = Column(_names("in_stock is_in_stock stock_status availability available is_available"))
+STOCK = Column(
+    _names("stock stock_quantity stock_qty inventory inventory_quantity variant_inventory_qty")
+)
+BACKORDERS = Column(
+    _names("backorders backorders_allowed inventory_policy variant_inventory_policy")
+)
+STOCK_KEEPER = Column(_names("inventory_tracker variant_inventory_tracker"))

@@ -49,6 +49,16 @@ def train(
         list[Path] | None,
         _option("Data", "FILE", "How items and attributes fit purposes; repeatable."),
     ] = None,
+    tags: Annotated[
+        list[Path] | None, _option("Data", "FILE", "Items' tags, or the tags' names; repeatable.")
+    ] = None,
+    link: Annotated[
+        str | None, _option("Data", "URL", "Each item's page: https://shop.test/{id}.")
+    ] = None,
+    keep_unavailable: Annotated[
+        bool, _option("Data", "", "Keep hidden and sold-out products.", "--keep-unavailable")
+    ] = False,
+    link_column: Annotated[str | None, _column("Each item's page, in the items.")] = None,
     user_column: Annotated[str | None, _column("The user, in the interactions.")] = None,
     item_column: Annotated[str | None, _column("The item, in the interactions.")] = None,
     rating_column: Annotated[
@@ -100,6 +110,10 @@ def train(
         attribute_columns=tuple(attribute_columns or ()),
         attribute_separator=attribute_separator,
         min_rating=min_rating,
+        tags=tuple(tags or ()),
+        link=link,
+        link_column=link_column,
+        keep_unavailable=keep_unavailable,
     )
     request = training.Request(
         name,

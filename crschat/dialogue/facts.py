@@ -1,10 +1,8 @@
 """Answering a question about an item from what the catalogue holds, and no more."""
 
-from urllib.parse import quote
-
 import numpy as np
 
-from crschat.catalog.facts import FAME
+from crschat.catalog.facts import FAME, LINK
 from crschat.catalog.purposes import SUITS
 from crschat.dialogue import taste
 from crschat.dialogue.conversation import Conversation
@@ -24,7 +22,7 @@ def _answer(chat: Conversation, meaning: Meaning, item: int) -> str:
     known = f"{name} is listed under {tags}." if tags else f"I know only the name of {name}."
     for fact, value in catalog.facts.of(item).items():
         shown = value if isinstance(value, str) else f"{value:g}"
-        known += f" {fact.capitalize()}: {shown}." * (fact != FAME)
+        known += f" {fact.capitalize()}: {shown}." * (fact not in (FAME, LINK))
     if meaning.attribute is not None:
         has = meaning.attribute in catalog.attributes_of(item)
         verdict = f"Yes, {name} is" if has else f"{name} is not"
@@ -41,7 +39,8 @@ def _answer(chat: Conversation, meaning: Meaning, item: int) -> str:
         ):
             return f"{name} is from around the {values[item] // 10 * 10:.0f}s."
         return f"The {meaning.command} of {name} is {values[item]:g}."
-    if meaning.command == "where" and catalog.wording.link:
-        link = catalog.wording.link.replace("{}", quote(name, safe=""))
+    if meaning.command == "where" and (link := catalog.link(item)):
+        if link == catalog.facts.of(item).get(LINK):
+            return f"{name} is at {link}"
         return f"I do not know where {name} is to be had, but you can look it up: {link}"
     return known if meaning.command == "about" else f"This is all that I know. {known}"

@@ -8,7 +8,6 @@ from dataclasses import asdict, dataclass
 from itertools import count
 from pathlib import Path
 from typing import Literal
-from urllib.parse import quote
 
 from crschat import files
 from crschat.dialogue import reports, taste
@@ -57,14 +56,13 @@ def summarise(chat: Conversation) -> Summary:
     unrated = [item for item in reports.shown(chat) if state.rating(item) is None]
     for item in [*dict.fromkeys(unrated + chat.outlook.top().tolist())][:LIST_SIZE]:
         statuses[item] = "suggested"
-    link = catalog.wording.link
     entries = [
         Entry(
             status,
             catalog.ids[item],
             catalog.names[item],
             taste.describe(chat, item),
-            link and link.replace("{}", quote(catalog.names[item], safe="")),
+            catalog.link(item),
         )
         for item, status in statuses.items()
     ]

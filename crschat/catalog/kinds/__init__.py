@@ -58,6 +58,9 @@ class Kind:
         listed = (self.patterns, self.synonyms, self._adjectives, self._peoples)
         return any(key in words for words in listed) or bool(_DECADE.fullmatch(key))
 
+    def keeps_capital(self, word: str) -> bool:
+        return word.lower() in self._proper
+
     def is_established(self, tag: str, items: int, users: int) -> bool:
         """Whether enough of a crowd uses a tag. One with its own phrase needs only the items."""
         shared = spelling_key(tag) in self.patterns or users >= self._words["min_users"]

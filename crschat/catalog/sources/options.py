@@ -24,6 +24,10 @@ class Options:
     attribute_columns: tuple[str, ...] = ()
     attribute_separator: str | None = None
     min_rating: float | None = None
+    tags: tuple[Path, ...] = ()
+    link: str | None = None
+    link_column: str | None = None
+    keep_unavailable: bool = False
 
     def refuse(self, source: str) -> None:
         """For a source whose layout leaves nothing to choose."""
@@ -56,16 +60,17 @@ class Options:
             each = {name: usual["attributes"].named(name) for name in self.attribute_columns}
             with open_table(path, each, layout=layout):
                 pass
-        return items.read_items(
-            path,
-            report,
-            progress,
-            columns,
-            separator=self.attribute_separator or separator,
-            layout=layout,
-            published=published,
-            id_is_known=published or bool(self.id_column),
+        how = items.Reading(
+            self.attribute_separator or separator,
+            layout,
+            published,
+            published or bool(self.id_column),
+            self.tags,
+            self.link,
+            self.link_column,
+            self.keep_unavailable,
         )
+        return items.read_items(path, report, progress, columns, how)
 
     def read_likes(
         self,

@@ -1,6 +1,7 @@
 """A file of items and, if there is one, a file of interactions."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from crschat.catalog.raw import Items, RawData
@@ -13,6 +14,7 @@ from crschat.progress import Progress
 _TABLE = r"\.(?:csv|tsv|txt|jsonl?|ndjson|parquet|xlsx)"
 _ITEMS = rf"(?:items?|catalog(?:ue)?|products|books|games|films|movies|artists|places){_TABLE}"
 _INTERACTIONS = rf"(?:interactions?|ratings|likes|purchases|orders|plays){_TABLE}"
+_TAGS = rf"(?:\w+[_-])?(?:tags|genres|keywords){_TABLE}"
 _KIND_OF_NOUN = {
     "movie": "films",
     "film": "films",
@@ -32,8 +34,10 @@ def read(folder: Folder, options: Options, progress: Progress) -> RawData | None
     if not (items := folder.one(_ITEMS)):
         return None
     interactions = folder.one(_INTERACTIONS)
+    options = replace(options, tags=options.tags or tuple(folder.all(_TAGS)))
     raw = read_files(items, interactions, options, progress)
-    others = (file.name for file in folder.all(f".+{_TABLE}") if file not in (items, interactions))
+    read = (items, interactions, *options.tags)
+    others = (file.name for file in folder.all(f".+{_TABLE}") if file not in read)
     raw.report.add("Files not read (name others with --items and --interactions)", others)
     return raw
 
@@ -58,4 +62,4 @@ def guess_kind(path: Path, items: Items) -> str:
         noun = re.sub(r"^parent|(?:(?<=ss)es|(?<!s)s|id|13)$", "", name_key(name))
         if noun in _KIND_OF_NOUN:
             return _KIND_OF_NOUN[noun]
-    return "general"
+    return "products" if any(name_key(key).endswith("sku") for key in items.keys) else "general"
