@@ -42,8 +42,20 @@ COLUMNS = {
 OWNER = "me"
 """The one user of a library that names none."""
 
-_NOBODY = {"guest", "anonymous", "anon", "unknown", "undefined", "nil", "[deleted]", "(blank)"}
-_RETURNED = re.compile(r"(?:wc-)?(?:return|refund)(?:ed)?", re.IGNORECASE)
+_NOBODY = {
+    "guest",
+    "anonymous",
+    "anon",
+    "unknown",
+    "undefined",
+    "nil",
+    "-1",
+    "[deleted]",
+    "(blank)",
+}
+_RETURNED = re.compile(
+    r"(?:wc-)?(?:return|refund)(?:ed)?|(?:dis|un)liked?|thumbs?.down|👎", re.IGNORECASE
+)
 _CANCELLED = re.compile(r"(?:wc-)?(?:cancell?(?:ed|ation)?|void(?:ed)?|failed)", re.IGNORECASE)
 
 

@@ -46,7 +46,7 @@ def read_likes(
         none_left = np.bincount(which, counts) <= 0
         returned = none_left & (np.bincount(which, counts < 0) > 0)
         never = none_left & ~returned & ~rated
-        report.count("Interactions dropped, as they were returned", int(returned.sum()))
+        report.count("Interactions dropped, as returned or taken back", int(returned.sum()))
         report.count("Interactions dropped, as cancelled or counted 0", int(never.sum()))
         liked &= ~returned & ~never
 

@@ -39,6 +39,7 @@ _RANGE_IN_NAME = re.compile(r"(?<![\d.])(-\d+|[01])\s*(?:-|–|\.\.+|to|bis|\s)\
 _TOP_IN_NAME = re.compile(r"(?:/|\bof|\bmax\.?)\s*(\d{1,3})(?!\d)|%|percent|\bpct")
 _UPSIDE_DOWN = re.compile(r"\b1\s*(?:=|is|:)\s*(?:best|top|highest|excellent|very good|sehr gut)")
 _SHORT_DATE = r"^\s*(?P<first>\d\d?)[/-](?P<second>\d\d?)[/-]\d\d"
+_AGAINST = re.compile(r"(?:dis|un|not ?)(?:like|recommend)|thumbs? ?down")
 _TICK_NAME = re.compile(r"like|love|fav|recommend|thumb|vote|label")
 _SOUNDS_LIKE_RATING = re.compile(r"rating|rated|score|stars|liked|thumb|favou?rite", re.I)
 _ABOUT_RATING = re.compile(
@@ -105,6 +106,10 @@ def read_scale(uses: Mapping[str, int], column: str, path: Path, bar: float | No
     parsed = {cell: found for cell in uses if (found := parse_rating(cell))}
     if _TICKS & {*map(_plain, parsed)}:  # beside ticks, a cross is a no
         parsed |= {cell: (0, 1) for cell in parsed if _plain(cell) == "x"}
+    if _AGAINST.search(name):
+        if any(number not in (0, 1) for number, _ in parsed.values()):
+            raise CrschatError(f"{path}: {column[:60]!r} must hold only yes or no, or be renamed.")
+        parsed = {cell: (1 - parsed.get(cell, (0,))[0], 1) for cell in uses}
     stated: Counter[float] = Counter()
     for cell, (_, of) in parsed.items():
         stated.update({of: uses[cell]} if of and of != 1 else {})
@@ -159,7 +164,8 @@ def are_latest(times: Any, rows: np.ndarray, pairs: np.ndarray, path: Path) -> n
 
 
 def is_tick_column(column: str) -> bool:
-    return bool(_TICK_NAME.search(column.lower()))
+    name = _plain(column)
+    return bool(_TICK_NAME.search(name) and not _AGAINST.search(name))
 
 
 def _moment(cell: str, day_first: bool, path: Path) -> float:

@@ -52,7 +52,7 @@ ATTRIBUTES = Column(
 RATING = Column(
     _names("""rating overall stars star_rating user_rating score user_score review_score liked like
         recommend recommended is_recommended voted_up thumbs_up label rate ratings grade vote
-        bewertung sterne valoracion puntuacion calificacion nota"""),
+        reaction verdict bewertung sterne valoracion puntuacion calificacion nota"""),
     flag="--rating-column",
 )
 MAKER = Column(
@@ -63,7 +63,7 @@ MAKER = Column(
 """What tells two items of one name apart."""
 COUNT = Column(
     _names("""weight plays play_count listen_count count quantity qty lineitem_quantity units
-        menge cantidad clicks views playtime""")
+        menge cantidad amount clicks views playtime""")
 )
 TIME = Column(
     _names("""rated_at date_rated rated_on rating_date timestamp unix_review_time review_date

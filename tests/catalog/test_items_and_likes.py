@@ -208,6 +208,8 @@ def test_decimal_commas_and_full_width_marks_in_attributes(build):
         ("rating", ("👍", "👎", "👍🏽", ""), {"👍", "👍🏽"}),
         ("rating", ("thumbs up", "Thumbs Down", "neutral"), {"thumbs up"}),
         ("liked", ("✓", "x", "✔️"), {"✓", "✔️"}),
+        ("Disliked", ("x", "", "no"), {"", "no"}),
+        ("reaction", ("👍", "👎"), {"👍"}),
         ("Favourite", (1, ""), {1}),
         ("Rating (1-10)", (4, 5, 7), {7}),
         ("rating out of 10", (5, 5, 8), {8}),
@@ -257,7 +259,12 @@ def test_the_latest_dated_rating_counts(build, early, late):
 
 @pytest.mark.parametrize(
     ("column", "kept", "back"),
-    [("qty", 2, "(2)"), ("status", "paid", "Refunded"), ("returned", "no", "yes")],
+    [
+        ("qty", 2, "(2)"),
+        ("status", "paid", "Refunded"),
+        ("returned", "no", "yes"),
+        ("event", "view", "dislike"),
+    ],
 )
 def test_what_was_returned_is_not_liked(build, column, kept, back):
     rows = f"user,item,rating,{column}\na,7,,{kept}\na,7,,{back}\na,8,5,{kept}\nb,8,5,{back}\n"
