@@ -7,13 +7,15 @@ from scipy.sparse import csr_array, diags_array, vstack
 
 from crschat.catalog.catalog import row
 from crschat.recommender.plus.model import Model
-from crschat.recommender.plus.signals import BANDS
+from crschat.recommender.plus.signals import BANDS, FACTORINGS, Factoring
 from crschat.recommender.policy import best
 
-NEIGHBOURS = 160
+NEIGHBOURS = 128
 SIZE = 64
 BLOCK = 512
-POWER_STEPS = 5
+POWER_STEPS = 4
+ALTERNATIONS = 5
+CONJUGATE_STEPS = 2
 
 
 def summarise(has: csr_array, seed: int, likes: csr_array) -> Model:
@@ -26,7 +28,8 @@ def summarise(has: csr_array, seed: int, likes: csr_array) -> Model:
     # An attribute is the mean of its items, so that it compares with them by angle.
     attributes = directions(has.T @ (items * np.sqrt(fans + 1)[:, None]))
     spectrum = directions(_spectrum(graph, BANDS[-1], rng))
-    return Model(fans, items, attributes, spectrum, *_neighbours(graph))
+    factors = np.hstack([_factors(likes, has, settings, rng) for settings in FACTORINGS])
+    return Model(fans, items, attributes, spectrum, *_neighbours(graph), factors)
 
 
 def turned_toward(other: Model, model: Model) -> Model:
@@ -73,3 +76,44 @@ def _spectrum(graph: csr_array, size: int, rng: np.random.Generator) -> np.ndarr
     strengths, rotation = np.linalg.eigh(projected.T @ projected)
     vectors = (basis @ (rotation * strengths.clip(min=0)))[:, ::-1][:, :size]
     return np.pad(vectors, ((0, 0), (0, size - vectors.shape[1])))
+
+
+def _factors(
+    likes: csr_array, has: csr_array, settings: Factoring, rng: np.random.Generator
+) -> np.ndarray:
+    """The items' factors, by alternating least squares."""
+    rows = [likes, settings.of_attributes * has.T] if settings.of_attributes else [likes]
+    by_user = settings.confidence * vstack(rows, "csr", np.float32)
+    by_item = by_user.T.tocsr()
+    users, items = (rng.random((n, settings.size), np.float32) / 100 for n in by_user.shape)
+    for _ in range(ALTERNATIONS):
+        for confidences, own, others in ((by_user, users, items), (by_item, items, users)):
+            gram = others.T @ others + settings.penalty * np.eye(settings.size, dtype=np.float32)
+            for first in range(0, len(own), BLOCK):
+                block = slice(first, first + BLOCK)
+                _improve(own[block], confidences[block], others, gram)
+    return items
+
+
+def _improve(own: np.ndarray, confidences: csr_array, others: np.ndarray, gram: np.ndarray) -> None:
+    """A few steps of conjugate gradients on every row's least squares at once, in place."""
+    counts, paired, extra = (
+        np.diff(confidences.indptr),
+        others[confidences.indices],
+        confidences.copy(),
+    )
+
+    def dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return np.asarray(np.einsum("ij,ij->i", left, right))[:, None]
+
+    def times_matrix(vectors: np.ndarray) -> np.ndarray:
+        extra.data = (confidences.data - 1) * dots(vectors.repeat(counts, 0), paired)[:, 0]
+        return np.asarray(vectors @ gram + extra @ others)
+
+    direction = residual = confidences @ others - times_matrix(own)
+    for _ in range(CONJUGATE_STEPS):
+        error, image = dots(residual, residual) + 1e-20, times_matrix(direction)
+        step = error / (dots(direction, image) + 1e-12)
+        own += step * direction
+        residual = residual - step * image
+        direction = residual + dots(residual, residual) / error * direction

@@ -1,6 +1,7 @@
 """What a trained `upsrec-plus` consists of, and the names under which it is stored."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from crschat.recommender.policy import Weights
 
 _NETWORKS = {"prior": "prior", "refiner": "refiner", "q": "q", "q_for_one": "one.q"}
 _ARRAYS = ("fans", "items", "attributes", "spectrum", "neighbours", "closeness")
+_OPTIONAL = ("factors", "popularity")
+_PACKED = ("spectrum", "closeness", "factors")
+"""Stored as a byte a number, with a unit for each row."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,8 @@ class Model:
     neighbours: np.ndarray
     closeness: np.ndarray
     """Of each neighbour, the nearest first."""
+    factors: np.ndarray | None = None
+    """From alternating least squares: the columns of each of `signals.FACTORINGS` in turn."""
     popularity: np.ndarray | None = None
     """The log of how much better known each item is than its fans show."""
     prior: Weights = field(default_factory=dict)
@@ -34,13 +40,26 @@ class Model:
 
     @classmethod
     def of(cls, weights: Weights) -> "Model":
-        networks = {name: network_in(weights, stored) for name, stored in _NETWORKS.items()}
-        arrays = {name: weights[name] for name in _ARRAYS}
-        return cls(**arrays, popularity=weights.get("popularity"), **networks)  # type: ignore[arg-type]
+        parts: dict[str, Any] = {name: weights[name] for name in _ARRAYS}
+        parts |= {name: weights.get(name) for name in _OPTIONAL}
+        parts |= {name: network_in(weights, stored) for name, stored in _NETWORKS.items()}
+        for name in _PACKED:
+            if (units := weights.get(f"{name}.units")) is not None:
+                codes = parts[name].astype(np.float32)
+                parts[name] = codes * abs(codes) * units
+        return cls(**parts)
 
     @property
     def weights(self) -> Weights:
-        weights = {name: getattr(self, name) for name in (*_ARRAYS, "popularity")}
+        arrays = {name: getattr(self, name) for name in (*_ARRAYS, *_OPTIONAL)}
+        weights = {name: values for name, values in arrays.items() if values is not None}
+        for name in filter(weights.__contains__, _PACKED):
+            # Square roots, so that a row's small numbers keep their precision too.
+            values = weights[name].astype(np.float32)
+            units = weights[f"{name}.units"] = abs(values).max(1, keepdims=True) / 127**2 + 1e-20
+            weights[name] = (
+                np.copysign(np.sqrt(abs(values) / units), values).round().astype(np.int8)
+            )
         for name, stored in _NETWORKS.items():
             weights |= stored_as(stored, getattr(self, name))
-        return {name: values for name, values in weights.items() if values is not None}
+        return weights

@@ -18,7 +18,7 @@ of it goes to little-liked items by their attributes alone."""
 DISLIKE_REACH = 20
 BLOCK = 1024
 """So many items' activations fit the processor's cache."""
-LAYERS = (64, 32, 1)
+LAYERS = (32, 32, 1)
 TARGETS = 8
 OTHERS = 120
 BATCH = 48

@@ -1,14 +1,29 @@
 """What a person's liked items say about every other item. The prior learns to blend these."""
 
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
 from crschat.catalog.catalog import Catalog
 from crschat.recommender.plus.model import Model
 
+
+class Factoring(NamedTuple):
+    """The settings of a matrix factorization for implicit feedback (Hu et al., ICDM 2008)."""
+
+    size: int
+    confidence: float
+    """How much more a like weighs than its absence."""
+    penalty: float
+    of_attributes: float
+    """An attribute counts as someone who likes all its items, with this share of the confidence."""
+
+
 BANDS = (8, 32, 64, 128)
 """The graph's spectrum is read in bands, from broad scenes to small niches."""
+FACTORINGS = (Factoring(64, 20, 50, 0.2), Factoring(16, 10, 20, 0))
+"""One that tells niches apart, and one that sees broad tastes only."""
 EVERY_ITEM = slice(None)
 ATTRIBUTE_MATCHES = slice(2)
 """The signals that compare an item's attributes with those of the liked items."""
@@ -21,6 +36,9 @@ class Signals:
         self.has, self.holders = catalog.has, catalog.holders
         self.items = model.items.astype(np.float32)
         self.bands = [band.astype(np.float32) for band in np.hsplit(model.spectrum, BANDS[:-1])]
+        ends = np.cumsum([factoring.size for factoring in FACTORINGS])[:-1]
+        factors = [] if model.factors is None else np.hsplit(model.factors, ends)
+        self.factors = [(np.ascontiguousarray(part), part.T @ part) for part in factors]
         self.neighbours, self.closeness = model.neighbours, model.closeness
         self.fans = model.fans.astype(np.float32)
         self.holder_counts = np.diff(self.holders.indptr).astype(np.float32)
@@ -62,6 +80,7 @@ class Signals:
             *self.own[:, items],
         ]
         columns += [np.full(len(columns[0]), value) for value in (size, *habits, whole_history)]
+        columns += self._from_factors(liked, items)
         return np.stack(columns, dtype=np.float32).T
 
     def near(self, items: np.ndarray) -> np.ndarray:
@@ -84,6 +103,17 @@ class Signals:
         length = np.linalg.norm(np.concatenate(tastes)) + 1e-9
         matches = (band[items] @ taste for band, taste in zip(self.bands, tastes, strict=True))
         return [np.arcsinh(4 / length * match) for match in accumulate(matches)]
+
+    def _from_factors(self, liked: np.ndarray, items: np.ndarray | slice) -> list[np.ndarray]:
+        """The person's own factors are solved for, so that none need be stored."""
+        columns = []
+        for (factors, gram), settings in zip(self.factors, FACTORINGS, strict=False):
+            own, ridge = factors[liked], settings.penalty * np.eye(settings.size, dtype=np.float32)
+            taste = np.linalg.solve(
+                gram + (settings.confidence - 1) * own.T @ own + ridge, own.sum(0)
+            )
+            columns.append(factors[items] @ (taste / np.sqrt(taste @ gram @ taste + 1e-12)))
+        return columns
 
     def _from_attributes(self, liked: np.ndarray, items: np.ndarray | slice) -> list[np.ndarray]:
         # Liking what few others like says more about a person's own taste.
