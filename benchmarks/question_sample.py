@@ -11,8 +11,8 @@ import random
 from pathlib import Path
 
 from crschat.questions.bank import read_bank
+from crschat.questions.store import evidence_for
 from crschat.questions.training.examples import labelled_usages
-from crschat.questions.workspace import evidence_for
 
 
 def main() -> None:

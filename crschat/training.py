@@ -33,7 +33,7 @@ from crschat.locations import (
     user_domains,
 )
 from crschat.progress import Progress, silent
-from crschat.questions import workspace
+from crschat.questions import store
 from crschat.recommender.newcomers import with_newcomers_placed
 from crschat.recommender.plus.policy import UpsRecPlus
 from crschat.recommender.policy import Policy
@@ -178,14 +178,14 @@ def _settle_bank(prepared: Prepared, earlier: storage.Manifest | None) -> None:
     folder = prepared.request.folder
     bank, aside = folder / BANK, shadowed_bank(folder.name)
     if not bank.exists():
-        workspace.forget_evidence(bank)
+        store.forget_evidence(bank)
     elif folder.parent == user_domains() and (MODELS / folder.name / MANIFEST).exists():
         was_shipped = not earlier or takes_shipped_bank(folder.name, earlier.origin)
         if was_shipped and not (takes_shipped_bank(folder.name, prepared.origin) or aside.exists()):
-            workspace.move_bank(bank, aside)
+            store.move_bank(bank, aside)
     if not prepared.request.histories:
         for evidence in folder.glob("*.evidence.db"):
-            workspace.keep_apart(folder / evidence.name.replace(".evidence.db", ".jsonl"))
+            store.keep_apart(folder / evidence.name.replace(".evidence.db", ".jsonl"))
 
 
 def _check(request: Request) -> None:

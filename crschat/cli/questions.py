@@ -48,8 +48,8 @@ def build_questions(
 ) -> None:
     """Turn reviews into a bank of questions about what things are for."""
     from crschat.domain import load_domain
+    from crschat.questions.bank import BankFiles
     from crschat.questions.build import Options, build_bank
-    from crschat.questions.places import BankFiles
 
     linked = None if domain is None else load_domain(domain)
     files = BankFiles.to_build(out, linked.folder if linked else None)
@@ -88,14 +88,14 @@ def questions(
     ] = False,
 ) -> None:
     """Search a bank, see each question's evidence, and approve, edit or ban it."""
+    from crschat.questions.bank import BankFiles
     from crschat.questions.curation import Curation
-    from crschat.questions.places import BankFiles
 
     files = BankFiles.to_curate(file, domain)
     if dropped:
-        from crschat.questions import workspace
+        from crschat.questions import store
 
-        for reason, usage, source in workspace.dropped(files.target):
+        for reason, usage, source in store.dropped(files.target):
             _print_row(reason, source.place, usage, source.sentence)
     elif sys.stdin.isatty() and sys.stdout.isatty():
         from crschat.tui.bank.app import BankApp

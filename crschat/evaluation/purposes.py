@@ -22,11 +22,11 @@ from crschat.errors import CrschatError
 from crschat.evaluation import cache
 from crschat.evaluation.cache import trained_policy
 from crschat.evaluation.people import FOLDS, Plan, Played, fold_of, ndcg
+from crschat.language.english import content_words
 from crschat.progress import Progress, track
-from crschat.questions import subjects
+from crschat.questions.bank import BankFiles
 from crschat.questions.build import Options, build_bank
 from crschat.questions.embedding import Embedder
-from crschat.questions.places import BankFiles
 from crschat.questions.purposes import (
     Mention,
     by_purpose,
@@ -35,9 +35,8 @@ from crschat.questions.purposes import (
     person_of,
     read_mentions,
 )
-from crschat.questions.reviews import review_columns
-from crschat.questions.words import content_words
-from crschat.questions.workspace import open_workspace
+from crschat.questions.reviews import labels_of, review_columns
+from crschat.questions.store import open_store
 from crschat.recommender.policy import Policy
 from crschat.recommender.registry import DEFAULT_POLICY, load_policy
 from crschat.recommender.simulation import Seeker
@@ -146,8 +145,8 @@ def _people(
 def _mentions(reviews: Path, catalog: Catalog, progress: Progress) -> list[Mention]:
     bank = cache.place("usages", "reviews", cache.fingerprint(str(reviews.resolve())))
     build_bank([reviews], BankFiles(bank), Options(), progress)
-    with open_workspace(bank) as db:
-        return list(read_mentions(db, catalog))
+    with open_store(bank) as store:
+        return list(read_mentions(store, catalog))
 
 
 def _reviewed_items(reviews: Path) -> tuple[Catalog, Counter[str]]:
@@ -162,7 +161,7 @@ def _reviewed_items(reviews: Path) -> tuple[Catalog, Counter[str]]:
                 if item not in names:
                     title = text_of(record["title"])
                     names[item] = title or item
-                    labels = [*subjects.labels_of(record["labels"]), *list_of(record["category"])]
+                    labels = [*labels_of(record["labels"]), *list_of(record["category"])]
                     traits[item] = {*map(str.lower, labels), *content_words(title)}
     holders = Counter(trait for own in traits.values() for trait in own)
     attributes = sorted(t for t, count in holders.items() if FEWEST_HOLDERS <= count < len(names))

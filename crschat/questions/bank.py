@@ -1,13 +1,15 @@
 """A question bank: JSON Lines, one question a line, sorted so that it diffs well."""
 
 import json
+import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from types import NoneType
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
+from crschat import locations
 from crschat.catalog.catalog import Catalog
 from crschat.catalog.fit import Reviewed
 from crschat.catalog.spelling import respeller
@@ -19,6 +21,7 @@ LONGEST_LINE = 400_000
 LARGEST = 2**30
 """In bytes: over two million questions."""
 
+EVIDENCE_KEPT = 5
 LINK_WORTH = 20
 """In reviews: a link of format 1 had passed that format's own tests of evidence."""
 
@@ -58,6 +61,52 @@ class Question:
     def key(self) -> tuple[str, str, str, bool]:
         """What makes it the same question after a rebuild or an edit."""
         return (self.attribute or "", self.category, self.usage, self.named)
+
+
+@dataclass(frozen=True)
+class BankFiles:
+    """Where a bank is read from, and where its changes go."""
+
+    target: Path
+    start: Path | None = None
+    """What stands in for the target until that exists: a shipped bank."""
+
+    @property
+    def current(self) -> Path | None:
+        return self.target if os.path.exists(self.target) else self.start  # noqa: PTH110
+
+    def questions(self) -> Iterator[Question]:
+        return stream_bank(self.current) if self.current else iter(())
+
+    @classmethod
+    def to_build(cls, out: Path | None, domain: Path | None) -> "BankFiles":
+        if domain and not out:
+            return cls(locations.bank_to_write(domain), locations.bank_to_read(domain))
+        return cls(out or Path(locations.BANK))
+
+    @classmethod
+    def to_curate(cls, file: Path | None, domain: str | None) -> "BankFiles":
+        if file and domain:
+            raise CrschatError("Give a bank file or --domain, not both.")
+        if file:
+            return cls(file)
+        folder = locations.find_domain(domain or "lastfm")
+        files = cls.to_build(None, folder)
+        if files.current is None:
+            raise CrschatError(
+                f"{folder.name} has no questions: build some with "
+                f"`crschat build-questions REVIEWS --domain {domain or folder.name}`."
+            )
+        return files
+
+
+class Meeting(NamedTuple):
+    """What a bank has under one key, and what a build made for it."""
+
+    earlier: Sequence[Question]
+    fresh: Question | None
+    lapsed: bool
+    """Whether an earlier build made it, so that this one may replace it."""
 
 
 _FIELDS = tuple(field.name for field in fields(Question))
@@ -117,6 +166,45 @@ def reviews_by_purpose(questions: Sequence[Question]) -> dict[str, tuple[Reviewe
         if q.attribute and q.support and q.status != "banned" and q.usage not in counted:
             links.setdefault(q.usage, {})[q.attribute] = q.support + LINK_WORTH
     return stated | {usage: (Reviewed(attributes=linked),) for usage, linked in links.items()}
+
+
+def banned_usages(files: BankFiles, purposes: bool = False) -> dict[str, str]:
+    """Each wording of a usage of which a curator has banned every question -> that usage.
+
+    With `purposes`, a ban on the question about the usage alone is enough."""
+    wordings, allowed = dict[str, str](), set()
+    for question in files.questions():
+        if question.status == "banned":
+            wordings |= dict.fromkeys([*question.aliases, question.usage], question.usage)
+        elif not (purposes and question.attribute):
+            allowed.add(question.usage)
+    return {wording: usage for wording, usage in wordings.items() if usage not in allowed}
+
+
+def carry_over(earlier: Question | None, fresh: Question | None, lapsed: bool) -> Question | None:
+    """What stands under one key after a build. A `lapsed` question is this build's to replace."""
+    if earlier is None:
+        return fresh
+    if fresh is None:
+        return None if lapsed and not earlier.curated else earlier
+    if not lapsed and earlier.support > fresh.support:
+        return earlier  # It rests on other reviews, and on more of them.
+    if not earlier.curated:
+        return fresh
+    wording = replace(fresh, text=earlier.text, wordings=earlier.wordings)
+    return replace(wording, status=earlier.status, edited=earlier.edited)
+
+
+def joined(meetings: Iterable[Meeting], banned: Container[str]) -> Iterator[Question]:
+    """The bank after a build. A new question about a `banned` usage is banned too."""
+    for old, fresh, lapsed in meetings:
+        if fresh and not old and fresh.usage in banned:
+            fresh = replace(fresh, status="banned")
+        # A hand-edited bank may have several under one key; the first takes the new evidence.
+        for earlier in [*old] if old else (None,):
+            if kept := carry_over(earlier, fresh, lapsed):
+                yield kept
+            fresh = None
 
 
 def write_bank(path: Path, questions: Iterable[Question]) -> None:

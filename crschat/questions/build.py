@@ -1,27 +1,38 @@
-"""The whole pipeline: reviews, candidates, questions, filters, merging, links, a bank."""
+"""The whole pipeline: reviews, candidates, generators, filters, usages, purposes, a bank."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from crschat.cluster import connect
+from crschat.catalog.catalog import Catalog
+from crschat.catalog.spelling import respeller
+from crschat.cluster import Cluster, connect
 from crschat.errors import CrschatError
+from crschat.language.english import content_words
 from crschat.progress import Progress, silent
-from crschat.questions import assembly, stages
-from crschat.questions.bank import Question, stream_bank
+from crschat.questions.bank import (
+    BankFiles,
+    Question,
+    banned_usages,
+    joined,
+    respelled,
+    write_in_order,
+)
 from crschat.questions.categories import ANYTHING, noun_phrase
-from crschat.questions.collecting import Collector, Reading
 from crschat.questions.embedding import Embedder
-from crschat.questions.generators import check_name, load_generator
-from crschat.questions.merging import merge
-from crschat.questions.places import BankFiles
-from crschat.questions.portable import PortableGenerator
+from crschat.questions.filters import Reason, judge
+from crschat.questions.generators import Generator, Pair, check_name, load_generator
+from crschat.questions.generators.portable import PortableGenerator
 from crschat.questions.purposes import Host, domain_questions
-from crschat.questions.saving import banned_usages, save
-from crschat.questions.summary import Summary, summarise
+from crschat.questions.sources import Collector, Reading, has_changed
+from crschat.questions.store import Outcome, Store, open_store
+from crschat.questions.usages import merge, usage_questions
 from crschat.questions.wordings import usual_frames, with_wordings
-from crschat.questions.words import content_words
-from crschat.questions.workspace import open_workspace, purge
+
+SENTENCES_PER_COMMIT = 512
+CANDIDATES_PER_TASK = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +51,44 @@ class Options:
     """The address of a cluster to work on."""
 
 
+@dataclass(frozen=True)
+class Summary:
+    """What a build did, in counts and in words."""
+
+    bank: Path
+    reviews: int
+    candidates: int
+    dropped: Counter[str]
+    """By reason. A sentence with several usages counts once for each."""
+    built: int
+    attributes: int
+    kept: int
+    """Questions in the bank that this build did not make."""
+    notes: list[str]
+
+    def __str__(self) -> str:
+        reasons = self.dropped.copy()
+        not_applicable = reasons.pop(Reason.NOT_APPLICABLE, 0)
+        why = ", ".join(f"{count:,} {reason}" for reason, count in reasons.most_common())
+        over = f" over {self.attributes:,} attributes" if self.attributes else ""
+        keeping = f", keeping {self.kept:,} earlier questions" if self.kept else ""
+        rows = [
+            (self.reviews, "reviews"),
+            (self.candidates, "candidates"),
+            (not_applicable, Reason.NOT_APPLICABLE),
+            (reasons.total(), f"dropped: {why}" if why else "dropped"),
+            (self.built, f"questions{over}"),
+        ]
+        return "\n".join(
+            [
+                *(f"{count:>9,} {label}" for count, label in rows),
+                f"Wrote {self.bank}{keeping}",
+                f"Review it with `crschat questions {self.bank}`; "
+                "add --dropped to see what fell out.",
+            ]
+        )
+
+
 def build_bank(
     paths: Sequence[Path], files: BankFiles, options: Options, progress: Progress = silent
 ) -> Summary:
@@ -51,41 +100,118 @@ def build_bank(
     reading.check(paths)
     _settled_usages(files, adding)
 
-    with connect(options.ray) as cluster, open_workspace(files.target, building=True) as db:
+    with connect(options.ray) as cluster, open_store(files.target, building=True) as store:
         generator = load_generator(options.model, options.weights, progress)
         if cluster.remote:
             generator = PortableGenerator(generator, options.weights)
         embed = Embedder(progress)
 
-        collector = Collector(db, reading, generator, cluster, progress)
+        collector = Collector(store, reading, generator, cluster, progress)
         sources = {collector.collect(path) for path in paths}
-        stages.choose_sources(db, sources, adding)
-        stages.write_questions(db, generator, cluster, progress)
+        store.choose_sources(sources, adding)
+        _write(store, generator, cluster, progress)
         vocabulary = set(content_words(" ".join(catalog.attributes if catalog else [])))
-        stages.judge(db, vocabulary, cluster, progress)
-        merge(db, _settled_usages(files, adding), embed, progress)
-        assembly.drop_passing_mentions(db)
+        _filter(store, vocabulary, cluster, progress)
+        merge(store, _settled_usages(files, adding), embed, progress)
+        store.drop_passing_mentions(Reason.PASSING)
 
         built: Iterable[Question]
         if domain:
             progress("Finding purposes", 0, None)
             frames = usual_frames(generator, domain.catalog.wording.category, cluster)
             built = domain_questions(
-                db, domain, frames, options.model, embed, banned_usages(files, True)
+                store, domain, frames, options.model, embed, banned_usages(files, True)
             )
         else:
-            built = assembly.unlinked_questions(db)
+            built = usage_questions(store)
         if options.samples:
-            built = with_wordings(db, built, generator, options.samples, cluster, progress)
-        size = save(db, files, built, catalog)
-        purge(db)
-        return summarise(db, sources, files.target, size, options.items)
+            built = with_wordings(store, built, generator, options.samples, cluster, progress)
+        size = _save(store, files, built, catalog)
+        store.purge()
+        return _summary(store, sources, files.target, size, options.items)
+
+
+def _write(store: Store, generator: Generator, cluster: Cluster, progress: Progress) -> None:
+    """Run the generator on each distinct sentence that it has not seen."""
+    total, tasks = store.unwritten(generator.identity, SENTENCES_PER_COMMIT)
+    done = 0
+    if total:
+        progress("Writing questions", done, total)
+    for written in cluster.map(partial(_generate, generator), tasks, gpu=True):
+        store.add_written(generator.identity, written)
+        done += len(written)
+        progress("Writing questions", done, total)
+
+
+def _generate(generator: Generator, pairs: Sequence[Pair]) -> list[tuple[Pair, str | None]]:
+    return list(zip(pairs, generator.generate(pairs), strict=True))
+
+
+def _filter(store: Store, vocabulary: set[str], cluster: Cluster, progress: Progress) -> None:
+    total, tasks = store.written(CANDIDATES_PER_TASK)
+
+    def outcomes() -> Iterator[Outcome]:
+        progress("Filtering", 0, total)
+        for done, judged in enumerate(
+            cluster.map(partial(judge, vocabulary), tasks, ordered=True), 1
+        ):
+            yield from judged
+            progress("Filtering", min(done * CANDIDATES_PER_TASK, total), total)
+
+    store.replace_outcomes(outcomes())
+
+
+def _save(
+    store: Store, files: BankFiles, built: Iterable[Question], catalog: Catalog | None
+) -> int:
+    """Returns the bank's size. Its old questions are read last, as a curator may be at work."""
+    with store.transaction():
+        found = store.stage(built, fresh=True)
+        earlier = files.questions()
+        if catalog:  # Retraining may have changed what the items and their attributes are called.
+            category = catalog.wording.category
+            earlier = (replace(q, category=category) for q in respelled(earlier, catalog))
+            store.respell_built(respeller(catalog.attributes, catalog.aliases), category)
+        if store.stage(earlier, fresh=False) and not found:
+            raise CrschatError(
+                f"These reviews gave no question, so {files.current} stays as it was: "
+                f"`crschat questions {files.target} --dropped` says why."
+            )
+        store.claim_staged(adding=catalog is not None)
+    size = write_in_order(files.target, joined(store.meetings(), banned_usages(files)))
+    store.release_lapsed()
+    return size
+
+
+def _summary(
+    store: Store, sources: Collection[int], bank: Path, size: int, items: Path | None
+) -> Summary:
+    files = [source for source in store.sources() if source.id in sources]
+    candidates, dropped = store.count_candidates(sources)
+    built, attributes = store.count_fresh()
+    notes = [note for file in files for note in file.notes if note]
+    for earlier in store.sources():
+        if earlier.id not in sources and has_changed(earlier):
+            name = Path(earlier.path).name
+            notes.append(f"{name} has changed, and its old sentences stay until it is given again.")
+    if items and not any(file.joined for file in files):
+        notes.append(f"No review's item is in {items}.")
+    if dropped[Reason.LOW_RATING] > candidates / 2:
+        notes += [
+            f"Most reviews were skipped for their rating. {Path(file.path).name} rates from "
+            f"{file.lowest_rating:g} to {file.highest_rating:g}, and the bar is "
+            f"{file.good_rating:g}: --min-rating moves it."
+            for file in files
+            if file.highest_rating is not None
+        ]
+    reviews = sum(file.reviews for file in files)
+    notes = list(dict.fromkeys(notes))
+    return Summary(bank, reviews, candidates, dropped, built, attributes, size - built, notes)
 
 
 def _settled_usages(files: BankFiles, adding: bool) -> set[str]:
     """Those of the questions that will stay in the bank."""
-    questions = stream_bank(files.current) if files.current else ()
-    return {question.usage for question in questions if question.curated or adding}
+    return {question.usage for question in files.questions() if question.curated or adding}
 
 
 def _reading(options: Options) -> Reading:

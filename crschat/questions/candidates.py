@@ -5,6 +5,10 @@ import html
 import re
 from dataclasses import dataclass
 
+from rapidfuzz.distance import DamerauLevenshtein
+
+from crschat.language.english import stem, words_of
+
 WORDS_BEFORE, WORDS_AFTER = 10, 22
 LONGEST_SENTENCE = 400
 SHORT, LONG = 12, 20
@@ -138,6 +142,15 @@ def is_negated(sentence: str, position: int) -> bool:
     """Whether the clause that leads up to `position` denies what follows."""
     clause = _CLAUSE.split(sentence[max(0, position - 120) : position])[-1]
     return _NEGATION.search(_EMPHASIS.sub("", clause)) is not None
+
+
+def origins(word: str, source: str) -> list[re.Match[str]]:
+    """Where the source has this word, in any inflection or else with one slip."""
+    written = words_of(source)
+    same = [place for place in written if stem(place[0]) == stem(word)]
+    if same or len(word) < 5:
+        return same
+    return [place for place in written if DamerauLevenshtein.distance(place[0].lower(), word) <= 1]
 
 
 def digest(text: str) -> str:

@@ -3,20 +3,12 @@
 import re
 from collections.abc import Sequence
 
+from crschat.language.english import UNCOUNTABLE, singular, with_article
+
 ANYTHING = "something"
 LONGEST = 60
 
 _DETERMINED = re.compile(r"(?:an?|some|the) |some(?:thing|where|one)\b", re.IGNORECASE)
-_UNCOUNTABLE = frozenset(
-    re.findall(
-        r"\S+",
-        """music jazz rock pop rap hop metal blues soul funk folk country reggae punk techno
-        house classical electronica r&b gear equipment furniture software hardware clothing
-        apparel footwear cookware bakeware kitchenware jewelry jewellery luggage bedding
-        lighting food coffee tea wine beer makeup care art decor fiction literature stationery
-        storage insurance candy rice""",
-    )
-)
 _PAIRED = frozenset(
     re.findall(
         r"\S+",
@@ -33,20 +25,6 @@ _PEOPLES = re.compile(
 )
 _PASTIME = re.compile(r"(?:camp|hik|cycl|runn|fish|hunt|climb|ski|boat|gam|cook|bak|garden)ing")
 _NOT_A_KIND = ("one", "pack", "set", "unit", "item", "product", "model", "system", "series", "size")
-_SINGULARS = [
-    (r"mice", "mouse"),
-    (r"(movie|cookie|hoodie|smoothie|brownie|pie|tie|beanie|quiche|shoe|canoe)s", r"\1"),
-    (r"(series|species|lens|canvas|atlas|gas|chassis|\w+ss|\w+us|\w+ics)", r"\1"),
-    (r"(kni|wi)ves", r"\1fe"),
-    (r"(\w*(?:shel|scar|loa))ves", r"\1f"),
-    (r"(\w+)ies", r"\1y"),
-    (r"(\w+(?:ch|sh|x|ss)|lens|bus|tomato|potato)es", r"\1"),
-    (r"(\w+)s", r"\1"),
-]
-_VOWEL_SOUND = re.compile(
-    r"(?i:(?!uni|us[eu]|ut[ei]|uk[eu]|eu|one\b)[aeiou]|hour|honest|8|1[18]\b)|[FHLMNRSX][A-Z&\d]"
-)
-_CONSONANT_LETTER = re.compile(r"U[A-Z]")
 # Shops file things under a department; these say what the department sells.
 _DEPARTMENTS = {
     "digital music": "music",
@@ -75,11 +53,11 @@ def noun_phrase(category: str) -> str:
     if len(name) > LONGEST or not any(char.isalpha() for char in name):
         return ANYTHING
     *modifiers, head = spoken(name).split()
-    if head.lower().rpartition("-")[2] in _UNCOUNTABLE | _PAIRED:
+    if head.lower().rpartition("-")[2] in UNCOUNTABLE | _PAIRED:
         return " ".join(["some", *modifiers, head])
     if _PASTIME.fullmatch(head):
         return " ".join(["some", *modifiers, head, "gear"])
-    return with_article(" ".join([*modifiers, _singular(head)]))
+    return with_article(" ".join([*modifiers, singular(head)]))
 
 
 def spoken(name: str) -> str:
@@ -87,17 +65,6 @@ def spoken(name: str) -> str:
     shouted = name.isupper() and len(name) > 3 and "&" not in name[:3]
     words = (w if w.rstrip("s").isupper() and not shouted else w.lower() for w in name.split())
     return _PEOPLES.sub(lambda people: people[0].capitalize(), " ".join(words))
-
-
-def with_article(phrase: str) -> str:
-    vowel = _VOWEL_SOUND.match(phrase) and not _CONSONANT_LETTER.match(phrase)
-    return f"{'an' if vowel else 'a'} {phrase}"
-
-
-def is_plural(phrase: str) -> bool:
-    head = re.split(r" (?:from|with|by|of|that) ", phrase)[0].split()[-1].lower()
-    many = head != _singular(head) and head not in _UNCOUNTABLE and not head[0].isdigit()
-    return many and not phrase.startswith(("a ", "an "))
 
 
 def category_of_labels(labels: Sequence[str]) -> str | None:
@@ -126,11 +93,3 @@ def _last_of_list(name: str) -> str:
     """Of "Tents & Shelters" ask about the first; of "Camping & Hiking Tents", the last."""
     parts = re.split(r", | & | and |/", name)
     return parts[0] if parts[0].endswith("s") else parts[-1]
-
-
-def _singular(word: str) -> str:
-    for pattern, singular in _SINGULARS:
-        if match := re.fullmatch(rf"(.*[-&])?(?:{pattern})", word):
-            prefix = match[1] or ""
-            return prefix + re.sub(f"^{pattern}$", singular, word[len(prefix) :])
-    return word

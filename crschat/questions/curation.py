@@ -5,9 +5,8 @@ from typing import Any
 
 from crschat.catalog.cells import text_of
 from crschat.errors import CrschatError
-from crschat.questions.bank import Question, Status, read_bank, write_bank
-from crschat.questions.places import BankFiles
-from crschat.questions.words import stems
+from crschat.language.english import stems
+from crschat.questions.bank import BankFiles, Question, Status, read_bank, write_bank
 
 LONGEST_QUESTION = 200
 

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, replace
 
-from crschat.questions.categories import ANYTHING, is_plural, with_article
-from crschat.questions.words import is_gerund
+from crschat.language.english import is_gerund, is_plural, with_article
+from crschat.questions.categories import ANYTHING
 
 _OPENING = (
     r"(?P<opening>Are you (?:looking for|after|interested in|in need of)|Do you (?:want|need)"

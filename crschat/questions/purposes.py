@@ -1,6 +1,5 @@
 """From merged usages to a domain's purposes, and to the questions that ask about them."""
 
-import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,14 +12,14 @@ import numpy as np
 from crschat.catalog.catalog import Catalog
 from crschat.catalog.fit import PARTS, Reviewed
 from crschat.catalog.purposes import Purposes
-from crschat.questions.assembly import EVIDENCE_KEPT
+from crschat.language.english import stems
 from crschat.questions.attributes import AttributeFinder, attribute_phrase
-from crschat.questions.bank import Question
+from crschat.questions.bank import EVIDENCE_KEPT, Question
 from crschat.questions.embedding import Embedder
 from crschat.questions.filters import Reason
 from crschat.questions.phrasing import Phrasing
-from crschat.questions.words import stems
-from crschat.questions.workspace import unpack_subject
+from crschat.questions.reviews import Subject
+from crschat.questions.store import Store
 
 MOST_PURPOSES = 80
 """That one build adds. More could not be told apart in a few questions."""
@@ -60,21 +59,14 @@ class Mention:
     category: str = ""
 
 
-def read_mentions(db: sqlite3.Connection, catalog: Catalog) -> Iterator[Mention]:
+def read_mentions(store: Store, catalog: Catalog) -> Iterator[Mention]:
     finder = AttributeFinder(catalog)
-    rows = db.execute(
-        """SELECT merged, review, min(hash) AS hash, subject, context, category
-        FROM outcomes JOIN candidates ON candidate = candidates.id
-        WHERE reason IS NULL GROUP BY merged, review ORDER BY merged, hash, review"""
-    )
-    for row in rows:
-        subject = unpack_subject(row["subject"])
+    for usage, review, sentence, context, category, about in store.mentions():
+        subject = Subject(None, *about)
         items = tuple(finder.items(subject))
-        about = {} if items else finder.weights(subject, row["context"])
+        weights = {} if items else finder.weights(subject, context)
         unknown = max(len(subject.items) - len(items), 0) if len(items) > 1 else 0
-        yield Mention(
-            row["merged"], row["review"], row["hash"], items, about, unknown, row["category"]
-        )
+        yield Mention(usage, review, sentence, items, weights, unknown, category)
 
 
 def choose_purposes(
@@ -111,7 +103,7 @@ def counted(catalog: Catalog, mentions: Iterable[Mention]) -> tuple[Reviewed, ..
 
 
 def domain_questions(
-    db: sqlite3.Connection,
+    store: Store,
     domain: Host,
     frames: Sequence[Phrasing],
     model: str,
@@ -120,19 +112,11 @@ def domain_questions(
 ) -> list[Question]:
     """One question for each purpose and each group, and some for its best attributes."""
     catalog = domain.catalog
-    support = Counter(mention.usage for mention in read_mentions(db, catalog))
+    support = Counter(mention.usage for mention in read_mentions(store, catalog))
     chosen = choose_purposes(support, catalog.purposes, embed, banned)
-    stated = by_purpose(read_mentions(db, catalog), chosen)
+    stated = by_purpose(read_mentions(store, catalog), chosen)
     stated = {p: ms for p, ms in stated.items() if any(m.items or m.attributes for m in ms)}
-    with db:
-        db.execute("CREATE TEMP TABLE linked (usage TEXT PRIMARY KEY)")
-        db.executemany(
-            "INSERT INTO linked VALUES (?)", ([u] for u in chosen if chosen[u] in stated)
-        )
-        db.execute(
-            "UPDATE outcomes SET reason = ? WHERE reason IS NULL AND merged NOT IN linked",
-            [Reason.UNLINKED],
-        )
+    store.keep_only((usage for usage in chosen if chosen[usage] in stated), Reason.NO_PURPOSE)
     category = catalog.wording.category
 
     def question(usage: str, attribute: str | None = None) -> Question:

@@ -1,6 +1,5 @@
 """Further wordings of a bank's questions, by sampling from the generator."""
 
-import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -8,11 +7,12 @@ from functools import partial
 from itertools import islice, product
 
 from crschat.cluster import Cluster
+from crschat.language.english import stems
 from crschat.progress import Progress
 from crschat.questions.bank import Question
 from crschat.questions.generators import Generator, Pair
 from crschat.questions.phrasing import Phrasing, parse, reframed
-from crschat.questions.words import stems
+from crschat.questions.store import Store
 
 QUESTIONS_PER_TASK = 128
 
@@ -39,7 +39,7 @@ def _frames(generator: Generator, category: str) -> list[Phrasing]:
 
 
 def with_wordings(
-    db: sqlite3.Connection,
+    store: Store,
     questions: Iterable[Question],
     generator: Generator,
     samples: int,
@@ -47,11 +47,10 @@ def with_wordings(
     progress: Progress,
 ) -> Iterator[Question]:
     """A sample lends a question its frame, never its usage, so the filters still hold."""
-    query = "SELECT category, excerpt FROM candidates WHERE hash = ?"
 
     def source(q: Question) -> Pair:
-        found = db.execute(query, q.evidence[:1]).fetchone() if q.evidence else None
-        return (found[0], found[1]) if found else (q.category, f"It is great for {q.usage}.")
+        found = store.excerpt(q.evidence[0]) if q.evidence else None
+        return found or (q.category, f"It is great for {q.usage}.")
 
     sourced = ((q, source(q)) for q in questions)
     tasks = iter(lambda: list(islice(sourced, QUESTIONS_PER_TASK)), [])

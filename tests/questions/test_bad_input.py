@@ -14,12 +14,11 @@ import pytest
 
 from crschat import CrschatError
 from crschat.questions import bank as bank_format
-from crschat.questions.bank import read_bank
+from crschat.questions.bank import BankFiles, read_bank
 from crschat.questions.build import Options, build_bank
 from crschat.questions.categories import noun_phrase
 from crschat.questions.generators.template import TemplateGenerator
-from crschat.questions.places import BankFiles
-from crschat.questions.workspace import dropped, workspace_of
+from crschat.questions.store import dropped, store_of
 
 TEMPLATE = Options(model="tqg")
 LINES = "".join(f'{{"item": "i{n}", "text": "Great for rowing {n}."}}\n' for n in range(5000))
@@ -92,7 +91,7 @@ def test_an_oversized_bank(bank, monkeypatch):
     ids=["binary", "truncated", "a table short", "foreign", "newer"],
 )
 def test_bad_evidence(bank, tent_reviews, damage, cure):
-    before, path = bank.read_bytes(), workspace_of(bank)
+    before, path = bank.read_bytes(), store_of(bank)
     if isinstance(damage, str):
         with closing(sqlite3.connect(path)) as db:
             db.executescript(damage)
@@ -107,7 +106,7 @@ def test_bad_evidence(bank, tent_reviews, damage, cure):
 
 def test_a_disk_that_fills_up(bank, tmp_path):
     resource = pytest.importorskip("resource")
-    before, room = kept(bank), workspace_of(bank).stat().st_size + 8192
+    before, room = kept(bank), store_of(bank).stat().st_size + 8192
     (tmp_path / "more.jsonl").write_text(LINES)
     command = ["build-questions", "more.jsonl", "--model", "tqg", "--out", bank]
     done = subprocess.run(

@@ -7,10 +7,16 @@ from hypothesis import strategies as st
 
 from crschat import CrschatError
 from crschat.catalog.fit import Reviewed
-from crschat.questions.bank import LINK_WORTH, Question, read_bank, reviews_by_purpose, write_bank
+from crschat.questions.bank import (
+    LINK_WORTH,
+    BankFiles,
+    Question,
+    carry_over,
+    read_bank,
+    reviews_by_purpose,
+    write_bank,
+)
 from crschat.questions.curation import Curation
-from crschat.questions.places import BankFiles
-from crschat.questions.saving import carry_over
 
 JAZZ = Question("Do you want jazz for dinner?", "some music", "dinner", "jazz", support=3)
 FOLK = Question("Do you want folk for camping?", "some music", "camping", "folk", support=9)

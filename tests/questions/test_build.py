@@ -8,15 +8,14 @@ import pytest
 
 from crschat import CrschatError, load_domain
 from crschat.progress import silent
-from crschat.questions import collecting, merging, stages
-from crschat.questions.bank import Question, read_bank, write_bank
+from crschat.questions import build, sources, usages
+from crschat.questions.bank import BankFiles, Question, read_bank, write_bank
 from crschat.questions.build import Options, build_bank
 from crschat.questions.curation import Curation
 from crschat.questions.embedding import Embedder
 from crschat.questions.generators.template import TemplateGenerator
-from crschat.questions.merging import merge
-from crschat.questions.places import BankFiles
-from crschat.questions.workspace import dropped, evidence_for, open_workspace
+from crschat.questions.store import Found, Outcome, dropped, evidence_for, open_store
+from crschat.questions.usages import merge
 
 TEMPLATE = Options(model="tqg")
 
@@ -41,15 +40,18 @@ def test_the_command_needs_only_the_file(crschat, tent_reviews, tmp_path):
 
 @pytest.mark.parametrize("leaders", [100, 9])
 def test_paraphrases_merge_and_different_usages_do_not(tmp_path, monkeypatch, leaders):
-    monkeypatch.setattr(merging, "MOST_LEADERS", leaders)
-    monkeypatch.setattr(merging, "_BLOCK", 2)
+    monkeypatch.setattr(usages, "MOST_LEADERS", leaders)
+    monkeypatch.setattr(usages, "_BLOCK", 2)
     alike = [("working out", "a workout"), ("road trips", "a road trip"), ("kids", "children")]
     unlike = [("winter camping", "summer camping"), ("lunch", "dinner"), ("guitar", "bass")]
-    usages = [usage for pair in alike + unlike for usage in pair]
-    with open_workspace(tmp_path / "bank.jsonl", building=True) as db:
-        db.executemany("INSERT INTO outcomes (usage) VALUES (?)", zip(usages))
-        merge(db, set(), Embedder(), silent)
-        merged = dict(map(tuple, db.execute("SELECT usage, merged FROM outcomes")))
+    with open_store(tmp_path / "bank.jsonl", building=True) as store:
+        source = store.source("reviews.csv", "", "tqg", "")
+        store.add_candidates(
+            source.id, 1, 0, [Found(1, "", "", ((), ()), "", "", "", "", "", False)]
+        )
+        store.replace_outcomes(Outcome(1, None, usage) for pair in alike + unlike for usage in pair)
+        merge(store, set(), Embedder(), silent)
+        merged = {each.usage: each.merged for each in store.statements()}
     assert [(a, b) for a, b in alike + unlike if merged[a] == merged[b]] == alike
 
 
@@ -94,8 +96,8 @@ def test_an_interrupted_build_resumes_without_redoing_work(
 ):
     usages = ["hiking", "sailing", "knitting", "painting", "cooking", "skiing", "fishing"]
     reviews = write_reviews(f"Great for {usage}." for usage in usages)
-    monkeypatch.setattr(collecting, "REVIEWS_PER_COMMIT", 2)
-    monkeypatch.setattr(stages, "SENTENCES_PER_COMMIT", 2)
+    monkeypatch.setattr(sources, "REVIEWS_PER_COMMIT", 2)
+    monkeypatch.setattr(build, "SENTENCES_PER_COMMIT", 2)
     work = []
 
     def counted(real):
@@ -130,7 +132,7 @@ def test_the_output_never_replaces_another_kind_of_file(tent_reviews):
 
 def test_two_builds_of_one_bank_do_not_run_at_once(tent_reviews, tmp_path):
     bank = tmp_path / "bank.jsonl"
-    with open_workspace(bank, building=True), pytest.raises(CrschatError, match="is running"):
+    with open_store(bank, building=True), pytest.raises(CrschatError, match="is running"):
         build_bank([tent_reviews], BankFiles(bank), TEMPLATE)
 
 

@@ -9,11 +9,10 @@ import pytest
 from crschat import CrschatError, load_domain, locations, training
 from crschat.dialogue.profiles import Profile
 from crschat.dialogue.session import Session
-from crschat.questions.bank import read_bank
+from crschat.questions.bank import BankFiles, read_bank
 from crschat.questions.build import Options, build_bank
 from crschat.questions.curation import Curation
-from crschat.questions.places import BankFiles
-from crschat.questions.workspace import dropped, evidence_for
+from crschat.questions.store import dropped, evidence_for
 
 TESTS = Path(__file__).parents[1]
 FILES, STORED = TESTS / "cases/files", TESTS / "cases/stored"

@@ -15,10 +15,10 @@ from crschat.cluster import connect
 from crschat.evaluation.experiment import Experiment, evaluate
 from crschat.evaluation.results import Results
 from crschat.progress import silent
-from crschat.questions import build, collecting, stages
+from crschat.questions import build, sources
+from crschat.questions.bank import BankFiles
 from crschat.questions.build import Options, build_bank
-from crschat.questions.places import BankFiles
-from crschat.questions.workspace import dropped
+from crschat.questions.store import dropped
 
 local_cluster = pytest.importorskip("benchmarks.local_cluster", reason="needs Ray").local_cluster
 
@@ -46,9 +46,9 @@ def case(write_reviews, tmp_path, monkeypatch, cluster):
         {"text": frame.format(usage), "category": kind, "rating": 1 + at % 7 * 4 // 6}
         for at, (kind, usage, frame) in enumerate(product(["Tents", "Bags"], USAGES, FRAMES))
     )
-    monkeypatch.setattr(collecting, "REVIEWS_PER_COMMIT", 8)
-    monkeypatch.setattr(stages, "SENTENCES_PER_COMMIT", 2)
-    monkeypatch.setattr(stages, "CANDIDATES_PER_TASK", 15)
+    monkeypatch.setattr(sources, "REVIEWS_PER_COMMIT", 8)
+    monkeypatch.setattr(build, "SENTENCES_PER_COMMIT", 2)
+    monkeypatch.setattr(build, "CANDIDATES_PER_TASK", 15)
     # Joining starts new worker processes, so these tests join once.
     monkeypatch.setattr(build, "connect", lambda ray: nullcontext(cluster) if ray else connect(ray))
     options = Options(weights=tmp_path / "weights", samples=1)
@@ -117,7 +117,7 @@ def test_tasks_are_taken_a_window_at_a_time(cluster, monkeypatch):
 def test_the_bank_is_the_same_when_a_node_dies_with_a_task_in_hand(
     case, nodes, tmp_path, monkeypatch
 ):
-    alone, victim, write = case("alone.jsonl"), nodes.nodes[1], stages._write
+    alone, victim, write = case("alone.jsonl"), nodes.nodes[1], build._generate
     disk, busy = str(victim.disk), tmp_path / "busy"
 
     def hang_on_the_victim(generator, pairs):
@@ -132,7 +132,7 @@ def test_the_bank_is_the_same_when_a_node_dies_with_a_task_in_hand(
         if stage == "Writing questions" and done and victim.processes():
             victim.kill()
 
-    monkeypatch.setattr(stages, "_write", hang_on_the_victim)
+    monkeypatch.setattr(build, "_generate", hang_on_the_victim)
     assert case("spread.jsonl", nodes.address, kill) == alone
     assert busy.exists()
 

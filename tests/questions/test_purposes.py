@@ -8,7 +8,7 @@ from crschat import load_domain
 from crschat.catalog.catalog import Catalog, Wording
 from crschat.catalog.offensive import is_offensive
 from crschat.questions.attributes import AttributeFinder, attribute_phrase
-from crschat.questions.subjects import Subject
+from crschat.questions.reviews import Subject
 
 NAMES = ["metal", "thrash metal", "ambient", "house", "acoustic", "rock"]
 METAL, THRASH, AMBIENT, HOUSE, ACOUSTIC, ROCK = range(6)

@@ -1,8 +1,6 @@
 import csv
 import gzip
 import json
-import sqlite3
-from contextlib import closing
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,8 +8,8 @@ import pytest
 
 from crschat import CrschatError
 from crschat.catalog.tables import open_table
-from crschat.questions.items import Items
-from crschat.questions.reviews import read_reviews, review_columns
+from crschat.questions.reviews import Items, read_reviews, review_columns
+from crschat.questions.store import open_store
 
 ROWS = [
     {"text": "Great for café runs.", "item": "b1", "category": "Bikes", "rating": 5},
@@ -20,8 +18,8 @@ ROWS = [
 
 
 def read(path, items=None):
-    with open_table(path, review_columns()) as table, closing(sqlite3.connect("")) as db:
-        return list(read_reviews(table, items and Items(db, items))), table.broken
+    with open_table(path, review_columns()) as table, open_store(path, building=True) as store:
+        return list(read_reviews(table, items and Items(store, items))), table.broken
 
 
 def save(path):

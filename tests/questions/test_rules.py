@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 
 from crschat.questions.candidates import find_candidates
 from crschat.questions.categories import category_of_title, noun_phrase
-from crschat.questions.filters import Reason, reason_to_drop
-from crschat.questions.generators.review import PASSAGE_WORDS, passages
-from crschat.questions.grounding import is_stated_plainly, with_its_article
+from crschat.questions.filters import Reason, is_stated_plainly, reason_to_drop, with_its_article
+from crschat.questions.generators.t5 import PASSAGE_WORDS, passages
 from crschat.questions.phrasing import parse, simple_phrasings, split_usage
 
 

@@ -1,10 +1,9 @@
 import pytest
 from textual.widgets import DataTable
 
-from crschat.questions.bank import Question, read_bank, write_bank
+from crschat.questions.bank import BankFiles, Question, read_bank, write_bank
 from crschat.questions.build import Options, build_bank
 from crschat.questions.curation import Curation
-from crschat.questions.places import BankFiles
 from crschat.tui.bank.app import BankApp
 
 

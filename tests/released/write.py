@@ -33,8 +33,7 @@ def crschat(*arguments, typed=""):
 
 
 def write_domain():
-    from crschat.questions.curation import Curation
-    from crschat.questions.places import BankFiles
+    from crschat.questions.curation import BankFiles, Curation  # Both are there in every release.
 
     data = ["--items", "teas.csv", "--interactions", "ratings.csv", "--noun", "tea"]
     crschat("train", "teas", *data, "--policy", "upsrec")

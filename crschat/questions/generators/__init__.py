@@ -57,13 +57,9 @@ def _trained(model: str, weights: Weights) -> Generator:
         from crschat.questions.generators.gate import GatedTemplateGenerator
 
         return GatedTemplateGenerator(weights)
-    if model == "nrqg":
-        from crschat.questions.generators.review import ReviewGenerator
+    from crschat.questions.generators.t5 import ReviewGenerator, SentenceGenerator
 
-        return ReviewGenerator(weights)
-    from crschat.questions.generators.t5 import SentenceGenerator
-
-    return SentenceGenerator(weights)
+    return ReviewGenerator(weights) if model == "nrqg" else SentenceGenerator(weights)
 
 
 def _checked(pair: object) -> Pair:

@@ -15,6 +15,11 @@ class Generator(ABC):
     fingerprint = ""
     """Changes whenever the weights do."""
 
+    @property
+    def identity(self) -> str:
+        """The number disowns what was written before a model's tokenizer was checked."""
+        return f"{self.name} {self.fingerprint} 2"
+
     def prepare(self, progress: Progress) -> None:  # noqa: B027 - a template has nothing to load
         """Do the slow loading now."""
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from crschat.questions.words import stem
+from crschat.language.english import stem
 
 _FILE = "vmap.txt"
 """CTranslate2's vocabulary map: a source token, a tab, and the target tokens that it allows."""

@@ -1,17 +1,20 @@
-"""`nsqg`: a fine-tuned T5 reads a sentence, and writes a question or N/A."""
+"""`nsqg` and `nrqg`: a fine-tuned T5 reads a sentence or a review, and writes a question or N/A."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import ctranslate2
 
+from crschat.language.english import content_words
 from crschat.progress import Progress
+from crschat.questions.candidates import Candidate, origins, sentences
 from crschat.questions.generators.base import Generator, Pair
 from crschat.questions.generators.engine import converted, open_tokenizer, open_translator, reading
 from crschat.questions.generators.shortlist import Shortlist
 from crschat.questions.generators.weights import LONGEST_INPUT, NOT_APPLICABLE, Weights, prompt
 
 LONGEST_OUTPUT = 48
+PASSAGE_WORDS = 70
 BATCH_TOKENS = 1024
 SAMPLING = {"sampling_topk": 5, "sampling_temperature": 1.4}
 
@@ -67,3 +70,40 @@ class SentenceGenerator(Generator):
 def as_question(output: str) -> str | None:
     text = " ".join(output.replace("<unk>", "").split())
     return None if text.startswith(NOT_APPLICABLE) or not text else text
+
+
+class ReviewGenerator(SentenceGenerator):
+    """No rule chooses sentences for it."""
+
+    name = "nrqg"
+
+    def candidates(self, review: str) -> list[Candidate]:
+        return [Candidate(passage, passage, negated=False) for passage in passages(review)]
+
+    def generate(self, pairs: Sequence[Pair]) -> list[str | None]:
+        """The first question that a passage of each review gives about words that it has."""
+        parts = [[(category, part) for part in passages(text)] for category, text in pairs]
+        written = iter(super().generate([pair for review in parts for pair in review]))
+        grounded = [
+            [q for (_, part), q in zip(review, written, strict=False) if q and _ends_in(q, part)]
+            for review in parts
+        ]
+        return [questions[0] if questions else None for questions in grounded]
+
+
+def _ends_in(question: str, passage: str) -> bool:
+    return any(origins(word, passage) for word in content_words(question)[-1:])
+
+
+def passages(review: str) -> list[str]:
+    """Runs of whole sentences, as long as those that the model learned from."""
+    runs: list[list[str]] = []
+    for sentence in sentences(review):
+        words = sentence.split()
+        for start in range(0, len(words), PASSAGE_WORDS):
+            piece = words[start : start + PASSAGE_WORDS]
+            if runs and len(runs[-1]) + len(piece) <= PASSAGE_WORDS:
+                runs[-1] += piece
+            else:
+                runs.append(piece)
+    return [" ".join(run) for run in runs]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from crschat.questions.categories import is_plural
+from crschat.language.english import is_plural
 from crschat.questions.generators.base import Generator, Pair
 
 _ACTIVITY = re.compile(r"\bfor (\w+ing\b.*)", re.IGNORECASE)

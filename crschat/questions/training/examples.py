@@ -12,10 +12,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from crschat.catalog.tables import Column, open_table
+from crschat.language.english import is_plural
 from crschat.progress import Progress, silent, track
 from crschat.questions.candidates import digest, find_candidates, sentences
-from crschat.questions.categories import ANYTHING, is_plural
-from crschat.questions.generators.review import PASSAGE_WORDS
+from crschat.questions.categories import ANYTHING
+from crschat.questions.generators.t5 import PASSAGE_WORDS
 from crschat.questions.training.rows import Row, read_rows
 
 DEVELOPMENT_SHARE = 0.12

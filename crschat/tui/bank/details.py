@@ -7,7 +7,7 @@ from rich.text import Text
 from crschat.catalog.cells import text_of
 from crschat.errors import CrschatError
 from crschat.questions.bank import Question
-from crschat.questions.workspace import evidence_for
+from crschat.questions.store import evidence_for
 
 MARKS = {"new": Text(" "), "approved": Text("✓", "green"), "banned": Text("✗", "red")}
 

@@ -1,15 +1,18 @@
-"""Gathering the paraphrases of one usage under one spelling."""
+"""Gathering the paraphrases of one usage under one spelling, and asking about it."""
 
 import re
-import sqlite3
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 
 import numpy as np
 
+from crschat.language.english import content_words, stem, stems
 from crschat.progress import Progress
+from crschat.questions.bank import EVIDENCE_KEPT, Question
 from crschat.questions.embedding import Embedder
-from crschat.questions.words import content_words, stem, stems
+from crschat.questions.phrasing import Phrasing
+from crschat.questions.store import Statement, Store
 
 # Embeddings put "winter camping" close to "camping" and to "summer camping", so phrases that
 # share words must be closer than those that do not, such as "working out" and "exercising".
@@ -36,34 +39,25 @@ _EVERYDAY_SYNONYMS = [
 ]
 
 
-def merge(
-    db: sqlite3.Connection, settled: Collection[str], embed: Embedder, progress: Progress
-) -> None:
+def merge(store: Store, settled: Collection[str], embed: Embedder, progress: Progress) -> None:
     """Give each usage that passed the filters the spelling that stands for it. `settled` ones,
     which a bank already has, keep theirs so that decisions about them still apply."""
-    commonest_first = db.execute(
-        """SELECT usage FROM outcomes WHERE reason IS NULL
-        GROUP BY usage ORDER BY count(*) DESC, length(usage), usage"""
-    )
-    usages = chain(sorted(settled), (usage for (usage,) in commonest_first))
-    with db:
-        db.execute("CREATE TEMP TABLE usages (usage TEXT UNIQUE, letters TEXT, settled INTEGER)")
-        db.execute("CREATE TEMP TABLE leaders (letters TEXT PRIMARY KEY, leader TEXT)")
-        rows = ((usage, _letters(usage), usage in settled) for usage in usages)
-        db.executemany("INSERT OR IGNORE INTO usages VALUES (?, ?, ?)", rows)
-        [(total,)] = db.execute("SELECT count(DISTINCT letters) FROM usages")
-        distinct = db.execute("SELECT usage, min(rowid) FROM usages GROUP BY letters ORDER BY 2")
-        pairs = paraphrases((usage for usage, _ in distinct), settled, embed)
-        for done, (usage, leader) in enumerate(pairs, 1):
-            db.execute("INSERT INTO leaders VALUES (?, ?)", [_letters(usage), leader])
+    usages = chain(sorted(settled), store.commonest_usages())
+    total, distinct = store.group_usages((u, _letters(u), u in settled) for u in usages)
+
+    def leaders() -> Iterator[tuple[str, str]]:
+        for done, (usage, leader) in enumerate(paraphrases(distinct, settled, embed), 1):
+            yield _letters(usage), leader
             if done % _BLOCK == 0 or done == total:
                 progress("Merging paraphrases", done, total)
-        db.execute(
-            """UPDATE outcomes SET merged = (
-                SELECT CASE WHEN settled THEN usage ELSE leader END
-                FROM usages JOIN leaders USING (letters) WHERE usage = outcomes.usage
-            ) WHERE reason IS NULL"""
-        )
+
+    store.merge_usages(leaders())
+
+
+def usage_questions(store: Store) -> Iterator[Question]:
+    """One question for each merged usage of each category."""
+    for _, alike in groupby(store.statements(), lambda each: (each.merged, each.category)):
+        yield _question(list(alike))
 
 
 def paraphrases(
@@ -84,6 +78,23 @@ def paraphrases(
     while block := list(islice(rest, _BLOCK)):
         for usage, leader in leaders.assign(block, embed(block)).items():
             yield usage, usage if usage in settled else leader
+
+
+def _question(rows: Sequence[Statement]) -> Question:
+    """The commonest spelling of the usage, in the commonest frame that the generator gave it."""
+    votes = Counter(row.usage for row in rows)
+    plain = {row.usage for row in rows if row.plain}
+    usage = max(votes, key=lambda each: (each in plain, votes[each], each == rows[0].merged))
+    exact = [row for row in rows if row.usage == usage]
+    frames = Counter(Phrasing(row.opening, row.link, usage) for row in exact)
+    return Question(
+        text=frames.most_common(1)[0][0].about(rows[0].category),
+        category=rows[0].category,
+        usage=rows[0].merged,
+        support=len({row.review for row in rows}),
+        model=rows[0].model,
+        evidence=tuple(dict.fromkeys(row.hash for row in [*exact, *rows]))[:EVIDENCE_KEPT],
+    )
 
 
 class _Leaders:

@@ -1,14 +1,12 @@
-"""The first stage: from review files to candidate sentences in the workspace."""
+"""Reading whole review files into the store, as candidate sentences, in a way that can resume."""
 
 import json
-import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from crschat.catalog.ratings import read_scale
 from crschat.catalog.tables import Table, open_table
@@ -17,9 +15,8 @@ from crschat.errors import MALFORMED, CrschatError
 from crschat.progress import Progress
 from crschat.questions.candidates import digest
 from crschat.questions.generators import Generator
-from crschat.questions.items import ITEM_COLUMNS, Items
-from crschat.questions.reviews import Review, read_reviews, review_columns
-from crschat.questions.workspace import identity, pack_subject
+from crschat.questions.reviews import ITEM_COLUMNS, Items, Review, read_reviews, review_columns
+from crschat.questions.store import Found, Source, Store
 
 RULES = 5
 """Raised whenever the same file would give other candidates, so that it is read again."""
@@ -51,38 +48,38 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class _Found:
+class _Batch:
     """What a batch of reviews gave."""
 
     reviews: int
     joined: int
-    candidates: list[tuple[Any, ...]]
+    candidates: list[Found]
 
 
 class Collector:
     def __init__(
         self,
-        db: sqlite3.Connection,
+        store: Store,
         reading: Reading,
         generator: Generator,
         cluster: Cluster,
         progress: Progress,
     ) -> None:
-        self._db, self._reading, self._generator = db, reading, generator
+        self._store, self._reading, self._generator = store, reading, generator
         self._cluster, self._progress = cluster, progress
         self._items: Items | None = None
 
     def collect(self, path: Path) -> int:
         """Store a file's candidates, going on from where an earlier run stopped. Returns its id."""
         source = self._source(path)
-        if not source["finished"]:
-            self._read(path, source["id"], source["reviews"])
-        return int(source["id"])
+        if not source.finished:
+            self._read(path, source.id, source.reviews)
+        return source.id
 
     def _read(self, path: Path, source: int, done: int) -> None:
-        db, reading = self._db, self._reading
+        store, reading = self._store, self._reading
         if reading.items and not self._items:
-            self._items = Items(db, reading.items, self._progress)
+            self._items = Items(store, reading.items, self._progress)
         stage = f"Reading reviews in {path.name}"
         search = partial(_search, self._generator, reading.category, reading.usual_category)
         ratings: Counter[str] = Counter()
@@ -91,7 +88,7 @@ class Collector:
             batches = _batches(islice(reviews, done, None))
             # In order, so that a count of reviews says where to resume.
             for found in self._cluster.map(search, batches, ordered=True):
-                _store(db, source, found)
+                store.add_candidates(source, found.reviews, found.joined, found.candidates)
                 done += found.reviews
                 self._progress(stage, done, None)
         if not done:
@@ -104,40 +101,21 @@ class Collector:
             notes.append(
                 f"{path}: ignored ratings that are off the scale of {scale.top:g} ({typos})"
             )
-        values = scale.values.values()
-        bounds = [min(values, default=None), max(values, default=None), scale.fair_from]
-        with db:
-            db.create_function("on_scale", 1, lambda cell: scale.values.get(cell[1:]))
-            db.execute("UPDATE candidates SET rating = on_scale(rating) WHERE source = ?", [source])
-            db.execute(
-                """UPDATE sources SET finished = 1, notes = ?, lowest_rating = ?,
-                highest_rating = ?, good_rating = ? WHERE id = ?""",
-                [json.dumps(notes), *bounds, source],
-            )
+        store.finish_source(source, notes, scale.values, scale.fair_from)
         self._progress(stage, done, done)
 
-    def _source(self, path: Path) -> Any:
-        """An earlier version of the file keeps its own row until this one has taken its place."""
+    def _source(self, path: Path) -> Source:
         items, *settings = astuple(self._reading)
-        generator = identity(self._generator)
+        generator = self._generator.identity
         signature = json.dumps([RULES, _stamp(path), items and _stamp(items), settings, generator])
-        key = [str(path.resolve()).encode(errors="replace").decode(), signature]
-        with self._db as db:
-            db.execute(
-                "DELETE FROM sources WHERE path = ? AND signature != ? AND NOT finished", key
-            )
-            db.execute(
-                """INSERT OR IGNORE INTO sources (path, signature, model, generator)
-                VALUES (?, ?, ?, ?)""",
-                [*key, self._generator.name, generator],
-            )
-        return db.execute("SELECT * FROM sources WHERE path = ? AND signature = ?", key).fetchone()
+        name = str(path.resolve()).encode(errors="replace").decode()
+        return self._store.source(name, signature, self._generator.name, generator)
 
 
-def has_changed(path: str, signature: str) -> bool:
+def has_changed(source: Source) -> bool:
     """Whether a file that was read earlier is still there, and different."""
     try:
-        return _stamp(Path(path)) != tuple(json.loads(signature)[1])
+        return _stamp(Path(source.path)) != tuple(json.loads(source.signature)[1])
     except (OSError, *MALFORMED):
         return False
 
@@ -160,34 +138,27 @@ def _batches(reviews: Iterable[Review]) -> Iterator[list[Review]]:
         yield batch
 
 
-def _search(generator: Generator, forced: str | None, usual: str, batch: list[Review]) -> _Found:
+def _search(generator: Generator, forced: str | None, usual: str, batch: list[Review]) -> _Batch:
     candidates = []
     for review in batch:
         if found := dict.fromkeys(generator.candidates(review.text)):
             same_review = digest(" ".join(review.text.lower().split()))
             category = forced or review.subject.category or usual
-            subject = pack_subject(review.subject)
-            # The mark keeps SQLite from turning the rating into a number before its scale is known.
-            about = (review.line, same_review, category, subject, f"={review.rating}")
+            about = (review.subject.items, review.subject.attributes)
+            shared = (review.line, same_review, category, about, review.rating)
             short = review.text if len(review.text) <= SHORT_REVIEW else None
             candidates += [
-                (*about, digest(c.sentence), c.sentence, c.excerpt, short or c.sentence, c.negated)
+                Found(
+                    *shared,
+                    digest(c.sentence),
+                    c.sentence,
+                    c.excerpt,
+                    short or c.sentence,
+                    c.negated,
+                )
                 for c in found
             ]
-    return _Found(len(batch), sum(review.joined for review in batch), candidates)
-
-
-def _store(db: sqlite3.Connection, source: int, found: _Found) -> None:
-    with db:
-        db.executemany(
-            f"""INSERT INTO candidates (source, line, review, category, subject, rating, hash,
-            sentence, excerpt, context, negated) VALUES (?{", ?" * 10})""",
-            ((source, *candidate) for candidate in found.candidates),
-        )
-        db.execute(
-            "UPDATE sources SET reviews = reviews + ?, joined = joined + ? WHERE id = ?",
-            [found.reviews, found.joined, source],
-        )
+    return _Batch(len(batch), sum(review.joined for review in batch), candidates)
 
 
 def _notes(table: Table) -> list[str]:
