@@ -102,6 +102,13 @@ class Domain:
             return csr_array((0, len(self.catalog.ids)), dtype=np.float32)
         return self._matrix("likes", len(self.users), len(self.catalog.ids))
 
+    @cached_property
+    def rated_low(self) -> csr_array:
+        """Users x items: ratings too low for a like."""
+        if "rated-low" not in self.manifest.parts:
+            return csr_array(self.likes.shape, dtype=np.float32)
+        return self._matrix("rated-low", *self.likes.shape)
+
     def history(self, user: str) -> tuple[int, tuple[int, ...]]:
         """A known user's row in the training data, and the items that they like."""
         if not self.users:
@@ -155,6 +162,7 @@ class Domain:
             purposes=purposes,
             user=position,
             history=history,
+            withheld=() if position is None else row(self.rated_low, position).tolist(),
             pace=pace,
             seeking=seeking,
             wording=wording,
@@ -279,6 +287,8 @@ def save_domain(
     if keep_users:
         parts["users"] = add("users", "json", _json_bytes(data.users))
         parts["likes"] = add("likes", "safetensors", likes)
+        if data.rated_low is not None and data.rated_low.nnz:
+            parts["rated-low"] = add("rated-low", "safetensors", _matrix_bytes(data.rated_low))
 
     shape = [catalog.ids, catalog.attributes, stored["unspoken"], keep_users]
     fingerprint = storage.checksum(_json_bytes(shape) + has + likes)

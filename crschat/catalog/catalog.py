@@ -120,6 +120,8 @@ class Dataset:
     """The training, validation and test parts of `likes`, where the source fixes them."""
     kin: csr_array | None = None
     """Items x items: those that each is said to be like."""
+    rated_low: csr_array | None = None
+    """Users x items: ratings too low for a like."""
 
 
 def row(matrix: csr_array, index: int) -> np.ndarray:

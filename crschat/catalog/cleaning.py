@@ -71,7 +71,7 @@ def clean(raw: RawData, overrides: Overrides | None = None) -> Dataset:
     )
     if raw.items.links:
         catalog.facts.texts[LINK] = raw.items.links
-    return Dataset(catalog, raw.users, raw.likes, raw.official_split)
+    return Dataset(catalog, raw.users, raw.likes, raw.official_split, rated_low=raw.rated_low)
 
 
 def _merged_names(

@@ -30,8 +30,8 @@ def read_likes(
     *,
     min_rating: float | None = None,
     layout: Headerless | None = None,
-) -> tuple[list[str], csr_array]:
-    """The users who like anything, and users x items."""
+) -> tuple[list[str], csr_array, csr_array]:
+    """The users who like anything, and users x items: what they like, and what they rated low."""
     users, finder, width = dict[str, int](), ItemFinder(items), len(items.ids)
     files = [read_interactions(p, columns, layout, finder, users, report, progress) for p in paths]
     user, item = np.concatenate([f.users for f in files]), np.concatenate([f.items for f in files])
@@ -40,6 +40,8 @@ def read_likes(
     pairs, which = _distinct(user * width + item)
     report.count("Repeated user-item rows merged", len(which) - len(pairs))
     liked, rated = _rated_well(files, which, paths[0], min_rating, report)
+
+    low_user, low_item = np.divmod(pairs[rated & ~liked], width)
 
     counts = np.concatenate([file.counts for file in files])
     if (counts <= 0).any():
@@ -51,10 +53,11 @@ def read_likes(
         liked &= ~returned & ~never
 
     user, item = np.divmod(pairs[liked], width)
-    is_liker = np.bincount(user) > 0
+    is_liker = np.bincount(user, minlength=len(names)) > 0
     report.count("Users dropped, as they like nothing", len(names) - merged - int(is_liker.sum()))
     likers = [names[number] for number in np.flatnonzero(is_liker).tolist()]
-    return likers, ones((np.cumsum(is_liker) - 1)[user], item, (len(likers), width))
+    rows, shape, kept = np.cumsum(is_liker) - 1, (len(likers), width), is_liker[low_user]
+    return likers, ones(rows[user], item, shape), ones(rows[low_user[kept]], low_item[kept], shape)
 
 
 def _distinct(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

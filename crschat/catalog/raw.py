@@ -47,6 +47,7 @@ class RawData:
     crowd_tagged: bool = False
     """The items' attributes are such labels too, but who gave them is not known."""
     official_split: tuple[csr_array, csr_array, csr_array] | None = None
+    rated_low: csr_array | None = None
 
 
 def ones(rows: ArrayLike, columns: ArrayLike, shape: tuple[int, int]) -> csr_array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
@@ -16,6 +17,7 @@ from crschat.errors import MALFORMED, CrschatError
 from crschat.language.wishes import topic_key
 from crschat.recommender.policy import PACES, Evidence, Outlook, Pace, Policy, Reply, Seeking
 from crschat.recommender.purposes import heeding_purposes
+from crschat.recommender.wishes import combining
 
 
 class Conversation:
@@ -30,6 +32,7 @@ class Conversation:
         purposes: Iterable[str] = (),
         user: int | None = None,
         history: Sequence[int] = (),
+        withheld: Sequence[int] = (),
         pace: Pace = "balanced",
         seeking: Seeking = "several",
         wording: Style = "usage",
@@ -50,6 +53,7 @@ class Conversation:
         disliked = self._positions(dislikes, but=liked)
         hidden = self._positions(known, but=liked + disliked)
         start = Evidence(tuple(history), user, liked, disliked, hidden, (), seeking, seed)
+        start = replace(start, withheld=tuple(withheld))
         for purpose in [purposes] if isinstance(purposes, str) else purposes:
             start = with_purpose(start, self.find.topic(purpose), "yes")
         self._states = [State(start, start)]
@@ -128,12 +132,23 @@ class Conversation:
             _check("reply", reply, REPLIES)
         self._do("want", topic=self.find.topic(purpose), reply=reply)
 
-    def prefer(self, attribute: str, reply: Reply = "yes", usage: str | None = None) -> None:
-        """Volunteer an answer, or change an earlier one. `usage` is what it is wanted for."""
+    def prefer(
+        self,
+        attribute: str,
+        reply: Reply = "yes",
+        usage: str | None = None,
+        among: Sequence[str] = (),
+    ) -> None:
+        """Volunteer an answer, or change an earlier one. `usage` is what it is wanted for.
+
+        `among` names it and its alternatives, if any one of them will do.
+        """
         _check("reply", reply, REPLIES)
         name = self.catalog.attributes[self.find.attribute(attribute)]
         purpose = usage and self.words.wishes.topics.get(topic_key(usage), usage)
-        self._do("prefer", attribute=name, reply=reply, usage=purpose)
+        either = sorted(self.catalog.attributes[self.find.attribute(other)] for other in among)
+        more = {"among": either} if either else {}
+        self._do("prefer", attribute=name, reply=reply, usage=purpose, **more)
 
     def limit(self, measure: str, low: float | None = None, high: float | None = None) -> None:
         """Offer only items within a range of "year", "price", "length" or place by "fame"."""
@@ -238,7 +253,7 @@ class Conversation:
 
     def _consider(self, evidence: Evidence) -> Outlook:
         if self._considered is None or self._considered[0] is not evidence:
-            self._considered = (evidence, self.policy.consider(evidence))
+            self._considered = (evidence, combining(self.policy, evidence))
         return self._considered[1]
 
     def _pending(self) -> Turn:

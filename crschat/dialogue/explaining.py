@@ -14,6 +14,7 @@ from crschat.dialogue.state import with_purpose, with_rating, with_reply
 from crschat.dialogue.turns import QuestionTurn
 from crschat.language.text import listed, ordinal
 from crschat.recommender.policy import Answer, Evidence, PurposeAnswer, Rejection, Reply, best
+from crschat.recommender.wishes import combining
 
 MAX_CAUSES = 10
 """Of likes, and of answers, how many are tried as the cause of a rank. Each costs a policy call."""
@@ -46,7 +47,7 @@ def why_question(chat: Conversation, turn: QuestionTurn) -> str:
             sentences.append(f"I put the chance of a yes at {chance:.0%}.")
     replies: tuple[Reply, ...] = ("yes", "no")
     for reply in replies:
-        supposed = chat.policy.consider(evidence.after(supposing(reply)))
+        supposed = combining(chat.policy, evidence.after(supposing(reply)))
         new = [item for item in supposed.top() if item not in now]
         names = listed(chat.catalog.names[item] for item in new[:2])
         change = f"change {len(new)} of your top {len(now)}, bringing in {names}"
@@ -131,7 +132,7 @@ def _as_if_unseen(evidence: Evidence, item: int) -> Evidence:
 
 
 def _rank(chat: Conversation, evidence: Evidence, item: int) -> int | None:
-    (places,) = np.nonzero(chat.policy.consider(evidence).top(len(chat.catalog.ids)) == item)
+    (places,) = np.nonzero(combining(chat.policy, evidence).top(len(chat.catalog.ids)) == item)
     return int(places[0]) + 1 if len(places) else None
 
 

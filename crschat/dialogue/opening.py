@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from crschat.dialogue import hints, taste
+from crschat.dialogue import hints, reports, taste
 from crschat.dialogue.responding import introduce
 from crschat.dialogue.session import Session
 from crschat.errors import CrschatError
@@ -22,6 +22,7 @@ class Suggestion:
     meaning: Meaning
     sure: bool = False
     """Whether Enter may take it unasked. A name that only resembles the text must be picked."""
+    said: str | None = None
 
 
 class Opening:
@@ -70,7 +71,7 @@ class Opening:
             return found
         label = "  ".join(self._labels(meaning)) or "Show me the list"
         same = [replace(other, sure=True) for other in found if other.meaning == meaning]
-        heard = same or [Suggestion(label, "", meaning, sure=True)]
+        heard = same or [Suggestion(label, "", meaning, sure=True, said=text)]
         found = [other for other in found if other.meaning != meaning][: SUGGESTIONS - 1]
         # Half a name, such as "pink flo", must not be taken for "pink".
         unfinished = found and found[0].sure and not meaning.is_whole
@@ -79,11 +80,11 @@ class Opening:
     def take(self, suggestion: Suggestion) -> str:
         """Returns a note if part of the text was not followed."""
         try:
-            introduce(self._chat, suggestion.meaning)
+            introduce(self._chat, suggestion.meaning, suggestion.said)
         except CrschatError as error:
             return str(error)
         self.impatient = suggestion.meaning.command == "show"
-        return self._missed(suggestion.meaning)
+        return f"{self._missed(suggestion.meaning)} {reports.tell_unmet(self._chat)}".strip()
 
     def doubt(self, text: str) -> str:
         return self._missed(self._hear(text)) or "I did not catch that."

@@ -7,8 +7,9 @@ from crschat.dialogue.hints import tell_help
 from crschat.dialogue.taste import describe, nearest_attributes
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn
 from crschat.language.text import listed
-from crschat.recommender.policy import Answer, PurposeAnswer, best
+from crschat.recommender.policy import LIST_SIZE, Answer, PurposeAnswer, best
 from crschat.recommender.purposes import purpose_chances
+from crschat.recommender.wishes import missed, shortfalls, stated
 
 
 def shown(chat: Conversation) -> list[int]:
@@ -69,6 +70,27 @@ def tell_answers(chat: Conversation) -> str:
     for label, items in (("You like", evidence.likes), ("Not for you", evidence.dislikes)):
         lines += [f"{label}: {listed(names[item] for item in items)}."] if items else []
     return "\n".join(["So far:", *lines]) if lines else "You have told me nothing yet."
+
+
+def tell_unmet(chat: Conversation) -> str:
+    """Which wishes gave way, if less than a list's worth of items meets them all."""
+    catalog, evidence = chat.catalog, chat.state.evidence
+    wishes, costs = stated(evidence), shortfalls(catalog, evidence)
+    matches, parts = int((costs == 0).sum()), len(wishes) + len(chat.state.limits)
+    short = costs[(costs > 0) & (costs < float("inf"))]
+    if not len(short) or matches >= LIST_SIZE or (matches and parts < 2):
+        return ""
+    if matches:
+        noun = f"{catalog.wording.items} meet" if matches > 1 else f"{catalog.wording.item} meets"
+        return f"Only {matches} {noun} all of that, so near misses follow."
+    dropped = (
+        "no " * (wish[0].reply == "no")
+        + listed((catalog.attributes[answer.attribute] for answer in wish), "or")
+        for wish in wishes
+        if missed(catalog, wish)[costs.argmin()]
+    )
+    gave_way = listed(f"“{wish}”" for wish in dropped)
+    return f"No {catalog.wording.item} on offer meets all of that, so {gave_way} gave way."
 
 
 def tell_taste(chat: Conversation) -> str:

@@ -4,7 +4,7 @@ from crschat.dialogue import explaining, facts, reports, taste
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn
 from crschat.language.meaning import INQUIRIES, Meaning, UnclearError
-from crschat.language.text import listed
+from crschat.language.text import alternatives, listed, mention
 from crschat.recommender.policy import PurposeAnswer, Reply
 
 _RATED = {"like": "You like {}.", "known": "You already know {}.", "dislike": "Not for you: {}.",
@@ -27,27 +27,31 @@ def perform(chat: Conversation, meaning: Meaning, said: str | None = None) -> st
     if meaning.command in INQUIRIES:
         return facts.tell(chat, meaning)
     notes: list[str] = []
+    answered: dict[int, Reply] = {}
     with chat.together(said):
         if meaning.command in ("flip", "meant"):
             return _amend(chat, meaning)
         listing, shown = isinstance(chat.next(), RecommendationTurn), reports.shown(chat)
-        if isinstance(chat.next(), QuestionTurn) and meaning.reply:
+        if isinstance(turn := chat.next(), QuestionTurn) and meaning.reply:
             notes.append(_answer(chat, meaning.reply))
+            # "A green shirt", when asked about shirts, is an answer and half of a wish.
+            if meaning.tells and not turn.purposes and mention(said or "", turn.attribute):
+                answered = {chat.find.attribute(turn.attribute): meaning.reply}
         notes += _rate(chat, meaning)
         if listing:
             notes += _reply_to_list(chat, meaning)
-        notes += _wish(chat, meaning)
+        notes += _wish(chat, meaning, said, answered)
         notes += _move(chat, meaning, listing, shown)
     if meaning.command in reports.REPORTS:
         notes.append(reports.REPORTS[meaning.command](chat))
     return " ".join(notes) or "Carrying on."
 
 
-def introduce(chat: Conversation, meaning: Meaning) -> None:
+def introduce(chat: Conversation, meaning: Meaning, said: str | None = None) -> None:
     """Take in likes and wishes before any turn has been shown, leaving the move to the policy."""
     with chat.together():
         _rate(chat, meaning)
-        _wish(chat, meaning)
+        _wish(chat, meaning, said)
         chat.rethink()
         if meaning.command == "show":
             chat.recommend()
@@ -72,7 +76,12 @@ def _rate(chat: Conversation, meaning: Meaning) -> list[str]:
     ]
 
 
-def _wish(chat: Conversation, meaning: Meaning) -> list[str]:
+def _wish(
+    chat: Conversation,
+    meaning: Meaning,
+    said: str | None = None,
+    answered: dict[int, Reply] | None = None,
+) -> list[str]:
     notes = []
     for topic, wanted in meaning.purposes.items():
         chat.want(topic, wanted)
@@ -81,13 +90,21 @@ def _wish(chat: Conversation, meaning: Meaning) -> list[str]:
         chat.limit(limit.measure, limit.low, limit.high)
         notes.append(f"Keeping to {limit.describe(chat.catalog.wording.items)}.")
     phrases: dict[Reply, list[str]] = {}
-    for attribute, reply in meaning.wishes.items():
-        chat.prefer(chat.catalog.attributes[attribute], reply)
-        phrases.setdefault(reply, []).append(chat.words.phrase(attribute))
-    return notes + [
+    wishes, names, text = meaning.wishes | (answered or {}), chat.catalog.attributes, said or ""
+    either = alternatives(text, [names[at] for at in wishes if wishes[at] == "yes"])
+    places = {at: found.start() if (found := mention(text, names[at])) else -1 for at in wishes}
+    for attribute in sorted(wishes, key=places.__getitem__) if answered else wishes:
+        name, reply = names[attribute], wishes[attribute]
+        # An earlier answer that is said again as part of a wish becomes a wish too.
+        restated = [name] * (name in chat.answers and len(wishes) + len(meaning.limits) > 1)
+        chat.prefer(name, reply, among=either.get(name, restated))
+        if attribute in meaning.wishes:
+            phrases.setdefault(reply, []).append(chat.words.phrase(attribute))
+    notes += [
         f"{'Leaning towards' if reply == 'yes' else 'Steering clear of'} {listed(things)}."
         for reply, things in phrases.items()
     ]
+    return notes + ([unmet] if notes and (unmet := reports.tell_unmet(chat)) else [])
 
 
 def _reply_to_list(chat: Conversation, meaning: Meaning) -> list[str]:

@@ -4,7 +4,7 @@ Events are JSON objects that name items by id and attributes and purposes by nam
 
     answer     attribute, reply, text, style, usage    the reply to a question
     purpose    topic, reply, text                      the reply to a question about purpose
-    prefer     attribute, reply, usage                 volunteered, or an earlier answer changed
+    prefer     attribute, reply, usage, among          volunteered, or an earlier answer changed
     want       topic, reply                            the same for a purpose; null drops it
     limit      measure, low, high                      replaces any other on that measure
     rate       item, rating                            null takes a rating back
@@ -70,7 +70,9 @@ def after(state: State, event: Event, catalog: Catalog, measure: Measures) -> St
         case {"type": "prefer", "attribute": name, "reply": reply} if reply in REPLIES:
             if event.get("usage") in topics:
                 evidence = with_purpose(evidence, event["usage"], "yes")
-            return state.moved_on(with_reply(evidence, catalog.attribute_index[name], reply))
+            index = catalog.attribute_index
+            among = tuple(index[other] for other in event.get("among", ()))
+            return state.moved_on(with_reply(evidence, index[name], reply, among))
         case {"type": "want", "topic": topic, "reply": reply} if (
             reply in (*REPLIES, None) and topic in topics
         ):
@@ -118,10 +120,14 @@ def _with_limit(state: State, limit: Limit, measure: Measures) -> State:
     return replace(state.moved_on(evidence), limits=limits)
 
 
-def with_reply(evidence: Evidence, attribute: int, reply: Reply | None) -> Evidence:
+def with_reply(
+    evidence: Evidence, attribute: int, reply: Reply | None, among: tuple[int, ...] = ()
+) -> Evidence:
     """Change an attribute's answer where it stands, volunteer one, or with None drop it."""
     earlier = next((a for a in evidence.answers if a.attribute == attribute), None)
-    return _restated(evidence, earlier, Answer(attribute, reply, True) if reply else None)
+    if earlier and reply and among:  # it is now the latest wish
+        return _restated(evidence, earlier, None).after(replace(earlier, reply=reply, among=among))
+    return _restated(evidence, earlier, Answer(attribute, reply, True, among) if reply else None)
 
 
 def with_purpose(evidence: Evidence, topic: str, reply: Reply | None) -> Evidence:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import pairwise
 
 MAX_LENGTH = 500
 """Of a typed reply, in characters."""
@@ -53,3 +54,27 @@ def counted(count: int, noun: str) -> str:
 def ordinal(number: int) -> str:
     ending = {1: "st", 2: "nd", 3: "rd"}.get(0 if number % 100 in (11, 12, 13) else number % 10)
     return f"{number:,}{ending or 'th'}"
+
+
+def mention(text: str, name: str) -> re.Match[str] | None:
+    """Where a word begins as the name does, so that "Italian" mentions Italy."""
+    return re.search(rf"\b{re.escape(name[:4])}", text, re.IGNORECASE)
+
+
+def alternatives(text: str, names: list[str]) -> dict[str, list[str]]:
+    """For each name that "or" joins to others, all of those: "a red, green or blue shirt"."""
+    text = text.casefold()
+    if len(names) < 2 or not re.search(r"\bor\b", text):
+        return {}
+    found = {name: mention(text, name) for name in names}
+    starts = sorted((match.start(), name) for name, match in found.items() if match)
+    if len(starts) < len(names):  # some are in other words, so any may be an alternative
+        return dict.fromkeys(names, names)
+    groups = [[starts[-1][1]]]
+    for (end, _), (start, name) in pairwise(reversed(starts)):
+        between = text[start:end]
+        if re.search(r"\bor\b", between) or ("," in between and len(groups[-1]) > 1):
+            groups[-1].append(name)
+        else:
+            groups.append([name])
+    return {name: group for group in groups if len(group) > 1 for name in group}

@@ -27,6 +27,8 @@ class Answer:
     reply: Reply
     volunteered: bool = False
     """Said without being asked, so it cost no turn."""
+    among: tuple[int, ...] = ()
+    """For a wish such as "green or blue", the attributes of which any will do."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,8 @@ class Evidence:
     seed: int = 0
     excluded: tuple[int, ...] = ()
     """Items outside a limit that the person set, such as on the year."""
+    withheld: tuple[int, ...] = ()
+    """Items that are never shown: those withdrawn, and those that a known user rated low."""
 
     def after(self, step: Step) -> "Evidence":
         return replace(self, steps=(*self.steps, step))
@@ -91,7 +95,7 @@ class Evidence:
     def ruled_out(self) -> list[int]:
         rejected = [i for s in self.steps if isinstance(s, Rejection) for i in s.items]
         rated = (*self.likes, *self.dislikes, *self.hidden)
-        return [*self.history, *rated, *rejected, *self.excluded]
+        return [*self.history, *rated, *rejected, *self.excluded, *self.withheld]
 
     @property
     def turn_codes(self) -> np.ndarray:

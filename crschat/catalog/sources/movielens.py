@@ -39,10 +39,12 @@ def read(folder: Folder, options: Options, progress: Progress) -> RawData | None
         columns["attributes"] = roles.ATTRIBUTES.named(*_GENRES_100K)
     items = options.read_items(movies, report, progress, columns, layout=_layout(movies))
     tidy_titles(items)
-    users, likes = options.read_likes([ratings], items, report, progress, _layout(ratings))
+    users, likes, low = options.read_likes([ratings], items, report, progress, _layout(ratings))
     tags = folder.one(r"tags?\.(?:csv|dat)")
     taggings = _taggings(tags, items, report, progress) if tags else []
-    return RawData(items, users, likes, f"MovieLens ({folder.name})", "films", report, taggings)
+    return RawData(
+        items, users, likes, f"MovieLens ({folder.name})", "films", report, taggings, rated_low=low
+    )
 
 
 def tidy_titles(items: Items) -> None:

@@ -79,10 +79,11 @@ class Options:
         report: Report,
         progress: Progress,
         layout: Headerless | None = None,
-    ) -> tuple[list[str], csr_array]:
+    ) -> tuple[list[str], csr_array, csr_array]:
         if not paths:
             report.note("No interactions, so recommendations rest on attributes alone")
-            return [], ones([], [], (0, len(catalog.ids)))
+            nothing = ones([], [], (0, len(catalog.ids)))
+            return [], nothing, nothing
         named = {"user": self.user_column, "item": self.item_column, "rating": self.rating_column}
         columns = {
             role: column.named(named.get(role)) for role, column in interactions.COLUMNS.items()

@@ -47,11 +47,13 @@ def read_files(
 ) -> RawData:
     report = Report()
     items = options.read_items(items_file, report, progress)
-    users, likes = options.read_likes(
+    users, likes, low = options.read_likes(
         [interactions] if interactions else [], items, report, progress
     )
     origin = " and ".join(path.name for path in (items_file, interactions) if path)
-    return RawData(items, users, likes, origin, guess_kind(items_file, items), report)
+    return RawData(
+        items, users, likes, origin, guess_kind(items_file, items), report, rated_low=low
+    )
 
 
 def guess_kind(path: Path, items: Items) -> str:

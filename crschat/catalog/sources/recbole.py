@@ -25,9 +25,9 @@ def read(folder: Folder, options: Options, progress: Progress) -> RawData | None
     if not options.attribute_columns:
         options = replace(options, attribute_columns=_genre_columns(path))
     items = options.read_items(path, report, progress, separator=_separator(path, options))
-    users, likes = options.read_likes(interactions, items, report, progress)
+    users, likes, low = options.read_likes(interactions, items, report, progress)
     kind = "films" if path.name.lower().startswith("ml-") else guess_kind(path, items)
-    return RawData(items, users, likes, f"RecBole {path.name}", kind, report)
+    return RawData(items, users, likes, f"RecBole {path.name}", kind, report, rated_low=low)
 
 
 def _genre_columns(path: Path) -> tuple[str, ...]:

@@ -42,6 +42,6 @@ def read(folder: Folder, options: Options, progress: Progress) -> RawData | None
         reviews = folder.all(review_files) or folder.all(r".+\.csv")
         if origin == "Steam":  # only some of its reviews have a user_id
             options = replace(options, user_column=options.user_column or "username")
-        users, likes = options.read_likes(reviews, items, report, progress)
-        return RawData(items, users, likes, f"{origin} ({path.name})", kind, report)
+        users, likes, low = options.read_likes(reviews, items, report, progress)
+        return RawData(items, users, likes, f"{origin} ({path.name})", kind, report, rated_low=low)
     return None

@@ -1,0 +1,66 @@
+"""A small shop, from its files to a chat."""
+
+from itertools import combinations
+from pathlib import Path
+
+import pytest
+
+from crschat import load_domain, training
+
+SHOP = Path(__file__).parents[1] / "cases" / "shop"
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    out = tmp_path_factory.mktemp("domains") / "shop"
+    files = {"items": SHOP / "items.csv", "interactions": SHOP / "ratings.csv"}
+    training.train(training.prepare(training.Request("shop", out=out, kind="products", **files)))
+    return load_domain(out)
+
+
+@pytest.mark.parametrize("user", [None, "u0"])
+def test_what_meets_every_wish_comes_first_though_nobody_bought_it(shop, user):
+    chat = shop.start(user=user)
+    assert "Only 3 products meet all of that" in chat.say("a green shirt")
+    assert {item.id for item in chat.top(3)} == {"s66", "s69", "s72"}
+    assert all("Shirts" in item.attributes for item in chat.top(9))
+    assert chat.top(100)[:10] == chat.top(10) == chat.recommend().items
+    assert len(chat.top(100)) == len(shop.start(user=user).top(100))
+
+
+def test_any_two_wishes_put_their_matches_first(shop):
+    items = shop.start().top(100)
+    for first, second in combinations(shop.catalog.attributes[:12], 2):
+        for reply in ("yes", "no"):
+            chat = shop.start()
+            chat.prefer(first)
+            chat.prefer(second, reply)
+            matches = {
+                item
+                for item in items
+                if first in item.attributes and (second in item.attributes) == (reply == "yes")
+            }
+            assert set(chat.top(len(matches))) == matches
+
+
+def test_the_chat_says_which_wish_gave_way(shop):
+    chat = shop.start()
+    chat.prefer("Lingerie")
+    assert "meets all of that, so “Lingerie” gave way." in chat.say("a shirt")
+    assert all("Shirts" in item.attributes for item in chat.top(9))
+
+
+def test_alternatives_do_not_combine_and_survive_a_replay(shop):
+    chat, again = shop.start(), shop.start()
+    assert "Only 6 products" in chat.say("a green or blue shirt")
+    assert {item.id for item in chat.top(6)} == {"s65", "s66", "s68", "s69", "s71", "s72"}
+    again.replay(chat.events)
+    assert again.top() == chat.top()
+
+
+def test_a_known_user_is_never_offered_what_they_rated_low(shop):
+    chat = shop.start(user="u0")
+    assert "s1" in {item.id for item in shop.start().top(100)}
+    chat.prefer("Sports Bras")
+    chat.limit("fame", high=80)
+    assert "s1" not in {item.id for item in chat.top(100)}
