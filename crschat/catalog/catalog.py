@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from crschat.catalog.facts import ALSO_CALLED, LINK, SAME_AS, Facts, is_link
-from crschat.catalog.purposes import SUITS, Purposes
+from crschat.catalog.purposes import BARRED, SUITS, Purposes
 
 ENOUGH_TO_PAIR = 5
 
@@ -87,6 +87,14 @@ class Catalog:
         yield from ((name, self.main(item)) for item, name in enumerate(self.names))
         for item, others in enumerate(self.facts.texts.get(ALSO_CALLED, ())):
             yield from ((name, item) for name in others.split("; ") if name)
+
+    def barred(self, topics: list[str], attributes: list[int]) -> np.ndarray:
+        """The items that must not be offered to someone who has said yes to all of these."""
+        purposes = self.purposes
+        bars = [(purposes.fit[list(purposes.topics[topic])] < BARRED).all(0) for topic in topics]
+        binding = [at for at in attributes if self.attributes[at] in purposes.binding]
+        bars += [self.holders[binding].sum(0) == 0] if binding else []
+        return np.flatnonzero(np.any(bars, 0))
 
     def suiting(self, topic: str) -> np.ndarray:
         """For each attribute, how many of its items suit a purpose or a group of them.

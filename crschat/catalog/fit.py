@@ -117,7 +117,8 @@ def estimate(
     shares = np.sqrt(stated + STEADYING_REVIEWS)
     groups = groups or _kindred_groups(names, fit, usual, shares)
     every_alias = {**(aliases or {}), **labels.aliases}
-    return Purposes(names, fit, shares, groups, every_alias, appeal, directions)
+    binding = sorted({attribute for needed in labels.only.values() for attribute in needed})
+    return Purposes(names, fit, shares, groups, every_alias, appeal, directions, binding)
 
 
 class _Sources:

@@ -33,6 +33,8 @@ class Purposes:
     """For each item, the log of how much likelier it is wanted by someone with any purpose."""
     directions: np.ndarray | None = None
     """Purposes x dimensions: how each moves a user embedding. `fit` includes the effect."""
+    binding: list[str] = field(default_factory=list)
+    """Attributes that some purpose keeps to. A yes to one of them is kept to as strictly."""
 
     @cached_property
     def topics(self) -> dict[str, tuple[int, ...]]:
@@ -65,11 +67,6 @@ class Purposes:
         shares = self.shares[members] / self.shares[members].sum()
         return np.asarray(np.log(shares @ np.exp(self.fit[members])))
 
-    def barred(self, topics: Collection[str]) -> np.ndarray:
-        """The items that must not be offered to someone who has affirmed all these topics."""
-        bars = [(self.fit[list(self.topics[topic])] < BARRED).all(0) for topic in topics]
-        return np.flatnonzero(np.any(bars, 0))
-
     def without(self, topics: Collection[str]) -> "Purposes":
         kept = [at for at, name in enumerate(self.names) if name not in topics]
         moved = {old: new for new, old in enumerate(kept)}
@@ -91,14 +88,14 @@ class Purposes:
         )
 
     def to_bytes(self) -> bytes:
-        words = json.dumps([self.names, self.groups, self.aliases]).encode()
+        words = json.dumps([self.names, self.groups, self.aliases, *self.binding]).encode()
         arrays = {name: np.asarray(getattr(self, name), np.float16, "C") for name in _ARRAYS}
         return safetensors.numpy.save(arrays | {"words": np.frombuffer(words, np.uint8)})
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Purposes":
         stored = safetensors.numpy.load(content)
-        names, groups, aliases = json.loads(stored["words"].tobytes())
+        names, groups, aliases, *binding = json.loads(stored["words"].tobytes())
         groups = {name: tuple(members) for name, members in groups.items()}
         arrays = {name: stored[name].astype(np.float32) for name in _ARRAYS}
-        return cls(names, groups=groups, aliases=aliases, **arrays)
+        return cls(names, groups=groups, aliases=aliases, binding=binding, **arrays)

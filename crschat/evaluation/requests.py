@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -106,7 +107,7 @@ def _playlist(turns: list[dict[str, Any]]) -> Iterator[Moment]:
 
 def _films(record: dict[str, Any]) -> Iterator[Moment]:
     """What is wanted is each film that the recommender brings up first."""
-    titles = {key: " ".join((title or "").split()) for key, title in record["films"].items()}
+    titles = {key: " ".join(unquote(title or "").split()) for key, title in record["films"].items()}
     mentioned: set[str] = set()
     said = []
     for message in record["messages"]:

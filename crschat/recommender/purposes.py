@@ -69,13 +69,14 @@ class _Heeding:
     def consider(self, evidence: Evidence) -> Outlook:
         steps = tuple(step for step in evidence.steps if not isinstance(step, PurposeAnswer))
         outlook = self._policy.consider(replace(evidence, steps=steps))
-        if not evidence.affirmed:
+        barred = self.catalog.barred(evidence.affirmed, evidence.replied("yes"))
+        if not (evidence.affirmed or len(barred)):
             return outlook
         purposes = self.catalog.purposes
         *chances, none = purpose_chances(purposes, evidence.purposes)
         lift = none + np.array(chances, np.float32) @ np.exp(purposes.fit)
         reranked = _Reranked(outlook, lift)
-        reranked.scores[purposes.barred(evidence.affirmed)] = -np.inf
+        reranked.scores[barred] = -np.inf
         return reranked
 
 

@@ -49,6 +49,11 @@ def test_neither_taste_nor_a_review_nor_a_second_purpose_lifts_the_bar(domain, t
     chat.prefer("thrash metal")
     assert [bool({"classical", "opera"} & {*i.attributes}) for i in chat.top(10)] == [True] * 10
 
+    chat = start(domain, catalog, policy, likes=["Slayer", "Megadeth"])
+    chat.prefer("opera")
+    chat.prefer("thrash metal")
+    assert all("opera" in item.attributes for item in chat.top(10))
+
 
 def test_an_unknown_attribute_cannot_be_the_only_one(domain, tmp_path):
     (tmp_path / "purposes.csv").write_text(PURPOSES.replace("opera", "oprea"))

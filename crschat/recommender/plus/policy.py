@@ -90,9 +90,10 @@ class PlusOutlook(Outlook):
         self.policy, self.evidence, self.catalog = policy, evidence, policy.catalog
         self.answers = [answer for answer in evidence.answers if answer.reply != "skip"]
         self.start, prior = policy.start(replace(evidence, steps=(), hidden=()))
-        barred = self.catalog.purposes.barred(evidence.affirmed)
+        barred = self.catalog.barred(evidence.affirmed, evidence.replied("yes"))
         self.ruled_out = np.concatenate([np.array(evidence.ruled_out, np.intp), barred])
-        self._taste = prior
+        self._taste = prior.copy()
+        self._taste[barred] = 0  # so that a second purpose shares its places among what is left
         self.belief = self._believe(prior * (self.purpose.tilt if evidence.purposes else 1))
         self.embedding, self.chances = self._refine()
         if evidence.purposes:
