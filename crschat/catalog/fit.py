@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import log_softmax, softmax
 
 from crschat.catalog.catalog import Catalog
-from crschat.catalog.purposes import Purposes
+from crschat.catalog.purposes import BARRED, Purposes
 
 Table = Mapping[str, Mapping[str, float]]
 """Purpose -> item id or attribute -> a number."""
@@ -21,20 +21,24 @@ PARTS = 3
 """Reviews are counted in this many parts, so that each can be held out in turn."""
 APPEAL = {"prior": 0.0, "reviewed for anything": 0.0, "labelled for anything": 0.0}
 FIT = {
-    "labelled good": 0.7,
-    "labelled very good": 1.5,
-    "labelled bad": 1.0,
-    "attributes labelled good": 0.5,
-    "attributes labelled bad": 0.5,
+    "labelled good": 1.5,
+    "labelled very good": 2.2,
+    "labelled bad": 4.0,
+    "attributes labelled good": 0.8,
+    "attributes labelled bad": 1.5,
     "attributes reviewed": 0.5,
     "direction of reviews": 0.5,
     "direction of labels": 0.5,
 }
 """The sources, with the weights that they have where no review names an item."""
+WRONG = 5.0
+"""What an item's own fit of -2 takes off besides."""
 SHRINKAGE = 50.0
 """Likewise, how many reviews the weaker sources are worth."""
 STEADINESS = 4.0
 """How firmly the weights are held to those defaults, in units of log-likelihood."""
+LEAST = 0.5
+"""No weight falls below this share of its default: the reviews cover only what is popular."""
 MOST_ITEMS_IN_FITTING = 6000
 STEADYING_REVIEWS = 3
 
@@ -95,23 +99,29 @@ def estimate(
     ]
     counts = [sources.by_item({name: r.items for name, r in part.items()}) for part in parts]
     about = [sources.by_attribute({name: r.attributes for name, r in p.items()}) for p in parts]
-    *weights, shrinkage = _fitted_weights(sources, counts, about)
-
     total = np.sum(counts, 0)
+    stated = np.array([sum(part.count for part in reviews.get(name, ())) for name in names])
+    # Where a review lists many items, as a playlist does, being on one says little.
+    listing = total.sum() > 2 * stated.sum()
+    *weights, discount, shrinkage = _fitted_weights(sources, counts, about, listing)
+
     appeal, blend = np.zeros(len(catalog.ids), np.float32), np.zeros(total.shape, np.float32)
     for weight, values in zip(weights, sources.of(total, np.sum(about, 0)), strict=True):
         summed = appeal if values.ndim == 1 else blend
         summed += weight * values
     usual = softmax(sources.prior + appeal)
-    chances = total + np.exp(shrinkage) * softmax(sources.prior + appeal + blend, 1)
+    chances = (total - discount).clip(min=0) + np.exp(shrinkage) * softmax(
+        sources.prior + appeal + blend, 1
+    )
+    fit = np.log(chances / chances.sum(1, keepdims=True) / usual + 1e-5, dtype=np.float32)
+    # Reviews seldom show what is plainly wrong for a purpose, so this weight cannot be fitted.
+    fit -= WRONG * (-sources.labels - 1).clip(min=0)
     for name, needed in labels.only.items():
         holders = catalog.holders[[catalog.attribute_index[attribute] for attribute in needed]]
-        chances[names.index(name), holders.sum(0) == 0] = 0
-    fit = np.log(chances / chances.sum(1, keepdims=True) / usual + 1e-9, dtype=np.float32)
+        fit[names.index(name), holders.sum(0) == 0] = BARRED - 1
     pulls = dict(zip([*APPEAL, *FIT], weights, strict=True))
     directions = pulls["direction of reviews"] * sources.direction(total)
     directions += pulls["direction of labels"] * sources.labelled_direction
-    stated = np.array([sum(part.count for part in reviews.get(name, ())) for name in names])
     groups = {g: tuple(map(names.index, members)) for g, members in labels.groups.items()}
     # People review some purposes far more than they have them, so the shares are evened out.
     shares = np.sqrt(stated + STEADYING_REVIEWS)
@@ -135,9 +145,10 @@ class _Sources:
         self._usual = np.exp(self.prior)
         self._vectors = space.vectors - self._usual @ space.vectors
         self._spread = np.sqrt(np.diff(catalog.has.indptr) + 1, dtype=np.float32)
-        self._labels = self.by_item(labels.items)
+        self.labels = self.by_item(labels.items)
+        self._filled = self._with_the_unlabelled_filled_in()
         self._attribute_labels = self.by_attribute(labels.attributes)
-        self.labelled_direction = self.direction(self._labels.clip(min=0) ** 2)
+        self.labelled_direction = self.direction(self.labels.clip(min=0) ** 2)
 
     def by_item(self, table: Table) -> np.ndarray:
         return self._dense(table, self._catalog.item_index, len(self._catalog.ids))
@@ -160,17 +171,18 @@ class _Sources:
     def _source(self, name: str, counts: np.ndarray, about: np.ndarray) -> np.ndarray:
         match name:
             case "prior":
-                return np.asarray(self.prior)
+                # Only the head is reshaped: lifting the long tail would bring up oddities.
+                return np.asarray((self.prior + np.log(len(self.prior))).clip(min=0))
             case "reviewed for anything":
                 return np.asarray(np.log1p(counts.sum(0)))
             case "labelled for anything":
-                return np.asarray(np.log1p((self._labels.clip(min=0) ** 2).sum(0)))
+                return np.asarray(np.log1p((self.labels.clip(min=0) ** 2).sum(0)))
             case "labelled good":
-                return np.asarray(self._labels.clip(0, 1))
+                return np.asarray(self._filled.clip(0, 1))
             case "labelled very good":
-                return np.asarray((self._labels - 1).clip(min=0))
+                return np.asarray((self.labels - 1).clip(min=0))
             case "labelled bad":
-                return np.asarray(self._labels.clip(max=0))
+                return np.asarray(self._filled.clip(-1, 0))
             case "attributes labelled good":
                 return self._over_items(self._attribute_labels.clip(min=0))
             case "attributes labelled bad":
@@ -181,6 +193,13 @@ class _Sources:
                 return np.asarray(self.direction(counts) @ self._vectors.T)
             case _:
                 return np.asarray(self.labelled_direction @ self._vectors.T)
+
+    def _with_the_unlabelled_filled_in(self) -> np.ndarray:
+        """An item without any label takes after the labelled ones that share its attributes."""
+        labelled, holders = self.labels.any(0), self._catalog.holders
+        means = (holders @ self.labels.clip(-1, 1).T).T / (holders @ labelled + STEADYING_REVIEWS)
+        counts = np.diff(self._catalog.has.indptr).clip(min=1)
+        return np.where(labelled, self.labels, (self._catalog.has @ means.T).T / counts)
 
     def _attribute_lifts(self, counts: np.ndarray, about: np.ndarray) -> np.ndarray:
         """The log of how much commoner each attribute is in a purpose's reviews than in all."""
@@ -203,12 +222,13 @@ class _Sources:
 
 
 def _fitted_weights(
-    sources: _Sources, counts: list[np.ndarray], about: list[np.ndarray]
+    sources: _Sources, counts: list[np.ndarray], about: list[np.ndarray], listing: bool
 ) -> list[float]:
-    """The weights, and last the log of the shrinkage, that make held-out reviews likeliest."""
+    """What makes held-out reviews likeliest: the sources' weights, how much is taken off an item's
+    count of reviews (one may be a fluke), and the log of the shrinkage."""
     from scipy.optimize import minimize  # slow to load, and a chat seldom needs it
 
-    defaults = np.array([*APPEAL.values(), *FIT.values(), np.log(SHRINKAGE)])
+    defaults = np.array([*APPEAL.values(), *FIT.values(), listing, np.log(SHRINKAGE)])
     total, total_about = np.sum(counts, 0), np.sum(about, 0)
     items, stands_for = _sample_items(total.any(0))
     offset, folds = sources.prior[items] + np.log(stands_for, dtype=np.float32), []
@@ -225,17 +245,19 @@ def _fitted_weights(
         gradient = STEADINESS * (weights - defaults)
         loss, shrinkage = gradient @ (weights - defaults) / 2, np.exp(weights[-1])
         for values, seen, wanted in folds:
-            blend = softmax(offset + np.tensordot(weights[:-1].astype(np.float32), values, 1), 1)
-            mass, size = seen + shrinkage * blend + 1e-30, seen.sum(1) + shrinkage
+            blend = softmax(offset + np.tensordot(weights[:-2].astype(np.float32), values, 1), 1)
+            own = (seen - weights[-2]).clip(min=0)
+            mass, size = own + shrinkage * blend + 1e-30, own.sum(1) + shrinkage
             loss += wanted.sum(1) @ np.log(size) - (wanted * np.log(mass)).sum()
             explained = wanted * shrinkage * blend / mass
             surprise = explained - blend * explained.sum(1, keepdims=True)
-            gradient[:-1] -= np.tensordot(values, surprise.astype(np.float32), 2)
+            gradient[:-2] -= np.tensordot(values, surprise.astype(np.float32), 2)
+            gradient[-2] += ((seen > 0) * (wanted / mass - (wanted.sum(1) / size)[:, None])).sum()
             gradient[-1] += wanted.sum(1) @ (shrinkage / size) - explained.sum()
         return loss, gradient
 
-    # Evidence for a purpose never counts against it.
-    bounds = [(-1, 3)] * len(APPEAL) + [(0, None)] * len(FIT) + [(0, 12)]
+    floors = [(LEAST * weight, None) for weight in FIT.values()]
+    bounds = [*[(-1, 3)] * len(APPEAL), *floors, (1, 1) if listing else (0, 0.9), (0, 12)]
     return list(minimize(misfit, defaults, jac=True, bounds=bounds, tol=1e-6).x)
 
 

@@ -91,10 +91,20 @@ def read_requests(path: Path) -> Iterator[Request]:
         raise CrschatError(f"{path} holds no conversation in which anything is liked.")
 
 
+def read_playlists(path: Path) -> Iterator[tuple[str, list[str]]]:
+    """Each of CPCD's conversations, with all the artists liked in it."""
+    with open_table(path, _COLUMNS) as table:
+        for _, record in table:
+            yield str(record["id"]), [a for artists in _liked(record["turns"]) for a in artists]
+
+
+def _liked(turns: list[dict[str, Any]]) -> list[list[str]]:
+    return [[artist for track in turn["liked"] for artist in track["artists"]] for turn in turns]
+
+
 def _playlist(turns: list[dict[str, Any]]) -> Iterator[Moment]:
     """What is wanted is every artist liked from now on whom nobody has named or liked yet."""
-    liked = [[artist for track in turn["liked"] for artist in track["artists"]] for turn in turns]
-    heard, said = "", []
+    liked, heard, said = _liked(turns), "", []
     for at, turn in enumerate(turns):
         said.append(turn["user"])
         heard += f" {fold(turn['user'])} "

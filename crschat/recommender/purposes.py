@@ -86,7 +86,7 @@ class _Reranked(Outlook):
         # Policies score on scales of their own, so an item's chance is read from its rank.
         ranked = best(outlook.scores, len(lift))
         self.scores = np.full(len(lift), -np.inf)
-        self.scores[ranked] = np.log(lift[ranked]) - 2 * np.log(np.arange(len(ranked)) + LIST_SIZE)
+        self.scores[ranked] = np.log(lift[ranked]) - np.log(np.arange(len(ranked)) + LIST_SIZE)
 
     def questions(self) -> list[Candidate]:
         return self._outlook.questions()

@@ -1,5 +1,6 @@
 """The `upsrec-plus` policy: prior, belief, refiner, selector and Q-network, put together."""
 
+from collections import Counter
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 
@@ -50,6 +51,7 @@ FIRST_WISH_TYPICALITY = 3
 """How much a stranger who has only said "jazz" means typical jazz, not a star who dabbles in it.
 It falls toward 1 as more is known."""
 STRANGER_WANTS = 4
+NOES_THAT_MEAN_NO_PURPOSE = 6
 
 
 class UpsRecPlus:
@@ -123,10 +125,11 @@ class PlusOutlook(Outlook):
         if not (topics := open_topics(self.catalog.purposes, self.evidence.purposes)):
             return None
         topic, gain = best_topic(self.purpose, self.chances, topics, self.evidence)
-        # The first question is always about the purpose, which shows that it matters here.
-        if self.evidence.purposes and gain <= max((q.gain for q in self._questions), default=0):
-            return None
-        return topic
+        replies = Counter(answer.reply for answer in self.evidence.purposes)
+        # While the purpose is wide open, a question about taste would not know what it is for.
+        if not replies["yes"] and replies["no"] + 3 * replies["skip"] < NOES_THAT_MEAN_NO_PURPOSE:
+            return topic
+        return topic if gain > max((q.gain for q in self._questions), default=0) else None
 
     def prefers_asking(self, pace: Pace) -> bool:
         evidence, model = self.evidence, self.policy.model
@@ -190,7 +193,9 @@ class PlusOutlook(Outlook):
     def _believe(self, prior: np.ndarray) -> Belief:
         prior[self.ruled_out] = 0
         yeses = [answer for answer in self.answers if answer.reply == "yes"]
-        known = max(len(yeses), 1) * (1 + len(self.evidence.likes))
+        known = max(len(yeses), 1) * (
+            1 + len(self.evidence.likes) + 4 * len(self.evidence.affirmed)
+        )
         typicality = 1 + (FIRST_WISH_TYPICALITY - 1) / known
         for answer in self.answers:
             items = self.catalog.items_with(answer.attribute)

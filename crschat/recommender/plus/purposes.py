@@ -8,8 +8,6 @@ from crschat.recommender.purposes import purpose_chances
 
 POOL = 800
 """Only this many of the likeliest items are taken to be able to reach any purpose's list."""
-LIKES_THAT_HALVE_APPEAL = 3
-"""What appeals to people in general says less of someone whose own likes are known."""
 
 
 class PurposeBelief:
@@ -19,10 +17,8 @@ class PurposeBelief:
         """`lifts` is the exponential of the fit, and `taste` the prior over items."""
         self._purposes, self._lifts = purposes, lifts
         self.chances = purpose_chances(purposes, evidence.purposes)
-        self._appeal = np.ones(len(taste), np.float32)
-        if purposes.appeal is not None:
-            known = len(evidence.history + evidence.likes)
-            self._appeal = np.exp(purposes.appeal / (1 + known / LIKES_THAT_HALVE_APPEAL))
+        appeal = np.zeros(len(taste)) if purposes.appeal is None else purposes.appeal
+        self._appeal = np.exp(appeal, dtype=np.float32)
         totals = lifts @ (taste * self._appeal).astype(np.float32) / max(taste.sum(), 1e-30)
         self._weights = (self.chances[:-1] / np.maximum(totals, 1e-30)).astype(np.float32)
         self._mixture = self.chances[-1] + self._appeal * (self._weights @ lifts)
