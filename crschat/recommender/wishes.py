@@ -60,7 +60,8 @@ def shortfalls(catalog: Catalog, evidence: Evidence) -> np.ndarray:
     for age, wish in enumerate(reversed(wishes), 1):
         weight = len(wishes) + 1 if wish[0].reply == "no" else 1 + 0.5**age
         costs += weight * missed(catalog, wish)
-    costs[evidence.ruled_out] = costs[catalog.purposes.barred(evidence.affirmed)] = np.inf
+    barred = catalog.barred(evidence.affirmed, evidence.replied("yes"))
+    costs[evidence.ruled_out] = costs[barred] = np.inf
     return costs
 
 
