@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -30,6 +30,9 @@ from crschat.locations import MANIFEST, bank_to_read, bank_to_write, find_domain
 from crschat.questions.bank import Question, read_bank, respelled, reviews_by_purpose
 from crschat.recommender.policy import Evidence, Pace, Policy, Seeking, Weights
 from crschat.recommender.registry import DEFAULT_POLICY, POLICIES, load_policy, weights_owner
+
+if TYPE_CHECKING:
+    from crschat.dialogue.libraries import Library
 
 FIT = "purpose-fit"
 
@@ -136,6 +139,12 @@ class Domain:
     @cached_property
     def words(self) -> Phrasebook:
         return Phrasebook(self.catalog, self.bank)
+
+    def read_library(self, path: str | Path) -> "Library":
+        """What a person's export from Spotify, Last.fm or Letterboxd says of these items."""
+        from crschat.dialogue.libraries import read_library
+
+        return read_library(Path(path), self.catalog)
 
     def start(
         self,

@@ -5,6 +5,7 @@ import sys
 from dataclasses import asdict
 
 from crschat.dialogue import reports
+from crschat.dialogue.cards import card
 from crschat.dialogue.session import Session
 from crschat.dialogue.summary import as_text, summarise
 from crschat.dialogue.turns import QuestionTurn, Turn
@@ -26,8 +27,13 @@ def read_line() -> str | None:
 class JsonChat:
     """After each line read: a notice of what was understood, then the pending turn or the end."""
 
+    opens_links = False
+    """The program that reads the JSON may be far from the person's browser."""
+
     def __init__(self, session: Session) -> None:
         self.session = session
+        if not self.opens_links:
+            session.browse = lambda address: False
 
     def run(self) -> None:
         with self.session:
@@ -56,7 +62,10 @@ class JsonChat:
         self._emit({"kind": "notice", "text": text})
 
     def show(self, turn: Turn) -> None:
-        self._emit(asdict(turn))
+        chat, message = self.session.chat, asdict(turn)
+        for item, fields in zip(reports.shown(chat), message.get("items", ()), strict=False):
+            fields |= asdict(card(chat, item))
+        self._emit(message)
 
     def end(self) -> bool:
         """Sum up; returns whether the person took the conversation up again."""
@@ -69,6 +78,8 @@ class JsonChat:
 
 
 class PlainChat(JsonChat):
+    opens_links = True
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._shown: Turn | None = None
@@ -92,6 +103,8 @@ class PlainChat(JsonChat):
     def show(self, turn: Turn) -> None:
         chat = self.session.chat
         top = reports.shown(chat)
+        if self.session.waiting is not None:
+            return
         if isinstance(turn, QuestionTurn):
             risen = [chat.catalog.names[item] for item in top if item not in self._top]
             if risen and self._top:
@@ -101,7 +114,8 @@ class PlainChat(JsonChat):
         elif turn != self._shown:
             self.tell(f"\nYou might like:\n{reports.numbered(chat, top)}")
             asking = " ask me more," if chat.can_ask else ""
-            self.tell(f"Say like 3, know 3, not 3, more like 3, why 3, others,{asking} or done.")
+            self.tell("Say like 3, know 3, not 3, more like 3, why 3 or open 3.")
+            self.tell(f"Or say less famous, newer, older, others,{asking} or done.")
         self._shown, self._top = turn, top
 
     def end(self) -> bool:
@@ -110,9 +124,9 @@ class PlainChat(JsonChat):
         if chat.next():  # The input ended.
             return False
         self._shown = None
-        self.tell("\nType save md, save csv, save json, undo or start over. Enter leaves.")
+        self.tell("\nType save, save csv, save json, open NAME, undo or start over. Enter leaves.")
         while (line := self.read()) and line.strip():
-            if self.session.is_farewell(line):
+            if self.session.waiting is None and self.session.is_farewell(line):
                 break
             self.reply(line)
             if self.session.chat.next():

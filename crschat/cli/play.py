@@ -2,6 +2,7 @@
 
 import sys
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -28,6 +29,10 @@ def play(
     ] = "balanced",
     like: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Something you like. Repeatable.")
+    ] = None,
+    like_from: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Your export from Spotify, Last.fm or Letterboxd."),
     ] = None,
     purpose: Annotated[
         list[str] | None,
@@ -58,9 +63,9 @@ def play(
 
         loaded = load_domain(domain)
         start = partial(loaded.start, policy=policy, pace=pace, user=user, purposes=purpose or ())
-        return Session(
-            start, loaded.name, like or (), None if profile is None else Profile(profile)
-        )
+        kept = None if profile is None else Profile(profile)
+        library = loaded.read_library(like_from) if like_from else None
+        return Session(start, loaded.name, like or (), kept, library)
 
     if json or plain or not (sys.stdin.isatty() and sys.stdout.isatty()):
         from crschat.cli.lines import JsonChat, PlainChat
@@ -69,7 +74,7 @@ def play(
     else:
         from crschat.tui.app import play_in_terminal
 
-        play_in_terminal(open_session, introduced=bool(like or user or purpose))
+        play_in_terminal(open_session, introduced=bool(like or like_from or user or purpose))
 
 
 @profiles_app.callback(invoke_without_command=True)

@@ -1,13 +1,17 @@
 """A conversation that takes typed text. The terminal, the API and studies all go through `say`."""
 
 from collections.abc import Callable
+from dataclasses import astuple
 from functools import partial
 
-from crschat.dialogue import reports
+from crschat.catalog.kinds import outlets
+from crschat.dialogue import cards, reports
 from crschat.dialogue.conversation import Conversation
+from crschat.dialogue.lookup import ItemRef
 from crschat.dialogue.responding import perform
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn
 from crschat.errors import CrschatError
+from crschat.language.limits import WAYS
 from crschat.language.meaning import Meaning, UnclearError
 from crschat.language.tagging import Lexicon
 from crschat.language.text import listed, shortened
@@ -71,8 +75,22 @@ class Chat(Conversation):
         )
         return understand(text, context)
 
+    def shift(self, way: str) -> None:
+        """Limit the items to those "less famous", "more famous", "newer" or "older" than now."""
+        if way not in WAYS:
+            raise CrschatError(f"No way {way!r:.40}: choose from {', '.join(WAYS)}.")
+        meaning = self.interpret(way)
+        if not meaning.limits:
+            raise CrschatError(self.missed(meaning))
+        self.limit(*astuple(meaning.limits[0]))
+
+    def card(self, item: ItemRef) -> cards.Card:
+        """An item's line of facts, the reason for it, where to start with it, and its link."""
+        return cards.card(self, self.find.item(item))
+
     def warm_up(self) -> None:
         """Load now what the first sentence would otherwise wait for."""
+        outlets(self.catalog.wording)
         _ = self.find.names.short_forms, self.words.wishes.keys, self.words.wishes.meanings
 
     def missed(self, meaning: Meaning) -> str:

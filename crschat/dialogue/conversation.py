@@ -45,6 +45,8 @@ class Conversation:
         self.pace, self.wording = pace, wording
         self.words = words or Phrasebook(self.catalog)
         self.find = Lookup(policy, self.words)
+        self.service: str | None = None
+        """Where links lead, if the person has chosen."""
         self.events: list[Event] = []
         """All that has happened, as JSON objects. It only grows: an undo is an event too."""
         self.on_event: Callable[[Event], None] | None = None

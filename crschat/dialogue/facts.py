@@ -4,7 +4,7 @@ import numpy as np
 
 from crschat.catalog.facts import FAME, LINK
 from crschat.catalog.purposes import SUITS
-from crschat.dialogue import taste
+from crschat.dialogue import cards, taste
 from crschat.dialogue.conversation import Conversation
 from crschat.language.meaning import Meaning
 from crschat.language.names import YEAR
@@ -39,7 +39,7 @@ def _answer(chat: Conversation, meaning: Meaning, item: int) -> str:
         ):
             return f"{name} is from around the {values[item] // 10 * 10:.0f}s."
         return f"The {meaning.command} of {name} is {values[item]:g}."
-    if meaning.command == "where" and (link := catalog.link(item)):
+    if meaning.command == "where" and (link := cards.link(catalog, item, chat.service)):
         if link == catalog.facts.of(item).get(LINK):
             return f"{name} is at {link}"
         return f"I do not know where {name} is to be had, but you can look it up: {link}"

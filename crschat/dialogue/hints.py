@@ -28,6 +28,8 @@ def phrases(chat: Conversation) -> list[tuple[str, str]]:
         ("show me, ask me more", "see the list now, or go back to questions"),
         ("like 3, know 3, not 3", f"rate any {item} by its number or name"),
         ("more like 3, take 3", "get a similar list, or choose it and finish"),
+        ("less famous, newer, older", "move the whole list that way"),
+        ("open 3", f"look the {item} up on the web"),
         ("others, keep going", "set the list aside"),
         ("why, why 3", f"explain the question, or the {item}"),
         ("top, taste, answers", "see where things stand"),

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from crschat.catalog.catalog import Item
+from crschat.catalog.facts import FAME
 from crschat.dialogue.phrasebook import Phrasebook
 from crschat.errors import CrschatError
 from crschat.language.limits import column
@@ -76,7 +77,7 @@ class Lookup:
     def measure(self, name: str) -> np.ndarray | None:
         """Each item's value, or NaN. None if the domain does not have that measure."""
         if name == "fame":
-            return self.names.rank + 1
+            return self._places_by_fame
         values = self._words.years if name == "year" else column(self._catalog, name)
         return values if values is not None and np.isfinite(values).any() else None
 
@@ -86,6 +87,16 @@ class Lookup:
         if fame not in made:
             made[fame] = ItemNames(self._catalog.names, self.renown, self._words.item_names)
         return made[fame]
+
+    @cached_property
+    def _places_by_fame(self) -> np.ndarray:
+        """An item whose fame is not stated gets that of the items which are liked as much."""
+        fame = self._catalog.facts.number(FAME, len(self.renown))
+        stated = np.isfinite(fame) & np.isfinite(self.renown)
+        if not stated.any():
+            return self.names.rank + 1
+        alike = np.interp(self.renown, np.sort(self.renown[stated]), np.sort(fame[stated]))
+        return np.argsort(np.lexsort((-self.renown, -np.where(stated, fame, alike)))) + 1
 
     @cached_property
     def renown(self) -> np.ndarray:

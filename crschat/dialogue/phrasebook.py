@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from crschat.catalog.catalog import Catalog
+from crschat.dialogue.discoveries import lesser_known
 from crschat.dialogue.turns import QuestionTurn
 from crschat.language.limits import years
 from crschat.language.names import ItemNames, NameIndex, index_namings
@@ -28,6 +29,8 @@ class Phrasebook:
             if named is None or named in catalog.attribute_index:
                 self.questions[catalog.attribute_index.get(named or ""), question.usage] = question
         self._suiting = lru_cache(maxsize=256)(catalog.suiting)
+        self.fit_to = lru_cache(maxsize=16)(catalog.purposes.fit_to)
+        self.lesser_known = lesser_known(catalog)
         self.wishes = Wishes(catalog)
         self.ranked_names: dict[bytes, ItemNames] = {}
         """By the fame that a policy gives the items."""

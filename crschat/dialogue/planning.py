@@ -1,6 +1,7 @@
 """Choosing and wording the next turn."""
 
 from crschat.catalog.catalog import Catalog
+from crschat.dialogue.discoveries import with_discoveries
 from crschat.dialogue.phrasebook import Phrasebook
 from crschat.dialogue.state import State
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Style, Turn
@@ -16,8 +17,10 @@ def plan(
         return None
     asks = state.move == "ask" if state.move else None
     move = next_move(words.catalog, state.basis, outlook, pace, asks, style == "usage")
-    question = _worded(move, state.basis, words, style)
-    return question or RecommendationTurn(items=[words.catalog.item(item) for item in move.items])
+    if question := _worded(move, state.basis, words, style):
+        return question
+    items = with_discoveries(move.items, words.catalog, words.lesser_known, state.basis, outlook)
+    return RecommendationTurn(items=[words.catalog.item(item) for item in items])
 
 
 def choose_question(

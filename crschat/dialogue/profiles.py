@@ -27,7 +27,7 @@ from crschat.errors import MALFORMED, CrschatError
 from crschat.language.text import counted
 
 FORMAT = 2
-"""Format 1 lacks `rated_at`."""
+"""Format 1 lacks `rated_at` and `service`."""
 MAX_BYTES = 50_000_000
 _NAME = re.compile(r"\w[\w -]{0,39}")
 
@@ -48,6 +48,8 @@ class Visit:
     offered: list[str] = field(default_factory=list)
     names: dict[str, str] = field(default_factory=dict)
     """To tell when an id has come to mean another item."""
+    service: str = ""
+    """Where to open items, if that was chosen in this conversation."""
 
     @property
     def day(self) -> date:

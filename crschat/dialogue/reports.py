@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
+from crschat.dialogue.cards import card
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.hints import tell_help
-from crschat.dialogue.taste import describe, nearest_attributes
+from crschat.dialogue.taste import nearest_attributes
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn
-from crschat.language.text import listed
+from crschat.language.text import listed, printable
 from crschat.recommender.policy import LIST_SIZE, Answer, PurposeAnswer, best
 from crschat.recommender.purposes import purpose_chances
 from crschat.recommender.wishes import missed, shortfalls, stated
@@ -50,8 +51,9 @@ def likely_purposes(chat: Conversation, count: int) -> list[tuple[str, float]]:
 def numbered(chat: Conversation, items: list[int]) -> str:
     lines = []
     for number, item in enumerate(items, 1):
-        about = ", ".join(describe(chat, item))
-        lines.append(f"{number}. {chat.catalog.names[item]}" + (f" ({about})" if about else ""))
+        own = card(chat, item)
+        about = f" ({own.facts})" if own.facts else ""
+        lines.append(printable(f"{number}. {chat.catalog.names[item]}{about}: {own.advice}"))
     return "\n".join(lines)
 
 

@@ -1,6 +1,6 @@
 """Acting on what a person means, and telling them what was understood."""
 
-from crschat.dialogue import explaining, facts, reports, taste
+from crschat.dialogue import explaining, facts, reports, services, taste
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn
 from crschat.language.meaning import INQUIRIES, Meaning, UnclearError
@@ -22,6 +22,12 @@ def perform(chat: Conversation, meaning: Meaning, said: str | None = None) -> st
             return _undo(chat, min(count, chat.depth))
         case "why":
             return explaining.explain(chat, meaning.item, meaning.attribute)
+        case "open":
+            if meaning.service:
+                services.choose(chat, meaning.service)
+            if meaning.item is None:
+                return f"Links now lead to {chat.service}."
+            return services.tell_link(chat, meaning.item)
         case "save":
             return "In the terminal's chat, “save”, “save csv” or “save json” writes the list."
     if meaning.command in INQUIRIES:

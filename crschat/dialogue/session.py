@@ -1,10 +1,12 @@
 """A sitting at the terminal: a conversation, its profile and its files. Both chats drive this."""
 
 from collections.abc import Callable, Sequence
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from crschat import files
-from crschat.dialogue import hints, reports, summary
+from crschat.catalog.facts import is_link
+from crschat.dialogue import hints, reports, services, summary
+from crschat.dialogue.cards import card
 from crschat.dialogue.chat import Chat
 from crschat.dialogue.profiles import Profile, Recognizer, Visit, given, remembered
 from crschat.dialogue.responding import perform
@@ -14,6 +16,9 @@ from crschat.errors import CrschatError
 from crschat.language.meaning import Meaning, UnclearError
 from crschat.language.text import counted, listed
 
+if TYPE_CHECKING:
+    from crschat.dialogue.libraries import Library
+
 
 class Session:
     def __init__(
@@ -22,10 +27,14 @@ class Session:
         domain: str,
         likes: Sequence[str] = (),
         profile: Profile | None = None,
+        library: "Library | None" = None,
     ) -> None:
         """`start` is a domain's, with the options bound."""
         self._start, self.domain, self.profile = start, domain, profile
-        self.chat = start()
+        self.chat, self._library = start(), library
+        self.browse: Callable[[str], bool] = services.browse
+        self.waiting: int | None = None
+        """The item to open once the person has said where."""
         find, ids = self.chat.find, self.chat.catalog.ids
         # Someone who types "311" means the band, not the item with that id.
         found = [(find.named(name), name) for name in likes]
@@ -44,6 +53,13 @@ class Session:
             raise CrschatError(self._unsaved)
 
     def say(self, text: str) -> str:
+        item, self.waiting = self.waiting, None
+        if item is not None:
+            numbered = {str(n): name for n, name in enumerate(services.offered(self.chat), 1)}
+            if service := services.named(self.chat, numbered.get(text.strip(), text)):
+                return self.do(Meaning(command="open", item=item, service=service))
+            if text.strip().isdecimal() or self._is_reply(text):
+                return "Opening nothing, then."
         return self.chat.say(text, self.do)
 
     def is_farewell(self, text: str) -> bool:
@@ -58,6 +74,8 @@ class Session:
             return hints.tell_help(self.chat, self.phrases())
         if meaning.command == "save" and meaning.file:
             return self.save(meaning.file)
+        if meaning.command == "open":
+            return self._open(meaning)
         try:
             if meaning.command == "restart":
                 self._remember(finished=True)
@@ -80,7 +98,7 @@ class Session:
 
     def save(self, target: str) -> str:
         try:
-            return f"Saved to {summary.save(summary.summarise(self.chat), target)}"
+            return summary.save(self.chat, target)
         except CrschatError as error:
             return str(error)
 
@@ -92,16 +110,43 @@ class Session:
         if self.profile:
             self.profile.release()
 
+    def _is_reply(self, text: str) -> bool:
+        """A yes or a no to "where?" must not be taken for the reply to the pending turn."""
+        try:
+            return self.chat.interpret(text).reply is not None
+        except UnclearError:
+            return False
+
+    def _open(self, meaning: Meaning) -> str:
+        chat, item = self.chat, meaning.item
+        told = perform(chat, meaning)
+        if meaning.service:
+            self._visit.service = chat.service or ""
+        if item is None:
+            return told
+        if services.must_ask(chat, item):
+            self.waiting = item
+            choices = (f"{n} {name}" for n, name in enumerate(services.offered(chat), 1))
+            return f"Where shall I open it: {listed(choices, 'or')}?"
+        address = card(chat, item).link
+        if address and is_link(address) and self.browse(address):
+            return f"Opened {chat.catalog.names[item]}: {address}"
+        return told
+
     def _begin(self, resume: bool) -> None:
         visit, earlier = Visit(self.domain), list[Visit]()
         if self.profile:
             visit, earlier = self.profile.begin(self.domain, resume)
         find = Recognizer(self.chat.catalog)
         memory, latest = remembered(earlier, find), remembered([*earlier, visit], find)
-        likes, known, dislikes = ([i for i, r in memory.items() if r == kind] for kind in RATINGS)
+        ratings = (self._library.ratings if self._library else {}) | memory
+        likes, known, dislikes = ([i for i, r in ratings.items() if r == kind] for kind in RATINGS)
+        chosen = [each.service for each in (*earlier, visit) if each.service]
+        service = self.chat.service or next(reversed(chosen), None)
         visit.likes = [item for item in visit.likes if find(item, visit.names[item]) == item]
         visit.likes = [*dict.fromkeys(visit.likes + self._likes)]
         self.chat = self._start(likes=likes + visit.likes, dislikes=dislikes, known=known)
+        self.chat.service = service
         try:
             if any(find(item, name) != item for item, name in visit.names.items()):
                 raise CrschatError("The domain has changed since.")
@@ -113,7 +158,9 @@ class Session:
             self._begin(resume=False)
             return
         self._visit = visit
-        self.greeting = self._greet(bool(earlier), len(likes), len(dislikes))
+        kept = list(memory.values())
+        greeting = self._greet(bool(earlier), kept.count("like"), kept.count("dislike"))
+        self.greeting = f"{greeting} {self._library.report if self._library else ''}".strip()
 
     def _greet(self, returning: bool, likes: int, dislikes: int) -> str:
         if self.chat.depth:
@@ -133,7 +180,7 @@ class Session:
         chat, visit = self.chat, self._visit
         turn, ids = chat.next(), chat.catalog.ids
         if not self.profile or (
-            isinstance(turn, QuestionTurn) and not (chat.events or visit.likes)
+            isinstance(turn, QuestionTurn) and not (chat.events or visit.likes or visit.service)
         ):
             return
         on_screen = turn.items if isinstance(turn, RecommendationTurn) else []

@@ -23,6 +23,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from crschat.catalog.catalog import Catalog
+from crschat.catalog.facts import YEAR
 from crschat.errors import CrschatError
 from crschat.language.limits import Limit
 from crschat.language.meaning import Rating as Rating
@@ -78,7 +79,9 @@ def after(state: State, event: Event, catalog: Catalog, measure: Measures) -> St
         ):
             return state.moved_on(with_purpose(evidence, topic, reply))
         case {"type": "limit", "measure": str(name), "low": low, "high": high}:
-            return _with_limit(state, Limit(name, low, high), measure)
+            return _with_limit(
+                state, Limit(name, low, high), measure, YEAR in catalog.facts.numbers
+            )
         case {"type": "rate", "item": item, "rating": rating} if rating in (*RATINGS, None):
             return replace(state, evidence=with_rating(evidence, items[item], rating))
         case {"type": "reject", "items": shown}:
@@ -105,7 +108,7 @@ def _not_an_event(event: Event) -> CrschatError:
     return CrschatError(f"Not a conversation's event: {event!r:.80}.")
 
 
-def _with_limit(state: State, limit: Limit, measure: Measures) -> State:
+def _with_limit(state: State, limit: Limit, measure: Measures, dated: bool) -> State:
     """A limit with neither end lifts the one on its measure."""
     limits = tuple(other for other in state.limits if other.measure != limit.measure)
     limits += (limit,) * (limit != Limit(limit.measure))
@@ -113,7 +116,7 @@ def _with_limit(state: State, limit: Limit, measure: Measures) -> State:
     for each in limits:
         if (values := measure(each.measure)) is None:
             raise CrschatError(f"This domain does not know its items' {each.measure!s:.40}.")
-        outside.append(each.excludes(values))
+        outside.append(each.excludes(values, dated))
     evidence = replace(state.evidence, excluded=tuple(np.flatnonzero(np.any(outside, 0)).tolist()))
     if outside and len({*evidence.ruled_out}) == len(outside[0]):
         raise CrschatError("Nothing that I know of is within that limit.")

@@ -4,13 +4,16 @@ import csv
 import io
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from itertools import count
 from pathlib import Path
 from typing import Literal
 
 from crschat import files
+from crschat.catalog.kinds import outlets
 from crschat.dialogue import reports, taste
+from crschat.dialogue.cards import Card, card, written
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.planning import known_purpose
 from crschat.errors import CrschatError
@@ -23,12 +26,11 @@ NOTHING_LEFT = "You have seen all that there is to offer."
 
 
 @dataclass(frozen=True)
-class Entry:
+class Entry(Card):
     status: Status
     id: str
     name: str
     attributes: list[str]
-    link: str | None
 
 
 @dataclass(frozen=True)
@@ -58,11 +60,11 @@ def summarise(chat: Conversation) -> Summary:
         statuses[item] = "suggested"
     entries = [
         Entry(
-            status,
-            catalog.ids[item],
-            catalog.names[item],
-            taste.describe(chat, item),
-            catalog.link(item),
+            **vars(card(chat, item)),
+            status=status,
+            id=catalog.ids[item],
+            name=catalog.names[item],
+            attributes=taste.describe(chat, item),
         )
         for item, status in statuses.items()
     ]
@@ -75,7 +77,10 @@ def summarise(chat: Conversation) -> Summary:
 def as_text(summary: Summary) -> str:
     lines = []
     for heading, entries in summary.sections().items():
-        lines += [f"{heading}:", *(f"- {e.name} {e.link or ''}".rstrip() for e in entries)]
+        lines.append(f"{heading}:")
+        for entry in entries:
+            lines.append(printable(f"- {entry.name} {entry.link or ''}").rstrip())
+            lines += [printable(f"  {_about(entry)}")] if _about(entry) else []
     return "\n".join(lines) or NOTHING_LEFT
 
 
@@ -84,7 +89,7 @@ def as_markdown(summary: Summary) -> str:
     for heading, entries in summary.sections().items():
         lines += ["", f"## {heading}", ""]
         for entry in entries:
-            name, about = _escaped(entry.name), _escaped(", ".join(entry.attributes))
+            name, about = _escaped(entry.name), _escaped(_about(entry))
             name = f"[{name}](<{entry.link}>)" if entry.link else name
             lines.append(f"- {name}" + (f": {about}" if about else ""))
     if summary.said:
@@ -94,15 +99,13 @@ def as_markdown(summary: Summary) -> str:
 
 
 def as_csv(summary: Summary) -> str:
-    table = io.StringIO()
-    writer = csv.writer(table)
-    writer.writerow(["status", "item", "name", "attributes", "link"])
-    for e in summary.items:
-        cells = map(printable, [e.status, e.id, e.name, "|".join(e.attributes), e.link or ""])
-        # A spreadsheet would run "+44" or "=1+1" as a formula.
-        writer.writerow(f"'{c}" if c.lstrip().startswith(tuple("=+-@")) else c for c in cells)
+    header = ["status", "item", "name", "attributes", "link", "facts", "reason", "start_with"]
+    rows = (
+        [e.status, e.id, e.name, "|".join(e.attributes), e.link, e.facts, e.reason, e.start_with]
+        for e in summary.items
+    )
     # Without the byte order mark, Excel garbles accents.
-    return "\ufeff" + table.getvalue()
+    return "\ufeff" + _table([header, *rows])
 
 
 def as_json(summary: Summary) -> str:
@@ -112,22 +115,65 @@ def as_json(summary: Summary) -> str:
 FORMATS = {"md": as_markdown, "csv": as_csv, "json": as_json}
 
 
-def save(summary: Summary, target: str = "md") -> Path:
-    """Write to a file, or given only a format to the working folder. Nothing is overwritten."""
+def save(chat: Conversation, target: str = "md") -> str:
+    """Write to a file, and say so. A bare format also writes the file for the kind's importers."""
+    summary, importer = summarise(chat), outlets(chat.catalog.wording).importer
     kind = {"markdown": "md", "": "md"}.get(target.lower(), target.lower())
+    if importer and kind == importer["name"]:
+        return _save_for_importers(chat, summary) or "I know too little of these to write that."
     path = Path(f"crschat-list.{kind}" if kind in FORMATS else target)
     render = FORMATS.get(path.suffix.lower().removeprefix("."))
     if render is None:
         raise CrschatError("Save as md, csv or json, or to a file whose name ends in one of those.")
+    told = f"Saved to {_write(path, render(summary))}"
+    if importer and kind in FORMATS:
+        try:
+            told += f"\n{_save_for_importers(chat, summary)}"
+        except CrschatError as error:
+            told += f"\n{error}"
+    return told.rstrip("\n")
+
+
+def _save_for_importers(chat: Conversation, summary: Summary) -> str:
+    catalog, importer = chat.catalog, outlets(chat.catalog.wording).importer
+    columns = importer["columns"]
+    known = (written(catalog, catalog.item_index[entry.id]) for entry in summary.items)
+    # Importers do not agree on how to escape a double quote.
+    rows = [[own.get(fact, "").replace('"', "'") for fact in columns.values()] for own in known]
+    if not (whole := [row for row in rows if row[0]]):
+        return ""
+    path = _write(Path(f"crschat-{importer['name']}.csv"), _table([columns, *whole]), reuse=True)
+    some = f"{len(whole)} of the {len(rows)} {catalog.wording.items} " * (len(whole) < len(rows))
+    return f"Saved {some}for {importer['takers']} to {path}"
+
+
+def _write(path: Path, text: str, reuse: bool = False) -> Path:
+    """Nothing is overwritten. With `reuse`, a file that holds this very text will do."""
     try:
-        path = path.expanduser().absolute()
+        path, content = path.expanduser().absolute(), text.encode(errors="backslashreplace")
         numbered = (path.with_stem(f"{path.stem}-{n}") if n > 1 else path for n in count(1))
-        free = next(candidate for candidate in numbered if not candidate.exists())
-        files.write_text(free, render(summary))
+        while (free := next(numbered)).exists():
+            if reuse and free.stat().st_size == len(content) and free.read_bytes() == content:
+                return free
+        files.write_text(free, text)
     except (OSError, RuntimeError, ValueError) as error:
         cause = getattr(error, "strerror", "that is not a file's name")
         raise CrschatError(f"Cannot save there: {cause}.") from error
     return free
+
+
+def _table(rows: Iterable[Iterable[str | None]]) -> str:
+    table = io.StringIO()
+    for row in rows:
+        cells = (printable(cell or "") for cell in row)
+        # A spreadsheet would run "+44" or "=1+1" as a formula.
+        texts = (f"'{c}" if c.lstrip().startswith(tuple("=+-@")) else c for c in cells)
+        csv.writer(table).writerow(texts)
+    return table.getvalue()
+
+
+def _about(entry: Entry) -> str:
+    return ". ".join(filter(None, (entry.facts, entry.advice)))
 
 
 def _escaped(text: str) -> str:

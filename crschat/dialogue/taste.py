@@ -18,7 +18,7 @@ def describe(chat: Conversation, item: int, count: int = 4) -> list[str]:
     spoken = own[catalog.askable[own]]
     wished = chat.state.evidence.replied("yes")
     vectors = chat.policy.attribute_vectors[spoken]
-    typical = spoken[np.argsort(-_cosines(vectors, vectors.sum(0)).round(6), kind="stable")]
+    typical = spoken[np.argsort(-cosines(vectors, vectors.sum(0)).round(6), kind="stable")]
     return [catalog.attributes[a] for a in sorted(typical, key=lambda a: a not in wished)[:count]]
 
 
@@ -31,9 +31,9 @@ def nearest_attributes(chat: Conversation, count: int) -> list[tuple[str, float]
         return []
     common = np.union1d(commonest(catalog, TASTE_ATTRIBUTES), np.array(wished, dtype=int))
     common = common[catalog.askable[common]]
-    cosines = _cosines(chat.policy.attribute_vectors[common], _personal(chat))
-    nearest = (place for place in best(cosines, count) if cosines[place] > 0)
-    return [(catalog.attributes[common[place]], float(cosines[place])) for place in nearest]
+    nearness = cosines(chat.policy.attribute_vectors[common], _personal(chat))
+    nearest = (place for place in best(nearness, count) if nearness[place] > 0)
+    return [(catalog.attributes[common[place]], float(nearness[place])) for place in nearest]
 
 
 def _answers_move_it(chat: Conversation) -> bool:
@@ -54,6 +54,6 @@ def _personal(chat: Conversation) -> np.ndarray:
     return np.asarray(unasked + (embedding - contrary) / 2)
 
 
-def _cosines(vectors: np.ndarray, vector: np.ndarray) -> np.ndarray:
+def cosines(vectors: np.ndarray, vector: np.ndarray) -> np.ndarray:
     lengths = np.linalg.norm(vectors, axis=1) * np.linalg.norm(vector)
     return np.asarray(vectors @ vector / np.maximum(lengths, 1e-9))

@@ -16,6 +16,8 @@ SHIFTS = {
     "newer": "year", "older": "year", "obscure": "fame", "famous": "fame",
     "cheaper": "price", "shorter": "length", "longer": "length",
 }  # fmt: skip
+WAYS = {"less famous": "obscure", "more famous": "famous", "newer": "newer", "older": "older"}
+"""The shifts that have a fixed name, for keys and programs."""
 _DECADE = re.compile(r"\b(19|20)?(\d)0['’]?s\b")
 _DECADES = "twenties thirties forties fifties sixties seventies eighties nineties"
 _UNITS = {"price": r"[$£€]|dollar|buck|pound|euro|quid", "length": r"min|hour|hr|page"}
@@ -32,9 +34,9 @@ class Limit:
     low: float | None = None
     high: float | None = None
 
-    def excludes(self, values: np.ndarray) -> np.ndarray:
-        """Items without a value too, but an undated one counts as new: people date the old."""
-        if self.measure == "year":
+    def excludes(self, values: np.ndarray, dated: bool = False) -> np.ndarray:
+        """Items without a value too. Unless a domain is `dated`, people tagged only the old."""
+        if self.measure == "year" and not dated:
             values = np.nan_to_num(values, nan=np.inf)
         low, high = (
             -np.inf if self.low is None else self.low,

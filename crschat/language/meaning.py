@@ -11,7 +11,7 @@ Rating = Literal["like", "known", "dislike"]
 Inquiry = Literal["about", "price", "length", "year", "where", "detail"]
 """What may be asked about an item."""
 Command = Inquiry | Literal[
-    "show", "ask", "others", "onward", "more", "accept", "finish", "restart", "save",
+    "show", "ask", "others", "onward", "more", "accept", "finish", "restart", "save", "open",
     "undo", "flip", "meant", "why", "top", "answers", "taste", "repeat", "help",
 ]  # fmt: skip
 INQUIRIES: tuple[Inquiry, ...] = get_args(Inquiry)
@@ -38,6 +38,8 @@ class Meaning:
     """How many actions "undo" takes back."""
     file: str | None = None
     """The file or format for "save"."""
+    service: str | None = None
+    """Where to "open" items from now on, as it was typed."""
     unknown: list[str] = field(default_factory=list)
     """Names and wishes that the domain lacks, as they were typed."""
     lacking: list[str] = field(default_factory=list)

@@ -81,6 +81,11 @@ def _by_rule(text: str, context: Context) -> Meaning | None:
             stance = {"know": "known", "not": "against", "like": "for", "more like": "similar"}
             span = Span(numbered[2], "place", 1, {stance.get(verb, "take"): 1})
             return _Reading(text, context, Tagged({"none": 1}, {"none": 1}, [span])).meaning()
+    if way := limits.WAYS.get(text.lower()):
+        span = Span(text, way, 1, {"for": 1})
+        return _Reading(text, context, Tagged({"none": 1}, {"none": 1}, [span])).meaning()
+    if opening := _opening(text, context):
+        return opening
     name = re.sub("(?i)^more like ", "", text)
     item = context.lexicon.items.exact(name) if name else None
     if item is None or context.wishes.named(name) is not None:
@@ -89,6 +94,28 @@ def _by_rule(text: str, context: Context) -> Meaning | None:
         return None
     span = Span(name, "name", 1, {"for" if name == text else "similar": 1})
     return _Reading(text, context, Tagged({"none": 1}, {"none": 1}, [span])).meaning()
+
+
+def _opening(text: str, context: Context) -> Meaning | None:
+    """ "Open 3", "open Björk on Spotify" or "open on Spotify", but not the film "Open Water"."""
+    items, found = context.lexicon.items, commands.OPEN.fullmatch(text.rstrip(".!"))
+    if not found or (not text[-1].isdecimal() and found[1] and items.exact(text) is not None):
+        return None
+    name, service = found.groups()
+    if service and (item := items.exact(text[len("open ") :])) is not None:
+        return Meaning(command="open", item=item)
+    if name and re.fullmatch(r"\d\d?", name):
+        if not context.visible:
+            raise UnclearError("There is no list on screen for that to refer to.")
+        return Meaning(command="open", item=_at(int(name), context.ranking), service=service)
+    if not name or name.lower() == "it":
+        if not service:
+            raise UnclearError("Open which one? Give its number or name.")
+        return Meaning(command="open", service=service)
+    match = items.match(name, context.ranking if context.visible else ())
+    return (
+        Meaning(command="open", item=match.item, service=service) if match and match.sure else None
+    )
 
 
 def _at(number: int, among: Sequence[int]) -> int:

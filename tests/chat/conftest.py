@@ -1,5 +1,6 @@
 """A made-up catalogue with a small, exact policy, so that most tests need no trained weights."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,8 @@ from scipy.sparse import csr_array
 import crschat
 import crschat.locations
 from crschat.catalog.catalog import Catalog, Wording
+from crschat.catalog.facts import Facts
+from crschat.catalog.kinds import load_kind
 from crschat.catalog.purposes import Purposes
 from crschat.dialogue.chat import Chat
 from crschat.dialogue.phrasebook import Phrasebook
@@ -126,6 +129,36 @@ def start(words):
 
 
 @pytest.fixture
+def start_with(words):
+    """The same bands, with the words of a kind and some facts."""
+
+    def start(kind, texts, numbers, **changes):
+        wording = load_kind(kind).wording(words.catalog.attributes)
+        catalog = replace(words.catalog, wording=wording, facts=Facts(texts, numbers), **changes)
+        return partial(Chat, TallyPolicy(catalog), Phrasebook(catalog, QUESTIONS))
+
+    return start
+
+
+@pytest.fixture
+def music(start_with):
+    """Each band is less famous than the one before it. The third has no track to start with."""
+    places = np.arange(len(BANDS))
+    tracks = [f"Song {place}" * bool(place != 2) for place in places]
+    texts = {"country": ["Norway"] * len(BANDS), "start with": tracks}
+    return start_with("music", texts, {"year": 1970.0 + places * 7 % 44, "fame": 99.0 - places})
+
+
+@pytest.fixture(autouse=True)
+def opened(monkeypatch):
+    """The addresses that a stand-in for the browser was given."""
+    addresses = []
+    monkeypatch.setenv("BROWSER", "true")
+    monkeypatch.setattr("webbrowser.open", lambda address: not addresses.append(address))
+    return addresses
+
+
+@pytest.fixture
 def chat(start):
     return start()
 
@@ -135,8 +168,8 @@ def sit(start):
     """Opens sessions, and closes them after the test."""
     sessions = []
 
-    def open_session(profile=None, likes=(), start=start):
-        sessions.append(Session(start, "bands", likes, profile and Profile(profile)))
+    def open_session(profile=None, likes=(), start=start, library=None):
+        sessions.append(Session(start, "bands", likes, profile and Profile(profile), library))
         return sessions[-1]
 
     yield open_session

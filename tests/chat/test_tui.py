@@ -112,7 +112,7 @@ async def test_the_mouse_answers_explains_flips_and_rates(sit):
         assert f"Why {ui.chat.top()[1].name}?" in ui.text and "ranks 2nd" in ui.text
         await ui.click("#command-show")
         third = ui.chat.next().items[2]
-        await ui.click("#offer", (5, 2))
+        await ui.click("#offer", (5, 4))
         await ui.click("#rate-like")
         assert ui.chat.likes == [third]
         await ui.click("#rate-like")
@@ -133,11 +133,9 @@ async def test_keys_undo_flip_and_move_between_questions_and_lists(sit):
         assert ui.chat.next().text in ui.text
 
 
-async def test_the_summary_saves_opens_links_and_leads_back(sit, tmp_path, monkeypatch):
+async def test_the_summary_saves_opens_links_and_leads_back(sit, opened, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     async with playing(sit) as ui:
-        opened = []
-        ui.app.open_url = opened.append
         await ui.press("right", "ctrl+f")
         await ui.press("y", "n", "2", "enter")
         assert [path.name for path in tmp_path.iterdir()] == ["crschat-list.csv"]
@@ -147,6 +145,27 @@ async def test_the_summary_saves_opens_links_and_leads_back(sit, tmp_path, monke
         await ui.press("ctrl+f")
         await ui.press("ctrl+n")
         assert "Question 1" in ui.text
+
+
+@pytest.mark.parametrize("size", [(80, 24), (140, 40)])
+async def test_keys_shift_the_list_and_open_an_item_where_the_person_chose(
+    sit, music, opened, size
+):
+    async with playing(lambda: sit(start=music, likes=["Mila Sørensen"]), size) as ui:
+        await ui.press("ctrl+r", "f2", "f4")
+        assert [limit.measure for limit in ui.chat.state.limits] == ["fame", "year"]
+        await ui.press("ctrl+z")
+        await ui.click("#shift-older")
+        assert ui.chat.state.limits[1].high
+        await ui.click("#offer", (5, 2 if size[1] == 40 else 1))
+        second = ui.chat.next().items[1]
+        assert ui.chat.card(second).advice in ui.text and ui.chat.card(second).facts in ui.text
+        await ui.press("ctrl+e", "escape")
+        assert opened == []
+        await ui.press("ctrl+e", "down", "enter")
+        assert opened == [ui.chat.card(second).link] and "youtube.com" in opened[0]
+        await ui.press("ctrl+f", "down", "enter")
+        assert len(opened) == 2 and "youtube.com" in opened[1]
 
 
 async def test_odd_input_shows_as_text_and_a_huge_paste_is_refused(sit):

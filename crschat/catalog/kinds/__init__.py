@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -117,14 +118,33 @@ class Kind:
         return re.sub(r"[^\W\d]{2,}", cased, name).replace(" & ", " and ")
 
 
+@dataclass(frozen=True)
+class Outlets:
+    """How a kind's items are shown and taken elsewhere: the tables of the same names."""
+
+    facts: dict[str, str]
+    services: dict[str, str]
+    importer: dict[str, Any]
+
+
+def outlets(wording: Wording) -> Outlets:
+    """Those of the kind that has this wording's link, so that older domains gain them too."""
+    general = _table("general")
+    kinds = (kind for kind in map(_table, KINDS) if kind["wording"].get("link") == wording.link)
+    own = next(kinds, general)
+    return Outlets(*(general[key] | own.get(key, {}) for key in ("facts", "services", "importer")))
+
+
+@cache
+def _table(kind: str) -> dict[str, Any]:
+    return tomllib.loads((files(__name__) / f"{kind}.toml").read_text(encoding="utf-8"))
+
+
 @cache
 def load_kind(name: str) -> Kind:
     if name not in KINDS:
         raise CrschatError(f"No kind {name!r}: choose from {', '.join(KINDS)}.")
-    general, own = (
-        tomllib.loads((files(__name__) / f"{kind}.toml").read_text(encoding="utf-8"))
-        for kind in ("general", name)
-    )
+    general, own = _table("general"), _table(name)
     tables = {key: general[key] | own[key] for key in ("forms", "wording")}
     return Kind(general | own | tables)
 

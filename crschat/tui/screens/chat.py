@@ -18,6 +18,7 @@ from crschat.language.meaning import Command, Meaning
 from crschat.language.text import printable, shortened
 from crschat.recommender.policy import Reply
 from crschat.tui.screens.answers import AnswersScreen, flipped
+from crschat.tui.screens.services import tell_after_asking
 from crschat.tui.screens.summary import SummaryScreen
 from crschat.tui.themes import WIDE
 from crschat.tui.widgets.banner import Banner
@@ -35,11 +36,13 @@ _COMMANDS: dict[Command, tuple[str, str]] = {
     "finish": ("Finish", "See the summary, and save it (^f)"),
     "restart": ("Start over", "Begin a new conversation"),
 }
+_SHIFTS = {"obscure": ("Less famous", "f2"), "older": ("Older", "f3"), "newer": ("Newer", "f4")}
 _QUESTION_KEYS = {"left": "reply('no')", "down": "reply('skip')", "right": "reply('yes')"}
 _LIST_KEYS = {
     "left": "rate('dislike')",
     "right": "rate('like')",
     "ctrl+k": "rate('known')",
+    "ctrl+e": "open",
     "enter": "about('accept')",
     "up": "move(-1)",
     "down": "move(1)",
@@ -55,6 +58,7 @@ class ChatScreen(Screen[None]):
         Binding("ctrl+r", "switch", show=False),
         Binding("ctrl+l", "about('more')", show=False),
         Binding("ctrl+g", "command('others')", show=False),
+        *(Binding(key, f"shift('{way}')", show=False) for way, (_, key) in _SHIFTS.items()),
     ]
 
     def __init__(self, session: Session, opening: list[str]) -> None:
@@ -80,18 +84,25 @@ class ChatScreen(Screen[None]):
 
     def on_resize(self) -> None:
         self._make_room()
+        if self._listing:
+            self._list.show(self.session.chat)
 
     def commands(self) -> Iterator[SystemCommand]:
         for command, (label, about) in _COMMANDS.items():
             if self._applies(command):
                 yield SystemCommand(label, about, partial(self.action_command, command))
+        for way, (label, key) in _SHIFTS.items():
+            about = f"Move the list that way ({key.upper()})"
+            yield SystemCommand(label, about, partial(self.action_shift, way))
+        if self._listing:
+            yield SystemCommand("Open", "Look it up on the web (^e)", self.action_open)
         yield SystemCommand("Why?", "Explain what is on offer (^y)", self.action_why)
         yield SystemCommand("Change an answer", "Flip an earlier one (^o)", self.action_answers)
 
     @on(Entry.Said)
     def _said(self, message: Entry.Said) -> None:
         if self._turn:
-            self._exchange(shortened(message.text, 200), self.session.say(message.text))
+            self._open_or_tell(shortened(message.text, 200), self.session.say(message.text))
 
     @on(Entry.Pressed)
     async def _pressed(self, message: Entry.Pressed) -> None:
@@ -106,7 +117,7 @@ class ChatScreen(Screen[None]):
     @on(Rows.Clicked)
     def _clicked(self, message: Rows.Clicked) -> None:
         if message.rows.id == "offer":
-            message.rows.move_cursor(message.index - (message.rows.cursor or 0))
+            self._list.move(message.index - (message.rows.cursor or 0))
         elif message.rows.id == "top":
             self._why(self._panels.ranked[message.index])
         elif message.rows.id == "answers":
@@ -128,7 +139,7 @@ class ChatScreen(Screen[None]):
         self.action_command("ask" if self._listing else "show")
 
     def action_move(self, steps: int) -> None:
-        self._list.rows.move_cursor(steps)
+        self._list.move(steps)
 
     def action_rate(self, rating: Rating) -> None:
         """Rate the item under the cursor, or take the same rating back."""
@@ -144,6 +155,15 @@ class ChatScreen(Screen[None]):
             meaning = Meaning(command=command, item=item, ratings={item: "like"})
             label = "More like" if command == "more" else "I'll take"
             self._exchange(f"{label} {self._item_name(item)}", self.session.do(meaning))
+
+    def action_shift(self, way: str) -> None:
+        label, _ = _SHIFTS[way]
+        self._exchange(label, self.session.say(label))
+
+    def action_open(self) -> None:
+        if self._listing:
+            meaning = Meaning(command="open", item=self._list.item)
+            self._open_or_tell(f"Open {self._item_name(self._list.item)}", self.session.do(meaning))
 
     def action_why(self) -> None:
         self._why(self._list.item if self._listing else None)
@@ -171,6 +191,9 @@ class ChatScreen(Screen[None]):
     def _amend(self, change: Meaning | None) -> None:
         if change:
             self._exchange("Change an answer", self.session.do(change))
+
+    def _open_or_tell(self, said: str, told: str) -> None:
+        tell_after_asking(self.app, self.session, told, partial(self._exchange, said))
 
     def _exchange(self, said: str, told: str) -> None:
         turn, asked = self._turn, ""

@@ -13,7 +13,8 @@ from crschat.tui.content import plain
 KEYS = [
     ("←  ↓  →", "no, skip, yes (while the text box is empty)"),
     ("↑ ↓, then ←  →  ^k", "in a list: not for me, like, know it"),
-    ("^l  ⏎", "in a list: more like this, choose this"),
+    ("^l  ^e  ⏎", "in a list: more like it, open it, choose it"),
+    ("F2  F3  F4", "less famous, older, newer"),
     ("^r  ^g  ^f", "show me or ask me more, show others, finish"),
     ("^y  ^z  ^o", "why, undo, flip an earlier answer"),
     ("^p  ^t  ^q", "all commands, light or dark, quit"),

@@ -3,22 +3,21 @@
 from collections.abc import Iterator
 from functools import partial
 from typing import ClassVar
-from urllib.parse import urlsplit
 
 from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.containers import HorizontalGroup, Vertical
 from textual.content import Content
 from textual.screen import Screen
-from textual.style import Style
 from textual.widgets import Footer, OptionList, Static
 from textual.widgets.option_list import Option
 
 from crschat.dialogue.session import Session
 from crschat.dialogue.summary import NOTHING_LEFT, Entry, summarise
-from crschat.language.meaning import Command
+from crschat.language.meaning import Command, Meaning
 from crschat.language.text import listed, printable
 from crschat.tui.content import cell, plain
+from crschat.tui.screens.services import tell_after_asking
 from crschat.tui.widgets.banner import Banner
 from crschat.tui.widgets.rows import Chip
 
@@ -38,14 +37,16 @@ class SummaryScreen(Screen[Command]):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session, self._summary = session, summarise(session.chat)
-        self._links: list[str | None] = []
+        self._entries: list[Entry | None] = []
 
     def compose(self) -> ComposeResult:
         yield Banner(self._session)
         with Vertical(id="sheet"):
             options = OptionList(*[*self._options()] or [Option(NOTHING_LEFT, disabled=True)])
             options.border_title = plain(self._summary.title)
-            options.border_subtitle = "⏎ or a click opens the link" if any(self._links) else ""
+            options.border_subtitle = "⏎ or a click opens it" * any(
+                e.link for e in self._summary.items
+            )
             yield options
             yield Static(plain(self._recap()), id="recap")
             with HorizontalGroup():
@@ -65,22 +66,30 @@ class SummaryScreen(Screen[Command]):
             )
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        if link := self._links[event.option_index]:
-            self.app.open_url(link)
+        if entry := self._entries[event.option_index]:
+            item = self._session.chat.catalog.item_index[entry.id]
+            told = self._session.do(Meaning(command="open", item=item))
+            tell_after_asking(self.app, self._session, told, self._opened)
 
     def action_save(self, kind: str) -> None:
-        self.query_one("#recap", Static).update(plain(self._session.save(kind), "$accent"))
+        self._tell(self._session.save(kind))
 
     def action_quit(self) -> None:
         self.app.exit()
 
+    def _tell(self, text: str) -> None:
+        self.query_one("#recap", Static).update(plain(text, "$accent"))
+
+    def _opened(self, told: str) -> None:
+        self._tell(f"{told} {self._session.checkpoint()}")
+
     def _options(self) -> Iterator[Option]:
         widest = max((plain(e.name).cell_length for e in self._summary.items), default=0)
         for heading, entries in self._summary.sections().items():
-            self._links.append(None)
+            self._entries.append(None)
             yield Option(Content.styled(heading, "bold $primary"), disabled=True)
             for entry in entries:
-                self._links.append(entry.link)
+                self._entries.append(entry)
                 yield Option(_row(entry, min(widest, 40)))
 
     def _recap(self) -> str:
@@ -90,11 +99,6 @@ class SummaryScreen(Screen[Command]):
 
 
 def _row(entry: Entry, width: int) -> Content:
-    link = Content()
-    if entry.link:
-        site = (urlsplit(entry.link).hostname or "link").removeprefix("www.")
-        link = plain(f"{site} ↗", "$secondary").stylize(Style(link=printable(entry.link))) + "  "
-    about = plain(", ".join(entry.attributes), "$quiet")
-    return Content.assemble(
-        _MARKS[entry.status], cell(entry.name, width, "bold"), "  ", link, about
-    )
+    name, facts = cell(entry.name, width, "bold"), plain(printable(entry.facts), "$quiet")
+    row = Content.assemble(_MARKS[entry.status], name, "  ", facts)
+    return row + plain(f"\n    {printable(entry.advice)}", "$secondary") if entry.advice else row

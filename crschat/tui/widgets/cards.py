@@ -7,12 +7,14 @@ from textual.containers import HorizontalGroup, VerticalGroup
 from textual.content import Content
 from textual.widgets import Static
 
-from crschat.dialogue import reports, taste
+from crschat.dialogue import reports
+from crschat.dialogue.cards import Card, card
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.state import Rating
 from crschat.dialogue.turns import QuestionTurn
+from crschat.language.text import printable
 from crschat.tui.content import cell, plain
-from crschat.tui.widgets.rows import Chip, Rows
+from crschat.tui.widgets.rows import Chip, Draw, Rows
 
 _RATINGS: dict[Rating | None, tuple[str, str, str]] = {
     None: ("", "", "bold"),
@@ -20,6 +22,8 @@ _RATINGS: dict[Rating | None, tuple[str, str, str]] = {
     "known": ("✓ known", "$secondary", "$quiet"),
     "dislike": ("✗ no", "$error", "strike $quiet"),
 }
+ROOMY = 38
+"""From this height, every item has a second line. Below it, only that under the cursor has."""
 
 
 class QuestionCard(VerticalGroup):
@@ -43,20 +47,27 @@ class ListCard(VerticalGroup):
         super().__init__()
         self.rows, self._frame = Rows("offer"), VerticalGroup(id="frame")
         self._frame.border_subtitle = "↑↓ to move"
+        self._advice = Static(id="advice")
+        self._cards: list[Card] = []
         self._items: list[int] = []
 
     def compose(self) -> ComposeResult:
         with self._frame:
             yield self.rows
+            yield self._advice
             with HorizontalGroup():
                 yield Chip("←", "Not for me", "rate('dislike')", "no")
                 yield Chip("→", "Like", "rate('like')", "yes")
                 yield Chip("^k", "Know it", "rate('known')")
-                yield Chip("^l", "More like this", "about('more')")
+                yield Chip("^l", "More like it", "about('more')")
+                yield Chip("^e", "Open", "open")
                 yield Chip("⏎", "Choose", "about('accept')")
         with HorizontalGroup(id="onward"):
-            yield Chip("^r", "Ask me more", "command('ask')")
-            yield Chip("^g", "Show others", "command('others')")
+            yield Chip("^r", "Ask more", "command('ask')")
+            yield Chip("^g", "Others", "command('others')")
+            yield Chip("F2", "Less famous", "shift('obscure')")
+            yield Chip("F3", "Older", "shift('older')")
+            yield Chip("F4", "Newer", "shift('newer')")
             yield Static(classes="gap")
             yield Chip("^f", "Finish", "command('finish')", "main")
 
@@ -71,22 +82,35 @@ class ListCard(VerticalGroup):
         self.query_one("#command-ask").visible = chat.can_ask
         names = [chat.catalog.names[item] for item in self._items]
         widest = max(plain(name).cell_length for name in names)
-        rows = [
-            partial(_offer, n + 1, names[n], widest, taste.describe(chat, i), chat.state.rating(i))
-            for n, i in enumerate(self._items)
-        ]
-        self.rows.show([*rows], self.rows.cursor if before == self._items else 0)
+        self._cards = [card(chat, item) for item in self._items]
+        roomy = self.app.size.height >= ROOMY
+        rows: list[Draw] = []
+        for n, (item, own) in enumerate(zip(self._items, self._cards, strict=True)):
+            rows.append(partial(_offer, n + 1, names[n], widest, own, chat.state.rating(item)))
+            rows += [partial(_advice, own)] * roomy
+        self.rows.show(rows, self.rows.cursor if before == self._items else 0, 1 + roomy)
+        self._advice.display = not roomy
+        self.move(0)
+
+    def move(self, steps: int) -> None:
+        self.rows.move_cursor(steps)
+        advice = self._cards[self.rows.cursor or 0].advice
+        self._advice.update(plain(printable(advice), "$secondary"), layout=False)
 
 
 def _offer(
-    number: int, name: str, widest: int, about: list[str], rating: Rating | None, width: int
+    number: int, name: str, widest: int, own: Card, rating: Rating | None, width: int
 ) -> Content:
     mark, colour, look = _RATINGS[rating]
-    room = min(widest, width * 3 // 5)
+    room, mark = min(widest, width // 2), f" {mark:<8}" if mark else " "
     return Content.assemble(
         (f"{number:>2} ", "$quiet"),
         cell(name, room, look),
         "  ",
-        cell(", ".join(about), width - room - 14, "$quiet"),
-        (f" {mark:<8}", colour),
+        cell(own.facts, width - room - 5 - len(mark), "$quiet"),
+        (mark, colour),
     )
+
+
+def _advice(own: Card, width: int) -> Content:
+    return Content.assemble("     ", cell(own.advice, width - 5, "$secondary"))

@@ -48,4 +48,4 @@ class Entry(Input):
 
 
 _ALWAYS = ("up", "down", "tab", "pageup", "pagedown")
-_WHEN_EMPTY = ("enter", "left", "right", "ctrl+k")
+_WHEN_EMPTY = ("enter", "left", "right", "ctrl+k", "ctrl+e")

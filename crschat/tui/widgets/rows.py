@@ -31,16 +31,18 @@ class Rows(Widget):
         self.cursor: int | None = None
         self._rows: list[Draw] = []
         self._empty = empty
+        self._lines = 1
 
-    def show(self, rows: list[Draw], cursor: int | None = None) -> None:
-        resized = len(rows) != len(self._rows)
+    def show(self, rows: list[Draw], cursor: int | None = None, lines: int = 1) -> None:
+        """The cursor and a click take so many `lines` as one row."""
+        resized, self._lines = len(rows) != len(self._rows), lines
         self._rows, self.cursor = rows, cursor if rows else None
         self.refresh(layout=resized)
 
     def move_cursor(self, steps: int) -> None:
         if self._rows:
             start = self.cursor if self.cursor is not None else -(steps > 0)
-            self.cursor = (start + steps) % len(self._rows)
+            self.cursor = (start + steps) % (len(self._rows) // self._lines)
             self.refresh()
 
     def render(self) -> Content:
@@ -51,7 +53,7 @@ class Rows(Widget):
             return Content("\n").join(row(width) for row in self._rows)
         return Content("\n").join(
             Content.assemble(("▌", "$primary"), row(width - 1)).stylize_before("on $panel")
-            if index == self.cursor
+            if index // self._lines == self.cursor
             else Content.assemble(" ", row(width - 1))
             for index, row in enumerate(self._rows)
         )
@@ -62,7 +64,7 @@ class Rows(Widget):
     def on_click(self, event: events.Click) -> None:
         place = event.get_content_offset(self)
         if place is not None and place.y < len(self._rows):
-            self.post_message(self.Clicked(self, place.y))
+            self.post_message(self.Clicked(self, place.y // self._lines))
 
 
 class Chip(Button, can_focus=False):

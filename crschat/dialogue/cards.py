@@ -1,0 +1,134 @@
+"""What is shown of an item besides its name: facts, a reason, where to begin, and a link.
+
+A reason states only what holds of the item. `explaining` reruns the policy for the full story.
+"""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import quote
+
+import numpy as np
+
+from crschat.catalog import facts
+from crschat.catalog.catalog import Catalog
+from crschat.catalog.kinds import outlets
+from crschat.catalog.purposes import SUITS
+from crschat.dialogue import taste
+from crschat.dialogue.conversation import Conversation
+from crschat.dialogue.planning import known_purpose
+from crschat.language.names import YEAR
+from crschat.language.text import fold, listed, shortened
+
+CLOSE = 0.5
+"""The cosine from which an item is said to be close to a liked one."""
+NEIGHBOURS = 50
+"""It is said to go with a liked item if it is among so many that share the most fans with it."""
+_UNSHOWN = (facts.FAME, facts.LINK, facts.SAME_AS, facts.ALSO_CALLED, facts.START)
+_LAST_ASIDES = re.compile(r"(?<=\S)(?: \([^()]*\))+$")
+_LAST_ARTICLE = re.compile(r"^(.*), (?:(The|An?|L[ae]s?|Los|Il|El|Der|Die|Das)|(L'))$")
+
+
+@dataclass(frozen=True)
+class Card:
+    facts: str
+    """One line: "hip-hop, rap · Canada · known since 2006"."""
+    reason: str
+    """It may be empty for an item that the person has liked."""
+    start_with: str | None
+    link: str | None
+
+    @property
+    def advice(self) -> str:
+        start = f"Start with “{self.start_with}”." if self.start_with else ""
+        return f"{self.reason} {start}".strip()
+
+
+def card(chat: Conversation, item: int) -> Card:
+    start = chat.catalog.facts.of(item).get(facts.START)
+    where = link(chat.catalog, item, chat.service)
+    return Card(_facts(chat, item), _reason(chat, item), str(start) if start else None, where)
+
+
+def title(name: str) -> str:
+    """A dated work as other services call it: "Matrix, The (1999)" is "The Matrix"."""
+    if not YEAR.search(name):
+        return name
+    bare = _LAST_ASIDES.sub("", name.strip())
+    moved = _LAST_ARTICLE.match(bare)
+    return (moved[3] or f"{moved[2]} ") + moved[1] if moved else bare
+
+
+def written(catalog: Catalog, item: int) -> dict[str, str]:
+    """An item's facts as text, with its title and the year that its name may carry."""
+    name, known = catalog.names[item], catalog.facts.of(item)
+    texts = {fact: v if isinstance(v, str) else f"{v:.12g}" for fact, v in known.items()}
+    dated = YEAR.search(name)
+    return texts | ({facts.YEAR: dated[1]} if dated else {}) | {"title": title(name)}
+
+
+def link(catalog: Catalog, item: int, service: str | None = None) -> str | None:
+    """The item's own page, or else a search on the service, or else the domain's search."""
+    known = written(catalog, item)
+    if (own := catalog.link(item)) and own == known.get(facts.LINK):
+        return own
+    search = outlets(catalog.wording).services.get(service or "", catalog.wording.link)
+    year = known[facts.YEAR] if YEAR.search(catalog.names[item]) else ""
+    exact = f"{known['title']} {known.get(facts.START, year)}".strip()
+    for blank, text in (("{}", known["title"]), ("{exact}", exact)):
+        search = search and search.replace(blank, quote(text, safe="", errors="replace"))
+    return search
+
+
+def _facts(chat: Conversation, item: int) -> str:
+    catalog, phrases = chat.catalog, outlets(chat.catalog.wording).facts
+    known = written(catalog, item)
+    for fact in (*_UNSHOWN, "title", *[facts.YEAR] * bool(YEAR.search(catalog.names[item]))):
+        known.pop(fact, None)
+    parts = [phrase.replace("{}", known[fact]) for fact, phrase in phrases.items() if fact in known]
+    parts += [f"{fact} {shortened(text)}" for fact, text in known.items() if fact not in phrases]
+    said = f" {fold(' '.join(parts))} "
+    tags = [tag for tag in taste.describe(chat, item, 8) if f" {fold(tag)} " not in said]
+    return " · ".join(filter(None, [", ".join(tags[:3]), *parts]))
+
+
+def _reason(chat: Conversation, item: int) -> str:
+    catalog, evidence = chat.catalog, chat.state.evidence
+    parts = []
+    purpose = known_purpose(evidence, catalog)
+    if purpose and chat.words.fit_to(purpose)[item] > SUITS:
+        parts.append(f"suits {purpose}")
+    own = catalog.attributes_of(item)
+    wished = [a for a in evidence.replied("yes") if a in own and catalog.askable[a]]
+    if wished:
+        parts.append(f"you asked for {listed(catalog.attributes[a] for a in wished[-2:])}")
+    parts += filter(None, [_kinship(chat, item)])
+    if chat.words.lesser_known[item]:
+        parts.append("a lesser-known find")
+    elif not parts and item not in evidence.likes:
+        popular = chat.find.names.rank[item] < len(catalog.ids) / 10
+        parts.append("a popular choice" if popular else "the next best match")
+    sentence = "; ".join(parts)
+    return sentence and f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def _kinship(chat: Conversation, item: int) -> str | None:
+    """To the nearest liked item: in the policy's space, or by attributes if it has none."""
+    evidence, catalog = chat.state.evidence, chat.catalog
+    liked = [like for like in (*evidence.likes, *evidence.history) if like != item]
+    if not liked:
+        return None
+    space = chat.policy.weights.get("items")
+    placed = space is not None and space.ndim == 2 and len(space) == len(catalog.ids)
+    rows = [item, *liked]
+    vectors = space[rows] if space is not None and placed else catalog.has[rows].toarray()
+    cosines = taste.cosines(vectors[1:].astype(np.float32), vectors[0].astype(np.float32))
+    if cosines.max() >= CLOSE:
+        return f"close to {title(catalog.names[liked[cosines.argmax()]])}"
+    if "neighbours" in (weights := chat.policy.weights) and "closeness" in weights:
+        near, closeness = (
+            weights[name][liked, :NEIGHBOURS] for name in ("neighbours", "closeness")
+        )
+        places, likes = np.nonzero(((near == item) & (closeness > 0)).T)
+        if len(places):
+            return f"goes with {title(catalog.names[liked[likes[0]]])}"
+    return None
