@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from functools import cache
 
 from crschat.catalog.catalog import Catalog, Dataset
-from crschat.catalog.facts import LINK
 from crschat.catalog.folksonomy import described_items
 from crschat.catalog.kinds import Kind, load_kind
+from crschat.catalog.measures import add_bands
 from crschat.catalog.overrides import Overrides
 from crschat.catalog.raw import RawData, ones_by_row
 from crschat.catalog.spelling import merge_spellings, spelling_key
@@ -18,6 +18,7 @@ from crschat.errors import CrschatError
 def clean(raw: RawData, overrides: Overrides | None = None) -> Dataset:
     """Merge spellings and set aside what should not be asked, noting it all in `raw.report`."""
     overrides, kind, report = overrides or Overrides(), load_kind(raw.kind), raw.report
+    add_bands(raw.items, report)
     uses = Counter(name for names in raw.items.attributes for name in dict.fromkeys(names))
     uses.update(tag for _, _, tag in raw.taggings)
     report.add("Overrides that match no attribute", overrides.unused(uses))
@@ -64,14 +65,23 @@ def clean(raw: RawData, overrides: Overrides | None = None) -> Dataset:
     aliases |= {word: name for word, name in typed.items() if spelling_key(word) not in taken}
     has = ones_by_row([list(holders[name]) for name in attributes], len(raw.items.ids)).T.tocsr()
     wording = kind.wording([name for name in attributes if name not in unspoken])
-    phrases = {spelling_key(names.get(n, n)): p for n, p in overrides.spelled("phrase").items()}
+    given = {n: p for n, p in raw.items.phrases.items() if n in names} | overrides.spelled("phrase")
+    phrases = {spelling_key(names.get(n, n)): phrase for n, phrase in given.items()}
     wording.phrases.update({n: phrases[k] for n in attributes if (k := spelling_key(n)) in phrases})
     catalog = Catalog(
-        raw.items.ids, raw.items.names, attributes, has, frozenset(unspoken), aliases, wording
+        raw.items.ids,
+        raw.items.names,
+        attributes,
+        has,
+        frozenset(unspoken),
+        aliases,
+        wording,
+        facts=raw.items.facts,
     )
-    if raw.items.links:
-        catalog.facts.texts[LINK] = raw.items.links
-    return Dataset(catalog, raw.users, raw.likes, raw.official_split, rated_low=raw.rated_low)
+    index = catalog.item_index
+    named = [[index[other] for other in others] for others in raw.items.kin]
+    kin = ones_by_row(named, len(index)) if any(named) else None
+    return Dataset(catalog, raw.users, raw.likes, raw.official_split, kin, raw.rated_low)
 
 
 def _merged_names(

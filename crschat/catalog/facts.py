@@ -8,6 +8,7 @@ import numpy as np
 
 LINK = "link"
 YEAR = "year"
+PRICE = "price"
 FAME = "fame"
 """Any number that grows in step with how popular an item is today: listeners, sales, votes."""
 SAME_AS = "same as"

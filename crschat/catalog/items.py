@@ -4,24 +4,22 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from crschat.catalog import roles, shops, tagging
-from crschat.catalog.cells import is_missing, label_of, list_of, split, text_of
+from crschat.catalog import measures, roles, shops, tagging
+from crschat.catalog.cells import label_of, list_of
+from crschat.catalog.columns import are_ticks, attributes_in, meant, separator_of
+from crschat.catalog.facts import LINK
 from crschat.catalog.ids import Sheet, choose_ids, find_own_columns, with_makers
-from crschat.catalog.ratings import NO, YES
 from crschat.catalog.raw import Items
+from crschat.catalog.references import ItemFinder
 from crschat.catalog.report import Report
-from crschat.catalog.tables import Column, Columns, Headerless, name_key, open_table
+from crschat.catalog.tables import Column, Columns, Headerless, name_key, open_table, words_of
 from crschat.errors import CrschatError
 from crschat.progress import Progress, silent
 
 COLUMNS = {"item": roles.ITEM_ID, "name": roles.NAME, "attributes": roles.ATTRIBUTES}
 
 _MOST_OTHER_COLUMNS = 500
-_SEPARATORS = ("|", ";", ",", "\n")
-_TICKED = YES | {"1", "1.0"}
-_TICKS = (_TICKED | NO | {"0", "0.0"}) - {"positive", "negative", "love", "up", "down"}
 
 
 @dataclass(frozen=True)
@@ -37,6 +35,8 @@ class Reading:
     link: str | None = None
     link_column: str | None = None
     keep_unavailable: bool = False
+    bands: bool = False
+    """Whether prices, years and lengths become attributes without being asked for."""
 
 
 def read_items(
@@ -51,8 +51,12 @@ def read_items(
     sheet = _read_sheet(path, columns, how, progress)
     table, keys = sheet.table, sheet.table.mapping["item"]
     attributes: list[list[str]] = [[] for _ in sheet.lines]
-    for column in table.mapping.get("attributes", ()):
-        found = _attributes_in(column, sheet.cells[column], how.separator, report)
+    phrases: dict[str, str] = {}
+    numeric = [name for name in table.mapping.get("attributes", ()) if _is_measure(sheet, name)]
+    for column in (name for name in table.mapping.get("attributes", ()) if name not in numeric):
+        found = attributes_in(column, sheet.cells[column], how.separator, report)
+        if not (how.published or are_ticks(sheet.cells[column])):
+            found = meant(column, found, phrases)
         for own, more in zip(attributes, found, strict=True):
             own += more
 
@@ -70,9 +74,10 @@ def read_items(
 
     gone = {} if how.keep_unavailable else shops.unavailable(sheet, ids, products)
     items = _merged(ids, names, attributes, gone, report, how.published)
-    items.file, items.id_column = path, column
+    items.file, items.id_column, items.phrases = path, column, phrases
     items.keys = {key: (sheet[key], ids) for key in keys}
     _complete(items, sheet, ids, names, how, report, progress)
+    measures.add_numbers(items, sheet, ids, numeric, how.bands, report)
 
     table.mapping["item"] = [column]
     for line in (line for line, item_id in zip(sheet.lines, ids, strict=True) if not item_id):
@@ -82,6 +87,14 @@ def read_items(
         cure = "add a row for each under the column names"
         raise CrschatError(f"{path} has no items: {'pass --keep-unavailable' if gone else cure}.")
     return items
+
+
+def _is_measure(sheet: Sheet, column: str) -> bool:
+    """Numbers in a column of genres or categories are their ids."""
+    if roles.ATTRIBUTES.among([column]) or name_key(column).endswith(("code", "type")):
+        return False
+    is_id = words_of(column).endswith((" id", " ids"))
+    return not (is_id or are_ticks(sheet.cells[column])) and measures.is_numeric(sheet[column])
 
 
 def _read_sheet(path: Path, columns: Columns, how: Reading, progress: Progress) -> Sheet:
@@ -99,6 +112,8 @@ def _read_sheet(path: Path, columns: Columns, how: Reading, progress: Progress) 
         if not how.published or how.link or how.link_column:
             rest = tuple(name for name in table.header if name and not table.is_used(name))
             table.choose("rest", Column(rest[:_MOST_OTHER_COLUMNS], every=True))
+        else:
+            table.choose("rest", roles.PRICE)
         sheet = Sheet(table)
     table.mapping.pop("rest", None)
     return sheet
@@ -121,7 +136,7 @@ def _complete(
 
     own = {"": names, "name": names, "id": ids}
     if links := shops.links(sheet, how.link, how.link_column, own):
-        items.links = per_item(links)
+        items.facts.texts[LINK] = per_item(links)
     for column in sheet.find(roles.MAKER):
         if len(set(items.names)) < len(items.names):
             told = with_makers(items.names, per_item(sheet[column]))
@@ -132,6 +147,10 @@ def _complete(
             items.names = told
     shared = (f"{name} ×{count}" for name, count in Counter(items.names).items() if count > 1)
     report.add("Names shared by several items, which stay apart", shared)
+    for column in sheet.find(roles.SIMILAR)[:1]:
+        cells = [c if isinstance(c, str) else "|".join(list_of(c)) for c in sheet.cells[column]]
+        sheet.use("similar", column)
+        items.kin = _kin(items, per_item(cells), report)
     if how.tags:
         others = {name: (sheet[name], ids) for name in sheet.cells if name_key(name).endswith("id")}
         tagging.add_tags(replace(items, keys=items.keys | others), how.tags, report, progress)
@@ -139,28 +158,20 @@ def _complete(
         tagging.add_described(items, per_item(sheet.use("description", column)), report)
 
 
-def _attributes_in(
-    column: str, cells: Sequence[Any], separator: str | None, report: Report
-) -> list[list[str]]:
-    if all(_is_tick(cell) for cell in cells):
-        return [[column] if text_of(cell).lower() in _TICKED else [] for cell in cells]
-    if separator is None:
-        separator = _separator_of(cells)
-        if separator != "|":
-            report.note(f"Split {column} at {separator!r} (change with --attribute-separator)")
-    return [list_of(cell, separator) for cell in cells]
+def _kin(items: Items, cells: list[str], report: Report) -> list[list[str]]:
+    """For each item, the ids of those that its cell names."""
+    finder, index, separator = ItemFinder(items), items.index(), separator_of(cells)
 
+    def find(name: str) -> list[str]:
+        at = index[name] if name in index else finder.by_name(name)
+        return [items.ids[at]] if at >= 0 else []
 
-def _is_tick(cell: Any) -> bool:
-    return (text := text_of(cell).lower()) in _TICKS or is_missing(text)
-
-
-def _separator_of(cells: Sequence[Any]) -> str:
-    """The most deliberate separator in common use: "Beer, Wine|Bars" splits at the bar."""
-    texts = [c.strip() for c in cells if isinstance(c, str) and not c.startswith(("['", '["'))]
-    sample = texts[:: 1 + len(texts) // 20_000]
-    uses = {mark: sum(len(split(text, mark)) > 1 for text in sample) for mark in _SEPARATORS}
-    return next((s for s in _SEPARATORS if uses[s] > 0.1 * max(uses.values())), "|")
+    kin = []
+    for own, cell in zip(items.ids, cells, strict=True):
+        named = {name: find(name) for name in ([cell] if find(cell) else list_of(cell, separator))}
+        report.add("Similar items that are unknown or unclear", (n for n in named if not named[n]))
+        kin.append([other for found in named.values() for other in found if other != own])
+    return kin
 
 
 def _merged(
@@ -191,13 +202,12 @@ def _merged(
         if item_id in gone:
             why = f"Items left out, as they are {gone[item_id]} (see --keep-unavailable)"
             report.add(why, [name or item_id])
+            items.left_out.append(item_id)
         elif any_named and not name and (published or not found):
             report.add("Items dropped, as they have no name", [item_id])
         else:
             report.add(
                 "Items shown by id, as they have no name", [item_id] * (any_named and not name)
             )
-            is_path = not published and any(" > " in label for label in found)
-            labels = [part for label in found for part in label.split(" > ")] if is_path else found
-            items.add(item_id, name or item_id, labels)
+            items.add(item_id, name or item_id, found)
     return items

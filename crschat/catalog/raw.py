@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
+from crschat.catalog.facts import Facts
 from crschat.catalog.report import Report
 
 
@@ -21,8 +22,16 @@ class Items:
     keys: dict[str, tuple[list[str], list[str]]] = field(default_factory=dict)
     """Every column that another file may refer to: its cells, and the id in each of their rows."""
     file: Path | None = None
-    links: list[str] = field(default_factory=list)
-    """One for each item, or none at all."""
+    facts: Facts = field(default_factory=Facts)
+    banded: set[str] = field(default_factory=set)
+    """The numbers among the facts that are to become attributes too."""
+    currency: str = ""
+    phrases: dict[str, str] = field(default_factory=dict)
+    """How to ask about attributes whose column tells more than their name."""
+    kin: list[list[str]] = field(default_factory=list)
+    """The ids that each item is said to be like, or nothing at all."""
+    left_out: list[str] = field(default_factory=list)
+    """The ids of what is hidden or sold out."""
 
     def add(self, item_id: str, name: str, attributes: list[str]) -> None:
         self.ids.append(item_id)

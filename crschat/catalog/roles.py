@@ -96,3 +96,29 @@ BACKORDERS = Column(
     _names("backorders backorders_allowed inventory_policy variant_inventory_policy")
 )
 STOCK_KEEPER = Column(_names("inventory_tracker variant_inventory_tracker"))
+
+# Numbers. Where a row has several, the first counts.
+PRICE = Column(
+    _names("""sale_price price variant_price regular_price unit_price retail_price list_price
+        price_usd price_eur price_gbp preis prix precio prezzo""")
+)
+YEAR = Column(
+    _names("""year release_year vintage original_publication_year publication_year year_published
+        year_of_publication release_date publication_date jahr annee""")
+)
+RUNTIME = Column(
+    _names("""runtime runtime_minutes running_time minutes duration_minutes duration_min
+        length_minutes playing_time play_time""")
+)
+PAGES = Column(_names("pages num_pages number_of_pages page_count"))
+FAME = Column(_names("fame listeners units_sold total_sales"))
+"""Not `popularity`, which is as often a rank."""
+SIMILAR = Column(_names("similar similar_to similar_items similar_artists similar_products"))
+
+# Columns whose values take a preposition.
+MADE_BY = Column(
+    _names("""author authors book_author writer artist composer director directors designer
+        developer publisher studio brand vendor maker manufacturer producer winery brewery""")
+)
+COMES_FROM = Column(_names("country countries origin country_of_origin region province"))
+FEATURES = Column(_names("cast actor actors starring ingredient ingredients"))

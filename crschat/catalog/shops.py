@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from crschat.catalog import roles
 from crschat.catalog.cells import is_missing, list_of, number_of
+from crschat.catalog.columns import meant
 from crschat.catalog.facts import is_link
 from crschat.catalog.ids import Sheet
 from crschat.catalog.ratings import NO, YES
@@ -40,7 +41,8 @@ def kinds_and_options(sheet: Sheet, ids: list[str]) -> Iterator[tuple[int, list[
     """Rows' further attributes: the kind of product, and options such as its colours."""
     for column in sheet.find(roles.KIND):
         if not _KINDS_OF_ROW & {cell.lower().partition(",")[0] for cell in sheet[column]}:
-            yield from enumerate(list_of(cell) for cell in sheet.use("attributes", column))
+            kinds = [list_of(cell) for cell in sheet.use("attributes", column)]
+            yield from enumerate(meant(column, kinds, {}))
     for column in list(sheet.cells):
         option = _OPTION.fullmatch(name_key(column))
         for title in sheet.find(Column((f"{option[1]}name",))) if option else ():

@@ -64,6 +64,12 @@ def name_key(name: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", plain.casefold())))
 
 
+def words_of(name: str) -> str:
+    """A column's name as it is said: "minPlayers" and "Min_Players (n)" are "min players"."""
+    plain = _ANNOTATION.sub("", text_of(name)[:200])
+    return " ".join(re.sub(r"(?<=[a-z]{2})(?=[A-Z])|[_.]", " ", plain).lower().split())
+
+
 class MissingColumn(CrschatError):
     def __init__(self, message: str, role: str | None = None) -> None:
         super().__init__(message)

@@ -64,3 +64,11 @@ def test_a_known_user_is_never_offered_what_they_rated_low(shop):
     chat.prefer("Sports Bras")
     chat.limit("fame", high=80)
     assert "s1" not in {item.id for item in chat.top(100)}
+
+
+@pytest.mark.parametrize(("said", "most"), [("under $30", 30), ("something cheap", 35)])
+def test_a_price_is_a_limit(shop, said, most):
+    chat, prices = shop.start(), shop.catalog.facts.numbers["price"]
+    chat.say(said)
+    assert [limit.measure for limit in chat.state.limits] == ["price"]
+    assert max(prices[shop.catalog.item_index[item.id]] for item in chat.top(100)) <= most

@@ -46,6 +46,7 @@ class Options:
         separator: str | None = None,
         layout: Headerless | None = None,
         published: bool = False,
+        bands: bool = False,
     ) -> Items:
         item = usual["item"]
         if self.item_column:  # both files mostly call the id the same
@@ -69,6 +70,7 @@ class Options:
             self.link,
             self.link_column,
             self.keep_unavailable,
+            bands,
         )
         return items.read_items(path, report, progress, columns, how)
 

@@ -46,7 +46,7 @@ def read_files(
     items_file: Path, interactions: Path | None, options: Options, progress: Progress
 ) -> RawData:
     report = Report()
-    items = options.read_items(items_file, report, progress)
+    items = options.read_items(items_file, report, progress, bands=True)
     users, likes, low = options.read_likes(
         [interactions] if interactions else [], items, report, progress
     )

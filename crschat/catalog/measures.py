@@ -1,0 +1,162 @@
+"""Columns of numbers: facts that a person can set a limit on, and bands to ask about."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from crschat.catalog import roles
+from crschat.catalog.cells import is_missing
+from crschat.catalog.facts import FAME, PRICE, YEAR
+from crschat.catalog.ids import Sheet
+from crschat.catalog.raw import Items
+from crschat.catalog.report import Report
+from crschat.catalog.tables import words_of
+
+FEWEST_TO_BAND = 12
+"""A column that was not asked for gets bands only if this many items have a value."""
+RUNTIME, PAGES = "runtime", "pages"
+
+_KNOWN = {
+    PRICE: roles.PRICE, YEAR: roles.YEAR, RUNTIME: roles.RUNTIME, PAGES: roles.PAGES,
+    FAME: roles.FAME,
+}  # fmt: skip
+_BANDS = {
+    YEAR: ("earlier years", "middle years", "recent years"),
+    RUNTIME: ("short runtime", "medium runtime", "long runtime"),
+    PAGES: ("short read", "medium read", "long read"),
+}
+_CURRENCY = re.compile("[$£€¥₹]")
+_DIGITS = r"[-+−]?(?:\d{1,3}(?:[ '’]\d{3})+|\d{1,15}|(?=\.\d))(?:[.,]\d{1,17}){0,5}"
+_UNIT = r"[$£€¥₹%]|(?:US|CA?|AU?)\$|[A-Z]{3}|kr\.?|zł|min(?:ute)?s?\.?|pages|pp\.?"
+_AMOUNT = rf"(?:(?:{_UNIT}) ?)?({_DIGITS})(?: ?(?:{_UNIT}))?"
+_CELL = re.compile(rf"(?:[Ff]rom )?{_AMOUNT}(?: [-–] {_AMOUNT})?")
+_HOURS = re.compile(r"(\d{1,3}) ?h(?:ours?|rs?)?(?: ?(\d\d?) ?(?:m|mins?|minutes)?)?")
+_DATE = re.compile(r"(?<!\d)[12]\d{3}(?!\d)")
+
+
+def numbers_in(cells: Sequence[str]) -> np.ndarray:
+    """Such as "$1,299.00" or "3,25", and of a range its start. NaN for anything else."""
+    written = {cell: found[1] for cell in {*cells} if (found := _CELL.fullmatch(cell))}
+    # "1,299" could be either, so the column's other cells say which mark is the decimal one.
+    commas = sum(bool(re.search(r",(?:\d\d?|\d{4,})$|^0,|\..*,", n)) for n in written.values())
+    points = sum(bool(re.search(r"\.(?:\d\d?|\d{4,})$|^0\.|,.*\.", n)) for n in written.values())
+    values = {}
+    for cell, number in written.items():
+        decimal = "," if commas > points else "."
+        if last := re.search(r"([.,])(?:\d\d?|\d{4,})$", number):
+            decimal = last[1]
+        if number.count(decimal) < 2:
+            plain = re.sub(rf"[^-\d{decimal}]", "", number.replace("−", "-"))
+            values[cell] = float(plain.replace(",", "."))
+    return np.array([values.get(cell, np.nan) for cell in cells])
+
+
+def is_numeric(cells: Sequence[str]) -> bool:
+    """Allowing for an odd "unknown", but not for codes, which begin with zeros."""
+    given = [cell for cell in cells if not is_missing(cell)]
+    is_code = any(re.match(r"0\d", cell) for cell in given)
+    return bool(given) and not is_code and np.isfinite(numbers_in(given)).mean() >= 0.9
+
+
+def add_numbers(
+    items: Items, sheet: Sheet, ids: list[str], asked: list[str], band_all: bool, report: Report
+) -> None:
+    """Read the usual measures, and the columns `asked` for. A product has its variants' least."""
+    columns = {name: sheet.find(role) for name, role in _KNOWN.items()}
+    known = {column for found in columns.values() for column in found}
+    columns |= {words_of(column): [column] for column in asked if column not in known}
+    index = items.index()
+    positions = np.array([index.get(item_id, -1) for item_id in ids], np.intp)
+    for name, found in columns.items():
+        by_row = np.full(len(ids), np.nan)
+        for column in found:
+            values = _values(name, sheet[column])
+            if (fills := np.isnan(by_row) & ~np.isnan(values)).any() or column in asked:
+                by_row[fills] = values[fills]
+                cells = sheet.use(name, column)
+                odd = (cells[row] for row in np.flatnonzero(np.isnan(values)))
+                unread = (c for c in dict.fromkeys(odd) if not is_missing(c) and c != "0")
+                report.add(f"Cells of {column} that give no {name}", (c[:60] for c in unread))
+                if name == PRICE and len(signs := {*_CURRENCY.findall(column + "".join(cells))}):
+                    items.currency = signs.pop() if len(signs) == 1 else ""
+        least = np.full(len(items.ids) + 1, np.nan)
+        np.fmin.at(least, positions, by_row)
+        if count := np.isfinite(least[:-1]).sum():
+            items.facts.numbers[name] = least[:-1]
+            if {*found} & {*asked} or (band_all and count >= FEWEST_TO_BAND and name != FAME):
+                items.banded.add(name)
+
+
+def _values(name: str, cells: list[str]) -> np.ndarray:
+    if name == YEAR:
+        return np.array([float(year[0]) if (year := _DATE.search(c)) else np.nan for c in cells])
+    values = numbers_in(cells)
+    for row in np.flatnonzero(np.isnan(values)):
+        if name == PRICE and cells[row].lower() in ("free", "free to play"):
+            values[row] = 0
+        elif name == RUNTIME and (hours := _HOURS.fullmatch(cells[row])):
+            values[row] = 60 * int(hours[1]) + int(hours[2] or 0)
+    if name in _KNOWN:  # exports write a length that nobody knows as 0
+        values[values <= 0 if name in (RUNTIME, PAGES) else values < 0] = np.nan
+    if name == FAME and (values > 0).any():  # nothing is so obscure that it is never offered
+        values[values == 0] = values[values > 0].min() / 2
+    return values
+
+
+def band_names(name: str) -> tuple[str, ...]:
+    """They stay the same when the numbers move, as profiles and banks refer to them."""
+    return _BANDS.get(name) or tuple(f"{degree} {name}" for degree in ("low", "medium", "high"))
+
+
+def add_bands(items: Items, report: Report) -> None:
+    """Give each item the third of each banded measure that it lies in, or else its decade."""
+    for name in sorted(items.banded):
+        values = items.facts.numbers[name]
+        held = np.flatnonzero(~np.isnan(values))
+        if name == YEAR and len(decades := {*(values[held] // 10)}) > 3:
+            report.note(f"Years became attributes, in {len(decades)} decades")
+            for item in held.tolist():
+                items.attributes[item].append(f"{values[item] // 10:.0f}0s")
+            continue
+        if not (cuts := _cuts(values[held])):
+            continue
+        names = band_names(name)[:: 3 - len(cuts)]
+        for item, third in zip(held, np.searchsorted(cuts, values[held]), strict=True):
+            items.attributes[item].append(names[third])
+        ends = [_written(name, cut, items.currency) for cut in cuts]
+        ranges = [f"up to {ends[0]}", *[f"between {ends[0]} and {ends[-1]}"][: len(cuts) - 1]]
+        for band, span in zip(names, [*ranges, f"above {ends[-1]}"], strict=True):
+            items.phrases[band] = _phrase(name, band, span)
+            report.add("Bands of numbers", [f"{band}: {span}"])
+
+
+def _cuts(values: np.ndarray) -> list[float]:
+    """The tops of the lower bands. They are round numbers, where that leaves no band empty."""
+    if len(distinct := np.unique(values)) < 2:
+        return []
+    exact = np.quantile(values, [1 / 3, 2 / 3], method="lower").clip(max=distinct[-2])
+    sizes = np.bincount(np.searchsorted(np.unique(exact), values))
+    for digits in (1, 2, 3):
+        cuts = sorted({float(f"{cut:.{digits}g}") for cut in exact})
+        got = np.bincount(np.searchsorted(cuts, values))
+        if len(got) == len(sizes) and (abs(got - sizes) <= sizes / 4).all():
+            return cuts
+    return sorted({*exact.tolist()})
+
+
+def _written(name: str, value: float, currency: str) -> str:
+    if name == PRICE:
+        return f"{currency}{value:,.2f}".removesuffix(".00")
+    unit = {RUNTIME: " minutes", PAGES: " pages"}.get(name, "")
+    return f"{value:.0f}" if name == YEAR else f"{value:,.10g}{unit}"
+
+
+def _phrase(name: str, band: str, span: str) -> str:
+    if name == PRICE:
+        return f"something priced {span}"
+    if name == YEAR:
+        return "something from " + re.sub("^up to (.*)", r"\1 or earlier", span).replace(
+            "above", "after"
+        )
+    return f"{'a ' * (name in _BANDS)}{band} ({span})"
