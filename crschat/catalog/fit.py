@@ -33,7 +33,7 @@ FIT = {
 """The sources, with the weights that they have where no review names an item."""
 WRONG = 5.0
 """What an item's own fit of -2 takes off besides."""
-SHRINKAGE = 50.0
+SHRINKAGE = 20.0
 """Likewise, how many reviews the weaker sources are worth."""
 STEADINESS = 4.0
 """How firmly the weights are held to those defaults, in units of log-likelihood."""
