@@ -52,15 +52,26 @@ class Domain:
             if len(names) != len(ids) or not {*aliases.values()} <= {*attributes}:
                 raise ValueError
             facts = Facts.from_json(stored["facts"], len(ids)) if "facts" in stored else Facts()
-        self._catalog = Catalog(
-            ids, names, attributes, has, unspoken, aliases, wording, facts=facts
+            gone = {*_texts(stored.get("withdrawn", []))}
+            withdrawn = tuple(at for at, item in enumerate(ids) if item in gone) if gone else ()
+        self.bare_catalog = Catalog(
+            ids,
+            names,
+            attributes,
+            has,
+            unspoken,
+            aliases,
+            wording,
+            facts=facts,
+            withdrawn=withdrawn,
         )
+        """Without its purposes, which rest on the bank."""
         self._policies: dict[str, Policy] = {}
 
     @cached_property
     def catalog(self) -> Catalog:
         purposes = self._stored_purposes() or self.estimate_purposes(self.bank)
-        return replace(self._catalog, purposes=purposes.without(self.banned))
+        return replace(self.bare_catalog, purposes=purposes.without(self.banned))
 
     @property
     def banned(self) -> set[str]:
@@ -134,7 +145,7 @@ class Domain:
     @cached_property
     def bank(self) -> list[Question]:
         path = bank_to_read(self.folder)
-        return list(respelled(read_bank(path), self._catalog)) if path else []
+        return list(respelled(read_bank(path), self.bare_catalog)) if path else []
 
     @cached_property
     def words(self) -> Phrasebook:
@@ -188,7 +199,7 @@ class Domain:
 
     @cached_property
     def space(self) -> Space:
-        return space_of(self._load_policy(DEFAULT_POLICY, self._catalog))
+        return space_of(self._load_policy(DEFAULT_POLICY, self.bare_catalog))
 
     def estimate_purposes(self, questions: Sequence[Question]) -> Purposes:
         """The purposes that the domain would have with this bank."""
@@ -197,7 +208,7 @@ class Domain:
             return Purposes()
         aliases = {alias: q.usage for q in questions if q.reviewed for alias in q.aliases}
         reviews = {usage: said for usage, said in reviews.items() if usage not in labels.aliases}
-        return estimate(self._catalog, self.space, labels, reviews, aliases)
+        return estimate(self.bare_catalog, self.space, labels, reviews, aliases)
 
     def store_purposes(self, folder: Path | None = None) -> None:
         """Keep the estimate beside the bank, so that a chat need not wait for it."""
@@ -216,7 +227,7 @@ class Domain:
             # It is only a cache: one that is missing or damaged is estimated again.
             with suppress(OSError, CrschatError, SafetensorError, *MALFORMED):
                 purposes = Purposes.from_bytes(read_bytes(folder / name, storage.MAX_PART_BYTES))
-                if purposes.fit.shape == (len(purposes.names), len(self._catalog.ids)):
+                if purposes.fit.shape == (len(purposes.names), len(self.bare_catalog.ids)):
                     return purposes
         return None
 
@@ -227,11 +238,13 @@ class Domain:
         inputs = [self.manifest.parts, weights, reviews_by_purpose(self.bank), aliases]
         return f"{FIT}.{storage.checksum(json.dumps(inputs, default=vars).encode())}.safetensors"
 
+    def weights(self, policy: str) -> Weights:
+        with storage.reading(self.folder, file := self.weights_file(policy)):
+            return safetensors.numpy.load(storage.read_part(self.folder, file))
+
     def _load_policy(self, name: str, catalog: Catalog) -> Policy:
-        file = self.weights_file(name)
-        with storage.reading(self.folder, file):
-            weights = safetensors.numpy.load(storage.read_part(self.folder, file))
-            policy = load_policy(name, catalog, weights)
+        with storage.reading(self.folder, self.weights_file(name)):
+            policy = load_policy(name, catalog, self.weights(name))
             # Weights of the wrong shape show only in use. A plug-in's errors are its own.
             if name in POLICIES:
                 policy.consider(Evidence()).scores.reshape(len(catalog.ids))
@@ -271,8 +284,12 @@ def save_domain(
     keep_users: bool = True,
     command: str = "crschat train NAME --data DIR",
     labels: Labels | None = None,
+    revises: storage.Manifest | None = None,
 ) -> storage.Manifest:
-    """Write a domain, all or nothing. Earlier policies stay if they were trained on this data."""
+    """Write a domain, all or nothing. Earlier policies stay if they were trained on this data.
+
+    So do those of the version that it `revises`.
+    """
     catalog, contents = data.catalog, {}
 
     def add(part: str, suffix: str, content: bytes) -> str:
@@ -288,6 +305,8 @@ def save_domain(
     }
     if catalog.facts.texts or catalog.facts.numbers:
         stored["facts"] = catalog.facts.as_json()
+    if catalog.withdrawn:
+        stored["withdrawn"] = [catalog.ids[item] for item in catalog.withdrawn]
     has, likes = _matrix_bytes(catalog.has), _matrix_bytes(data.likes)
     parts = {"catalog": add("catalog", "json", _json_bytes(stored))}
     parts["has"] = add("has", "safetensors", has)
@@ -303,6 +322,7 @@ def save_domain(
     fingerprint = storage.checksum(_json_bytes(shape) + has + likes)
     earlier = storage.earlier_manifest(folder)
     files = dict(earlier.policies) if earlier and earlier.fingerprint == fingerprint else {}
+    files |= revises.policies if revises else {}
     for name, policy in policies.items():
         weights = {
             k: v for k, v in policy.weights.items() if keep_users or not k.startswith("user.")
@@ -310,11 +330,13 @@ def save_domain(
         files[name] = add(name, "safetensors", weight_bytes(weights))
 
     counts = {
-        "items": len(catalog.ids),
+        "items": len(catalog.ids) - len(catalog.withdrawn),
         "attributes": len(catalog.attributes),
         "users": len(data.users),
         "likes": int(data.likes.nnz),
     }
+    if revises and not keep_users:
+        counts |= {what: revises.counts[what] for what in ("users", "likes")}
     wording = asdict(catalog.wording)
     manifest = storage.Manifest(origin, command, counts, wording, fingerprint, parts, files)
     storage.commit(folder, manifest, contents)

@@ -71,17 +71,18 @@ class Request:
 
     def command(self) -> str:
         """How to train this again. A domain meant for sharing names none of its maker's paths."""
-        if not self.histories:
-            files = "--data DIR" if self.data else "--items FILE --interactions FILE"
-            return f"crschat train {shlex.quote(self.name)} {files}"
         flags = asdict(self) | asdict(self.options)
         if self.data and Path(self.data).exists():
             flags["data"] = Path(self.data)
+        if not self.histories:  # `crschat update` needs only how the files were read
+            flags = {"data": "DIR"} if self.data else {"items": "FILE", "interactions": "FILE"}
+            flags |= {"kind": self.kind, "purposes": ()} | asdict(self.options)
         words = ["crschat", "train", self.name]
         for column in flags["attribute_columns"]:
             words += ["--attribute-column", column]
         for flag in ("purposes", "tags"):
-            words += [word for path in flags[flag] for word in (f"--{flag}", str(path.resolve()))]
+            for path in flags[flag]:
+                words += [f"--{flag}", str(path.resolve()) if self.histories else "FILE"]
         words += ["--keep-unavailable"] * self.options.keep_unavailable
         for flag, value in flags.items():
             if type(value) in (str, int, float) or isinstance(value, Path):

@@ -51,6 +51,8 @@ class Catalog:
     wording: Wording = field(default_factory=Wording)
     purposes: Purposes = field(default_factory=Purposes)
     facts: Facts = field(default_factory=Facts)
+    withdrawn: tuple[int, ...] = ()
+    """Items that are no longer offered, but that still tell the taste of those who liked them."""
 
     @cached_property
     def item_index(self) -> dict[str, int]:

@@ -37,6 +37,8 @@ class Reading:
     keep_unavailable: bool = False
     bands: bool = False
     """Whether prices, years and lengths become attributes without being asked for."""
+    may_be_empty: bool = False
+    """Whether all its items may be hidden or sold out."""
 
 
 def read_items(
@@ -83,7 +85,7 @@ def read_items(
     for line in (line for line, item_id in zip(sheet.lines, ids, strict=True) if not item_id):
         table.broken.add(line, "no item id")
     report.table(table, sum(map(bool, ids)))
-    if not items.ids:
+    if not (items.ids or (gone and how.may_be_empty)):
         cure = "add a row for each under the column names"
         raise CrschatError(f"{path} has no items: {'pass --keep-unavailable' if gone else cure}.")
     return items

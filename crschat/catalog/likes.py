@@ -1,7 +1,7 @@
 """Who likes what, from ratings, purchases, counts or bare pairs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from unicodedata import normalize
 
@@ -30,8 +30,12 @@ def read_likes(
     *,
     min_rating: float | None = None,
     layout: Headerless | None = None,
+    regulars: Collection[str] = (),
 ) -> tuple[list[str], csr_array, csr_array]:
-    """The users who like anything, and users x items: what they like, and what they rated low."""
+    """The users who like anything, and users x items: what they like, and what they rated low.
+
+    `regulars` are known to like something, even if these files do not say so.
+    """
     users, finder, width = dict[str, int](), ItemFinder(items), len(items.ids)
     files = [read_interactions(p, columns, layout, finder, users, report, progress) for p in paths]
     user, item = np.concatenate([f.users for f in files]), np.concatenate([f.items for f in files])
@@ -39,7 +43,7 @@ def read_likes(
     user, merged = _respelled_users(names, user, report)
     pairs, which = _distinct(user * width + item)
     report.count("Repeated user-item rows merged", len(which) - len(pairs))
-    liked, rated = _rated_well(files, which, paths[0], min_rating, report)
+    liked, rated = _rated_well(files, which, paths[0], min_rating, report, bool(regulars))
 
     low_user, low_item = np.divmod(pairs[rated & ~liked], width)
 
@@ -54,6 +58,7 @@ def read_likes(
 
     user, item = np.divmod(pairs[liked], width)
     is_liker = np.bincount(user, minlength=len(names)) > 0
+    is_liker |= np.array([name in regulars for name in names], bool)
     report.count("Users dropped, as they like nothing", len(names) - merged - int(is_liker.sum()))
     likers = [names[number] for number in np.flatnonzero(is_liker).tolist()]
     rows, shape, kept = np.cumsum(is_liker) - 1, (len(likers), width), is_liker[low_user]
@@ -68,7 +73,12 @@ def _distinct(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _rated_well(
-    files: list[Interactions], which: np.ndarray, path: Path, bar: float | None, report: Report
+    files: list[Interactions],
+    which: np.ndarray,
+    path: Path,
+    bar: float | None,
+    report: Report,
+    adds: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each pair, whether its ratings let it be a like, and whether it has any."""
     import pyarrow as pa
@@ -106,7 +116,7 @@ def _rated_well(
     else:
         report.count("Interactions with no rating, taken as likes", int(unrated.sum()))
         liked |= unrated
-    if not liked.any():
+    if not (liked.any() or adds):
         cause = f"No rating in {path} is {scale.liked_from:g} or more"
         raise CrschatError(f"{cause}: lower --min-rating.")
     return liked, rated

@@ -113,10 +113,10 @@ def add_bands(items: Items, report: Report) -> None:
     """Give each item the third of each banded measure that it lies in, or else its decade."""
     for name in sorted(items.banded):
         values = items.facts.numbers[name]
-        held = np.flatnonzero(~np.isnan(values))
+        held: list[int] = np.flatnonzero(~np.isnan(values)).tolist()
         if name == YEAR and len(decades := {*(values[held] // 10)}) > 3:
             report.note(f"Years became attributes, in {len(decades)} decades")
-            for item in held.tolist():
+            for item in held:
                 items.attributes[item].append(f"{values[item] // 10:.0f}0s")
             continue
         if not (cuts := _cuts(values[held])):

@@ -1,4 +1,4 @@
-"""`crschat train` and `crschat domains`."""
+"""`crschat train`, `crschat update` and `crschat domains`."""
 
 import json
 from pathlib import Path
@@ -138,6 +138,35 @@ def train(
         with show_progress() as progress:
             closing = training.train(prepared, progress)
         typer.echo("\n".join(closing))
+
+
+@app.command()
+def update(
+    name: Annotated[str, typer.Argument(help="The domain's name or folder.")],
+    items: Annotated[Path, typer.Option(metavar="FILE", help="The items as they are now.")],
+    interactions: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="New interactions, or all of them.")
+    ] = None,
+    tags: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Tables of tags; else those that it was trained with."),
+    ] = None,
+    partial: Annotated[
+        bool | None,
+        typer.Option("--partial/--complete", help="Keep, or withdraw, whatever FILE lacks."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List all that would change, and stop.")
+    ] = False,
+) -> None:
+    """Add, change and withdraw a domain's items, without training it again."""
+    from crschat import updating
+
+    request = updating.Request(name, items, interactions, tuple(tags or ()), partial, dry_run)
+    with show_progress() as progress:
+        report = updating.update(request, progress)
+    typer.echo("\n".join(report.lines(None if dry_run else EXAMPLES_SHOWN)))
+    typer.echo("Nothing was saved." if dry_run else "Saved.")
 
 
 @app.command()

@@ -55,7 +55,7 @@ class Conversation:
         disliked = self._positions(dislikes, but=liked)
         hidden = self._positions(known, but=liked + disliked)
         start = Evidence(tuple(history), user, liked, disliked, hidden, (), seeking, seed)
-        start = replace(start, withheld=tuple(withheld))
+        start = replace(start, withheld=(*withheld, *self.catalog.withdrawn))
         for purpose in [purposes] if isinstance(purposes, str) else purposes:
             start = with_purpose(start, self.find.topic(purpose), "yes")
         self._states = [State(start, start)]

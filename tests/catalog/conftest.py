@@ -1,9 +1,11 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from crschat import training
 from crschat.catalog.catalog import row
 from crschat.catalog.cleaning import clean
 from crschat.catalog.overrides import read_overrides
@@ -23,6 +25,14 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture(scope="session")
+def trained_shop(tmp_path_factory):
+    shop, out = Path(__file__).parents[1] / "cases" / "shop", tmp_path_factory.mktemp("domains")
+    files = {"items": shop / "items.csv", "interactions": shop / "ratings.csv"}
+    training.train(training.prepare(training.Request("shop", out=out, kind="products", **files)))
+    return out
 
 
 class Built:

@@ -1,21 +1,15 @@
 """A small shop, from its files to a chat."""
 
 from itertools import combinations
-from pathlib import Path
 
 import pytest
 
-from crschat import load_domain, training
-
-SHOP = Path(__file__).parents[1] / "cases" / "shop"
+from crschat import load_domain
 
 
 @pytest.fixture(scope="module")
-def shop(tmp_path_factory):
-    out = tmp_path_factory.mktemp("domains") / "shop"
-    files = {"items": SHOP / "items.csv", "interactions": SHOP / "ratings.csv"}
-    training.train(training.prepare(training.Request("shop", out=out, kind="products", **files)))
-    return load_domain(out)
+def shop(trained_shop):
+    return load_domain(trained_shop)
 
 
 @pytest.mark.parametrize("user", [None, "u0"])

@@ -1,6 +1,6 @@
 """What a user can say about their files."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -47,6 +47,7 @@ class Options:
         layout: Headerless | None = None,
         published: bool = False,
         bands: bool = False,
+        may_be_empty: bool = False,
     ) -> Items:
         item = usual["item"]
         if self.item_column:  # both files mostly call the id the same
@@ -71,6 +72,7 @@ class Options:
             self.link_column,
             self.keep_unavailable,
             bands,
+            may_be_empty,
         )
         return items.read_items(path, report, progress, columns, how)
 
@@ -81,6 +83,7 @@ class Options:
         report: Report,
         progress: Progress,
         layout: Headerless | None = None,
+        regulars: Collection[str] = (),
     ) -> tuple[list[str], csr_array, csr_array]:
         if not paths:
             report.note("No interactions, so recommendations rest on attributes alone")
@@ -93,5 +96,12 @@ class Options:
         if self.rating_column == "none":
             columns["rating"] = Column(())
         return likes.read_likes(
-            paths, catalog, report, progress, columns, min_rating=self.min_rating, layout=layout
+            paths,
+            catalog,
+            report,
+            progress,
+            columns,
+            min_rating=self.min_rating,
+            layout=layout,
+            regulars=regulars,
         )

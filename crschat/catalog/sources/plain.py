@@ -34,12 +34,16 @@ def read(folder: Folder, options: Options, progress: Progress) -> RawData | None
     if not (items := folder.one(_ITEMS)):
         return None
     interactions = folder.one(_INTERACTIONS)
-    options = replace(options, tags=options.tags or tuple(folder.all(_TAGS)))
+    options = replace(options, tags=options.tags or tables_of_tags(folder))
     raw = read_files(items, interactions, options, progress)
     read = (items, interactions, *options.tags)
     others = (file.name for file in folder.all(f".+{_TABLE}") if file not in read)
     raw.report.add("Files not read (name others with --items and --interactions)", others)
     return raw
+
+
+def tables_of_tags(folder: Folder) -> tuple[Path, ...]:
+    return tuple(folder.all(_TAGS)) if folder.one(_ITEMS) else ()
 
 
 def read_files(
