@@ -38,9 +38,12 @@ class Card:
     link: str | None
 
     @property
+    def start(self) -> str:
+        return f"Start with “{self.start_with}”." if self.start_with else ""
+
+    @property
     def advice(self) -> str:
-        start = f"Start with “{self.start_with}”." if self.start_with else ""
-        return f"{self.reason} {start}".strip()
+        return f"{self.reason} {self.start}".strip()
 
 
 def card(chat: Conversation, item: int) -> Card:
@@ -103,7 +106,7 @@ def _reason(chat: Conversation, item: int) -> str:
         parts.append(f"you asked for {listed(catalog.attributes[a] for a in wished[-2:])}")
     parts += filter(None, [_kinship(chat, item)])
     if chat.words.lesser_known[item]:
-        parts.append("a lesser-known find")
+        parts.append("lesser known")
     elif not parts and item not in evidence.likes:
         popular = chat.find.names.rank[item] < len(catalog.ids) / 10
         parts.append("a popular choice" if popular else "the next best match")

@@ -99,7 +99,7 @@ def test_the_last_places_go_to_discoveries_that_agree_with_the_answers(start_wit
     chat.prefer("calm")
     offered = chat.recommend().items
     assert offered[:8] == chat.top(8) and [chat.find.item(i) for i in offered[8:]] == calm[-2:]
-    assert "lesser-known" in chat.card(offered[-1]).reason
+    assert "lesser known" in chat.card(offered[-1]).reason
     for other in (start(history=[0]), start(seeking="one"), start_with("music", {}, {})()):
         other.prefer("calm")
         assert other.recommend().items == other.top()

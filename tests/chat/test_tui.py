@@ -155,11 +155,12 @@ async def test_keys_shift_the_list_and_open_an_item_where_the_person_chose(
         await ui.press("ctrl+r", "f2", "f4")
         assert [limit.measure for limit in ui.chat.state.limits] == ["fame", "year"]
         await ui.press("ctrl+z")
-        await ui.click("#shift-older")
+        await ui.click("#shift-f3")
         assert ui.chat.state.limits[1].high
         await ui.click("#offer", (5, 2 if size[1] == 40 else 1))
         second = ui.chat.next().items[1]
-        assert ui.chat.card(second).advice in ui.text and ui.chat.card(second).facts in ui.text
+        card = ui.chat.card(second)
+        assert all(part in ui.text for part in (card.facts, card.reason, card.start))
         await ui.press("ctrl+e", "escape")
         assert opened == []
         await ui.press("ctrl+e", "down", "enter")

@@ -36,7 +36,7 @@ _COMMANDS: dict[Command, tuple[str, str]] = {
     "finish": ("Finish", "See the summary, and save it (^f)"),
     "restart": ("Start over", "Begin a new conversation"),
 }
-_SHIFTS = {"obscure": ("Less famous", "f2"), "older": ("Older", "f3"), "newer": ("Newer", "f4")}
+_SHIFTS = {"f2": "Less famous", "f3": "Older", "f4": "Newer"}
 _QUESTION_KEYS = {"left": "reply('no')", "down": "reply('skip')", "right": "reply('yes')"}
 _LIST_KEYS = {
     "left": "rate('dislike')",
@@ -58,7 +58,6 @@ class ChatScreen(Screen[None]):
         Binding("ctrl+r", "switch", show=False),
         Binding("ctrl+l", "about('more')", show=False),
         Binding("ctrl+g", "command('others')", show=False),
-        *(Binding(key, f"shift('{way}')", show=False) for way, (_, key) in _SHIFTS.items()),
     ]
 
     def __init__(self, session: Session, opening: list[str]) -> None:
@@ -91,9 +90,9 @@ class ChatScreen(Screen[None]):
         for command, (label, about) in _COMMANDS.items():
             if self._applies(command):
                 yield SystemCommand(label, about, partial(self.action_command, command))
-        for way, (label, key) in _SHIFTS.items():
+        for key, label in _SHIFTS.items():
             about = f"Move the list that way ({key.upper()})"
-            yield SystemCommand(label, about, partial(self.action_shift, way))
+            yield SystemCommand(label, about, partial(self.action_shift, key))
         if self._listing:
             yield SystemCommand("Open", "Look it up on the web (^e)", self.action_open)
         yield SystemCommand("Why?", "Explain what is on offer (^y)", self.action_why)
@@ -111,6 +110,8 @@ class ChatScreen(Screen[None]):
             self._transcript.scroll_page_up(animate=False)
         elif message.key == "pagedown":
             self._transcript.scroll_page_down(animate=False)
+        elif message.key in _SHIFTS:
+            self.action_shift(message.key)
         elif message.key in keys and (self._listing or not self._entry.value.strip()):
             await self.run_action(keys[message.key])
 
@@ -156,9 +157,9 @@ class ChatScreen(Screen[None]):
             label = "More like" if command == "more" else "I'll take"
             self._exchange(f"{label} {self._item_name(item)}", self.session.do(meaning))
 
-    def action_shift(self, way: str) -> None:
-        label, _ = _SHIFTS[way]
-        self._exchange(label, self.session.say(label))
+    def action_shift(self, key: str) -> None:
+        if self._turn:
+            self._exchange(_SHIFTS[key], self.session.say(_SHIFTS[key]))
 
     def action_open(self) -> None:
         if self._listing:

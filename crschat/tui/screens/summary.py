@@ -18,6 +18,7 @@ from crschat.language.meaning import Command, Meaning
 from crschat.language.text import listed, printable
 from crschat.tui.content import cell, plain
 from crschat.tui.screens.services import tell_after_asking
+from crschat.tui.themes import WIDE
 from crschat.tui.widgets.banner import Banner
 from crschat.tui.widgets.rows import Chip
 
@@ -90,7 +91,7 @@ class SummaryScreen(Screen[Command]):
             yield Option(Content.styled(heading, "bold $primary"), disabled=True)
             for entry in entries:
                 self._entries.append(entry)
-                yield Option(_row(entry, min(widest, 40)))
+                yield Option(_row(entry, min(widest, 40), min(self.app.size.width, WIDE) - 14))
 
     def _recap(self) -> str:
         answers = self._summary.said
@@ -98,7 +99,10 @@ class SummaryScreen(Screen[Command]):
         return " ".join(f"{r.capitalize()} to {names}." for r, names in said.items() if names)
 
 
-def _row(entry: Entry, width: int) -> Content:
+def _row(entry: Entry, width: int, room: int) -> Content:
+    """`width` is that of the names, and `room` that of the lines below a name."""
     name, facts = cell(entry.name, width, "bold"), plain(printable(entry.facts), "$quiet")
     row = Content.assemble(_MARKS[entry.status], name, "  ", facts)
-    return row + plain(f"\n    {printable(entry.advice)}", "$secondary") if entry.advice else row
+    lines = [entry.advice] if len(entry.advice) <= room else [entry.reason, entry.start]
+    below = (plain(f"    {printable(line)}", "$secondary") for line in lines if line)
+    return Content("\n").join([row, *below])

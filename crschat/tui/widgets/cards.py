@@ -46,7 +46,6 @@ class ListCard(VerticalGroup):
     def __init__(self) -> None:
         super().__init__()
         self.rows, self._frame = Rows("offer"), VerticalGroup(id="frame")
-        self._frame.border_subtitle = "↑↓ to move"
         self._advice = Static(id="advice")
         self._cards: list[Card] = []
         self._items: list[int] = []
@@ -65,9 +64,9 @@ class ListCard(VerticalGroup):
         with HorizontalGroup(id="onward"):
             yield Chip("^r", "Ask more", "command('ask')")
             yield Chip("^g", "Others", "command('others')")
-            yield Chip("F2", "Less famous", "shift('obscure')")
-            yield Chip("F3", "Older", "shift('older')")
-            yield Chip("F4", "Newer", "shift('newer')")
+            yield Chip("F2", "Less famous", "shift('f2')")
+            yield Chip("F3", "Older", "shift('f3')")
+            yield Chip("F4", "Newer", "shift('f4')")
             yield Static(classes="gap")
             yield Chip("^f", "Finish", "command('finish')", "main")
 
@@ -94,8 +93,10 @@ class ListCard(VerticalGroup):
 
     def move(self, steps: int) -> None:
         self.rows.move_cursor(steps)
-        advice = self._cards[self.rows.cursor or 0].advice
-        self._advice.update(plain(printable(advice), "$secondary"), layout=False)
+        own = self._cards[self.rows.cursor or 0]
+        self._advice.update(plain(printable(own.reason), "$secondary"), layout=False)
+        start = plain(printable(own.start), "$secondary") if self._advice.display else None
+        self._frame.border_subtitle = start or "↑↓ to move"
 
 
 def _offer(

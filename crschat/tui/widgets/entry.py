@@ -47,5 +47,5 @@ class Entry(Input):
             self.replace(printable(event.text.strip()), *self.selection)
 
 
-_ALWAYS = ("up", "down", "tab", "pageup", "pagedown")
+_ALWAYS = ("up", "down", "tab", "pageup", "pagedown", "f2", "f3", "f4")
 _WHEN_EMPTY = ("enter", "left", "right", "ctrl+k", "ctrl+e")
