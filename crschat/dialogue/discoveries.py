@@ -1,4 +1,4 @@
-"""Keeping the last places of a list for lesser-known items, in a domain that states fame."""
+"""Keeping the last place of a list for a lesser-known item, in a domain that states fame."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,8 @@ from crschat.catalog.catalog import Catalog
 from crschat.catalog.facts import FAME
 from crschat.recommender.policy import LIST_SIZE, Evidence, Outlook, best
 
-PLACES = 2
+ENOUGH = 2
+"""A list with so many lesser-known items is left as it is."""
 WELL_KNOWN = 0.15
 """The share of the items with a stated fame that are no discovery."""
 REACH = 150
@@ -29,6 +30,8 @@ def with_discoveries(
     items = list(items)
     if evidence.history or evidence.seeking == "one" or len(items) < LIST_SIZE or not lesser.any():
         return items
+    if lesser[items].sum() >= ENOUGH or lesser[items[-1]]:
+        return items
     said = [answer for answer in evidence.answers if answer.reply != "skip"]
 
     def agreed(item: int) -> set[int]:
@@ -36,11 +39,6 @@ def with_discoveries(
         return {a.attribute for a in said if (a.attribute in own) == (a.reply == "yes")}
 
     pool = best(outlook.scores, REACH)
-    spare = pool[lesser[pool]].tolist()
-    for place in range(LIST_SIZE - 1, LIST_SIZE - 1 - PLACES, -1):
-        if lesser[items].sum() < PLACES and not lesser[items[place]]:
-            names, needed = {catalog.names[item] for item in items}, agreed(items[place])
-            fitting = (i for i in spare if catalog.names[i] not in names and agreed(i) >= needed)
-            items[place] = next(fitting, items[place])
-    items[-PLACES:] = sorted(items[-PLACES:], key=lambda item: -outlook.scores[item])
-    return items
+    names, needed = {catalog.names[item] for item in items}, agreed(items[-1])
+    spare = (item for item in pool[lesser[pool]].tolist() if catalog.names[item] not in names)
+    return [*items[:-1], next((item for item in spare if agreed(item) >= needed), items[-1])]

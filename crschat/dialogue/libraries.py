@@ -95,11 +95,13 @@ def read_library(path: Path, catalog: Catalog) -> Library:
             missing.append(f"{film[0]} ({film[1]})" if film[1] else film[0])
         else:
             rated.setdefault(item, record.verdict(film))
+    if not (rated or missing):
+        raise CrschatError(f"{path} names nothing that you played, saved or watched.")
     if not rated:
-        some = f", such as {shortened(missing[0])}" if missing else ""
         raise CrschatError(
             f"{path} has none of this domain's {catalog.wording.items} to start from "
-            f"({counted(len(missing), 'name')} not found{some}): check --domain."
+            f"({counted(len(missing), 'name')} not found, such as {shortened(missing[0])}): "
+            "check --domain."
         )
     ids = {item: catalog.ids[item] for item in rated}
     likes, dislikes = ([ids[i] for i in rated if rated[i] == r][:n] for r, n in MOST.items())
@@ -167,7 +169,8 @@ class _Record:
                 "give Letterboxd's whole zip, its ratings.csv or its likes/films.csv."
             )
         for line, row in table:
-            film, stars = (text_of(row["film"]), text_of(row["year"])), number_of(row["rating"])
+            film = (text_of(row["film"]), text_of(number_of(row["year"])))
+            stars = number_of(row["rating"])
             if text_of(row["rating"]) and not 0 < (stars or 0) <= 5:
                 raise CrschatError(f"{table.path}, line {line}: a rating must be 0.5 to 5 stars.")
             if film[0]:

@@ -21,7 +21,12 @@ _REPLY_TO = {word: reply for reply, words in _REPLIES.items() for word in words.
 _COMMAND_TO = {word: command for command, words in _COMMANDS.items() for word in words.split(", ")}
 _WHAT = "(?: (?:it|this|that|these|(?:the|my) list))?"
 _SAVE = re.compile(rf"(?:save|export){_WHAT}(?: (?:as|to))?(?: (\w+|.+\.\w+))?", re.I)
-OPEN = re.compile(r"open(?: (?:number |#)?(.+?))??(?: (?:on|in|with) ([\w.]+(?: music)?))?", re.I)
+_PLACE = rf"(?:the |number |#)?(\d\d?|{'|'.join(NUMBERS)})(?: one)?"
+OPEN = re.compile(
+    rf"(?:(?:can|could) you |please )*(?:(?:open|play|listen to) {_PLACE}|open(?: (.+?))??)"
+    r"(?: (?:on|in|with) ([\w.]+(?: music)?))?(?:,? please)?[.!?]*",
+    re.I,
+)
 NUMBERED = re.compile(r"(?:(like|know|not|take|more like|why|undo|flip) )?#?(\d{1,3})")
 
 

@@ -98,16 +98,17 @@ def _by_rule(text: str, context: Context) -> Meaning | None:
 
 def _opening(text: str, context: Context) -> Meaning | None:
     """ "Open 3", "open Björk on Spotify" or "open on Spotify", but not the film "Open Water"."""
-    items, found = context.lexicon.items, commands.OPEN.fullmatch(text.rstrip(".!"))
-    if not found or (not text[-1].isdecimal() and found[1] and items.exact(text) is not None):
+    items, found = context.lexicon.items, commands.OPEN.fullmatch(text)
+    if not found or (found[2] and items.exact(text) is not None):
         return None
-    name, service = found.groups()
+    place, name, service = found.groups()
     if service and (item := items.exact(text[len("open ") :])) is not None:
         return Meaning(command="open", item=item)
-    if name and re.fullmatch(r"\d\d?", name):
+    if place:
         if not context.visible:
             raise UnclearError("There is no list on screen for that to refer to.")
-        return Meaning(command="open", item=_at(int(name), context.ranking), service=service)
+        item = _at(commands.numbers(place)[0], context.ranking)
+        return Meaning(command="open", item=item, service=service)
     if not name or name.lower() == "it":
         if not service:
             raise UnclearError("Open which one? Give its number or name.")

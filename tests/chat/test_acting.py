@@ -90,7 +90,7 @@ def test_stated_fame_counts_before_likes_and_an_undated_item_is_not_new(start_wi
     assert "Glass Harbour" not in [item.name for item in chat.top(44)]
 
 
-def test_the_last_places_go_to_discoveries_that_agree_with_the_answers(start_with, words):
+def test_the_last_place_goes_to_a_discovery_that_agrees_with_the_answers(start_with, words):
     calm = [i for i in range(44) if "calm" in words.catalog.item(i).attributes]
     fame = np.ones(44)
     fame[[1, *calm[-2:]]] = 0
@@ -98,7 +98,7 @@ def test_the_last_places_go_to_discoveries_that_agree_with_the_answers(start_wit
     chat = start()
     chat.prefer("calm")
     offered = chat.recommend().items
-    assert offered[:8] == chat.top(8) and [chat.find.item(i) for i in offered[8:]] == calm[-2:]
+    assert offered[:9] == chat.top(9) and chat.find.item(offered[9]) == calm[-2]
     assert "lesser known" in chat.card(offered[-1]).reason
     for other in (start(history=[0]), start(seeking="one"), start_with("music", {}, {})()):
         other.prefer("calm")
@@ -124,6 +124,16 @@ def test_a_reply_about_the_service_is_not_one_to_the_list(sit, music, opened, re
     for line in ("show me", "open 2", reply):
         session.say(line)
     assert session.chat.depth == 1 and opened == []
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["open the third one", "Can you open #3?", "play 3 please", "listen to three on spotify"],
+)
+def test_opening_can_be_asked_for_in_several_ways(music, line):
+    chat = music()
+    assert chat.recommend().items[2].name in chat.say(line) and chat.depth == 1
+    assert chat.interpret(line).command == "open"
 
 
 def test_a_service_can_be_named_and_changed(sit, films, opened):

@@ -16,7 +16,7 @@ SAVED = [name for name in PLAYS if name != "Iron Orchard"]
 FILM = "Date,Name,Year,Letterboxd URI"
 LETTERBOXD = {
     "ratings.csv": f"{FILM},Rating\n2024-01-01,The Matrix,1999,u,4\n2024-01-02,Dune,2021,u,1.5\n"
-    "2024-01-03,Heat,1995,u,3\n2024-01-04,Se7en,1996,u,5\n2024-01-05,Alien,2024,u,5\n",
+    "2024-01-03,Heat,1995,u,3\n2024-01-04,Se7en,1996.0,u,5\n2024-01-05,Alien,2024,u,5\n",
     "likes/films.csv": f"{FILM}\n2024-01-01,Heat,1995,u\n2024-01-01,Up,2009,u\n",
     "watched.csv": f"{FILM}\n2024-01-01,Dune,1984,u\n2024-01-01,The Matrix,1999,u\n",
     "watchlist.csv": f"{FILM}\n2024-01-01,Alien,1979,u\n",
@@ -119,6 +119,7 @@ def test_letterboxds_low_ratings_and_watchlist_are_never_likes(films, tmp_path, 
         ("songs.csv", "artist,rating\nUp,1\n", "not an export"),
         ("songs.csv", "artist\nUp\n", "none of this domain's"),
         ("notes.csv", "a,b\n1,2\n", "not an export"),
+        ("ratings.csv", f"{FILM},Rating\n", "names nothing"),
         ("empty.csv", "", "empty"),
         ("export.zip", "PK", "damaged"),
     ],
