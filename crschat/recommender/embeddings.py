@@ -14,7 +14,7 @@ from crschat.recommender.policy import Evidence, Weights
 SIZE = 64
 EPOCHS = 30
 BATCH = 2048
-MOST_STEPS = 1500
+MOST_STEPS = 2500
 RATE = 0.01
 REFIT_SHARE = 0.3
 """Of the steps, to take in a few more likes."""
@@ -45,6 +45,7 @@ def fit_embeddings(
     start: Weights,
     seed: int,
     progress: Progress,
+    epochs: int = EPOCHS,
     relations: int = 0,
 ) -> Weights:
     """Vectors for `user.vectors`, `items`, `attributes` and any `relations`.
@@ -66,7 +67,7 @@ def fit_embeddings(
         batch = rng.integers(len(users), size=size)
         return loss(vectors, users[batch], items[batch], rng)
 
-    steps = min(max(EPOCHS * len(users) // size, 60), MOST_STEPS)
+    steps = min(max(epochs * len(users) // size, 60), MOST_STEPS)
     steps = round(steps * REFIT_SHARE) if start else steps
     fitted = fit_tables(batch_loss, tables, steps, RATE, progress)
     return for_strangers({name: table[:-1] for name, table in fitted.items()}, likes)

@@ -61,11 +61,11 @@ def feed_forward(network: Network, inputs: Array) -> Array:
     return linear(network, str(depth), values)
 
 
-def new_refiner(rng: np.random.Generator, size: int, of_said: float, of_start: float) -> Weights:
-    """It starts out giving the mean of what was said and the first embedding, in these parts."""
+def new_refiner(rng: np.random.Generator, size: int, of_start: float) -> Weights:
+    """It starts out deaf to what is said, and gives the first embedding times `of_start`."""
     query, key = rng.uniform(-1, 1, (2, size, size)) / size**0.5
     same = np.eye(size)
-    update = {"weight": np.vstack([of_said * same, of_start * same]), "bias": np.zeros(size)}
+    update = {"weight": np.vstack([0 * same, of_start * same]), "bias": np.zeros(size)}
     attention = {"query": query, "key": key, "value": same}
     return attention | new_linear(rng, "attend", size, size) | stored_as("update", update)
 

@@ -50,15 +50,15 @@ VALIDATION_SHARE = 2 / 9
 RELEVANCE_DECAY = 7  # the paper's n1
 PENALTY_GROWTH = 8  # the paper's n2
 PENALTY = 0.01
+EPOCHS = 80
 STATED_SHARE = 0.2
 """Of the machine's samples, those in which the user has stated any attribute."""
 JACCARD_LIMIT = 0.33
 REFINER_PENALTY = 0.002
 REFINER_RATE = 3e-4
-REFINER_STEPS = 300
+REFINER_STEPS = 400
 REFINER_BATCH = 256
-SAID_AT_FIRST = 0.0
-EPISODES = 600
+EPISODES = 500
 # SCPR's rewards for a yes, a no, an accepted and a rejected list. `balanced` is the paper's policy;
 # the other paces add a cost or a bonus to each turn.
 REWARDS = Rewards(
@@ -203,7 +203,7 @@ def fit_machine(likes: csr_array, has: csr_array, seed: int, progress: Progress)
             good.square().sum(1) @ growth + squares(user, other, preferences)
         )
 
-    return fit_embeddings(loss, likes, has, {}, seed, progress)
+    return fit_embeddings(loss, likes, has, {}, seed, progress, EPOCHS)
 
 
 def fit_refiner(
@@ -230,7 +230,7 @@ def fit_refiner(
         misfit = ranking_loss(refined, item_vectors[liked], item_vectors[others])[tensor(usable)]
         return (misfit.sum() + REFINER_PENALTY * squares(*network.values())) / len(users)
 
-    network = new_refiner(rng, item_vectors.shape[1], of_said=SAID_AT_FIRST, of_start=1)
+    network = new_refiner(rng, item_vectors.shape[1], of_start=1)
     steps = min(REFINER_STEPS, 20 + likes.nnz // 40)
     return minimise(loss, network, steps, REFINER_RATE, 0, "Learning the refiner", progress)
 

@@ -13,7 +13,7 @@ from crschat.recommender.plus.belief import Belief
 from crschat.recommender.plus.listing import MOST_REFUSED, compose, without_namesakes
 from crschat.recommender.plus.model import Model
 from crschat.recommender.plus.pacing import Setting, setting_in
-from crschat.recommender.plus.prior import starting_point
+from crschat.recommender.plus.prior import broadened, starting_point
 from crschat.recommender.plus.purposes import PurposeBelief
 from crschat.recommender.plus.refiner import taste_shift
 from crschat.recommender.plus.selector import (
@@ -49,8 +49,9 @@ MOST_FROM_HISTORY = 3
 """Places in a known user's list that may go to items that satisfy none of their yeses."""
 FIRST_WISH_TYPICALITY = 3
 """How much a stranger who has only said "jazz" means typical jazz, not a star who dabbles in it.
-It falls toward 1 as more is known."""
+It falls as more is known."""
 STRANGER_WANTS = 4
+"""And one more if they name favourites."""
 NOES_THAT_MEAN_NO_PURPOSE = 6
 
 
@@ -94,6 +95,9 @@ class PlusOutlook(Outlook):
         self.start, prior = policy.start(replace(evidence, steps=(), hidden=()))
         barred = self.catalog.barred(evidence.affirmed, evidence.replied("yes"))
         self.ruled_out = np.concatenate([np.array(evidence.ruled_out, np.intp), barred])
+        liking = evidence.history or evidence.likes or evidence.affirmed or evidence.replied("yes")
+        if self.answers and not liking and evidence.seeking == "several":
+            prior = broadened(policy.signals, prior, len(self.answers))
         self._taste = prior.copy()
         self._taste[barred] = 0  # so that a second purpose shares its places among what is left
         self.belief = self._believe(prior * (self.purpose.tilt if evidence.purposes else 1))
@@ -193,10 +197,8 @@ class PlusOutlook(Outlook):
     def _believe(self, prior: np.ndarray) -> Belief:
         prior[self.ruled_out] = 0
         yeses = [answer for answer in self.answers if answer.reply == "yes"]
-        known = max(len(yeses), 1) * (
-            1 + len(self.evidence.likes) + 4 * len(self.evidence.affirmed)
-        )
-        typicality = 1 + (FIRST_WISH_TYPICALITY - 1) / known
+        known = max(len(yeses), 1) * (1 + 4 * len(self.evidence.affirmed))
+        typicality = (1 + (FIRST_WISH_TYPICALITY - 1) / known) / (1 + len(self.evidence.likes))
         for answer in self.answers:
             items = self.catalog.items_with(answer.attribute)
             if answer.reply == "no":
@@ -223,7 +225,7 @@ class PlusOutlook(Outlook):
         if self.evidence.seeking == "one":
             return 1
         if not self.evidence.history:
-            return min(STRANGER_WANTS, 1 + len(self.catalog.ids) / 100)
+            return min(STRANGER_WANTS + bool(self.evidence.likes), 1 + len(self.catalog.ids) / 100)
         return max(round(len(self.evidence.history) * self.policy.wanted_per_liked), 1)
 
     def _refine(self) -> tuple[np.ndarray, np.ndarray]:

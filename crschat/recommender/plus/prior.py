@@ -7,7 +7,7 @@ from crschat.progress import Progress
 from crschat.recommender.fitting import minimise, stack, tensor
 from crschat.recommender.networks import Array, Network, feed_forward, new_feed_forward
 from crschat.recommender.plus.model import Model
-from crschat.recommender.plus.signals import ATTRIBUTE_MATCHES, Signals
+from crschat.recommender.plus.signals import ATTRIBUTE_MATCHES, EMBEDDING_MATCH, Signals
 from crschat.recommender.policy import Evidence, Weights
 from crschat.recommender.simulation import Situation
 
@@ -16,6 +16,9 @@ OBSCURE_SHARE = 0.3
 """The one item that someone seeks may be obscure or new, so their prior is flatter, and this share
 of it goes to little-liked items by their attributes alone."""
 DISLIKE_REACH = 20
+KINSHIP = (6, 1.5)
+"""What sharing a favourite's attributes, and its direction, add to the log of an item's odds."""
+NOES_TO_BROADEN = 6
 BLOCK = 1024
 """So many items' activations fit the processor's cache."""
 LAYERS = (32, 32, 1)
@@ -37,6 +40,8 @@ def starting_point(
     logits = np.concatenate([feed_forward(model.prior, block)[:, 0] for block in blocks])
     if model.popularity is not None:
         logits += model.popularity
+    if person.likes and not person.history:
+        logits += _kinship(signals, liked, table)
     near_dislikes = signals.near(np.array(person.dislikes, np.intp))
     penalty = np.log1p(DISLIKE_REACH * near_dislikes, dtype=float)
     penalty[liked] = 1e9
@@ -47,6 +52,21 @@ def starting_point(
     else:
         prior = softmax(logits - penalty)
     return signals.first_embedding(liked), prior
+
+
+def _kinship(signals: Signals, named: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """The network takes named items for a random sample of someone's likes, and so bets on the
+    chart. A few items that are alike are meant as examples of a kind."""
+    mean = signals.items[named].mean(0)
+    likeness = table[:, [ATTRIBUTE_MATCHES.start, EMBEDDING_MATCH]] @ np.array(KINSHIP, np.float32)
+    return np.asarray(likeness * (mean @ mean) ** 2 / len(named))
+
+
+def broadened(signals: Signals, prior: np.ndarray, noes: int) -> np.ndarray:
+    """For someone who has only said no. What escapes every no is often some clique's favourite, so
+    this leans toward the items that many people of all tastes like."""
+    weights = prior * (np.sqrt(prior) * signals.breadth**4) ** min(noes / NOES_TO_BROADEN, 1)
+    return np.asarray(weights / max(weights.sum(), 1e-300))
 
 
 def fit_prior(

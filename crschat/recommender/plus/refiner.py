@@ -55,7 +55,7 @@ def fit_refiner(
         # The belief leaves little to learn, so the network would soon learn noise.
         return misfit + PENALTY * network["update.weight"].square().sum()
 
-    network = new_refiner(rng, item_vectors.shape[1], 0, 0) | {"pulls": np.log([0.2, 0.3])}
+    network = new_refiner(rng, item_vectors.shape[1], of_start=0) | {"pulls": np.log([0.2, 0.3])}
     steps = min(MOST_STEPS, len(samples))
     return minimise(loss, network, steps, 0.01, 0, "Learning the refiner", progress)
 

@@ -25,8 +25,9 @@ BANDS = (8, 32, 64, 128)
 FACTORINGS = (Factoring(64, 20, 50, 0.2), Factoring(16, 10, 20, 0))
 """One that tells niches apart, and one that sees broad tastes only."""
 EVERY_ITEM = slice(None)
-ATTRIBUTE_MATCHES = slice(2)
+ATTRIBUTE_MATCHES = slice(0, 2)
 """The signals that compare an item's attributes with those of the liked items."""
+EMBEDDING_MATCH = 10
 HALF_KNOWN_RANK = 100
 """Half of all people are taken to know the attribute that has this rank by its items' likes."""
 
@@ -36,6 +37,8 @@ class Signals:
         self.has, self.holders = catalog.has, catalog.holders
         self.items = model.items.astype(np.float32)
         self.bands = [band.astype(np.float32) for band in np.hsplit(model.spectrum, BANDS[:-1])]
+        self.breadth = abs(self.bands[0][:, 0]) + 0.1
+        """The first singular vector is everyone's taste, so this is high where fans are mixed."""
         ends = np.cumsum([factoring.size for factoring in FACTORINGS])[:-1]
         factors = [] if model.factors is None else np.hsplit(model.factors, ends)
         self.factors = [(np.ascontiguousarray(part), part.T @ part) for part in factors]
