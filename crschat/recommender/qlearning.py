@@ -20,7 +20,6 @@ from crschat.recommender.simulation import Case, Situation, Turn, practise, roll
 ASK, RECOMMEND = 0, 1
 HIDDEN = 64
 BATCH = 256
-ROUNDS = 2
 MOST_STEPS = 800
 FEWEST_STEPS = 150
 TARGET_REFRESHES = 25
@@ -71,6 +70,7 @@ def learn_q(
     progress: Progress,
     damping: np.ndarray | float = 1.0,
     stage: str = STAGE,
+    rounds: int = 4,
 ) -> Weights:
     """Alternate between playing episodes, ε-greedily, and replaying all of them.
 
@@ -78,9 +78,9 @@ def learn_q(
     """
     memory: list[Memory] = []
     network: Weights = {}
-    for number in range(ROUNDS):
+    for number in range(rounds):
         explore, name = partial(_explore, network, rewards), f"{stage}, round {number + 1}"
-        for episode in practise(policy, cases[number::ROUNDS], explore, name, progress):
+        for episode in practise(policy, cases[number::rounds], explore, name, progress):
             memory += episode
         if not network:
             states = np.stack([state for state, *_ in memory])

@@ -58,11 +58,14 @@ REFINER_PENALTY = 0.002
 REFINER_RATE = 3e-4
 REFINER_STEPS = 400
 REFINER_BATCH = 256
-EPISODES = 500
-# SCPR's rewards for a yes, a no, an accepted and a rejected list. `balanced` is the paper's policy;
-# the other paces add a cost or a bonus to each turn.
+EPISODES = 1200
+EMBEDDING_DAMPING = 0.02
+"""At full strength, the Q-network would learn each practice user by heart."""
+# For a yes, a no, an accepted and a rejected list. A success earns its NDCG, and not SCPR's 1,
+# so at SCPR's cost of a rejection it would pay to stall. `balanced` is the paper's policy; the
+# other paces add a cost or a bonus to each turn.
 REWARDS = Rewards(
-    np.array([[0.01], [-0.1], [0], [-0.1]]) + np.array([-0.1, 0, 0.05]),
+    np.array([[0.001], [-0.1], [0], [-0.01]]) + np.array([-0.05, 0, 0.035]),
     out_of_turns=-0.3,
     discount=0.95,
 )
@@ -93,12 +96,13 @@ class UpsRec(Embeddings):
         policy = UpsRec(catalog, weights | _validation_weights(validation - targets))
         users = rng.permutation(np.flatnonzero(np.diff(targets.indptr)))
         history, cases = likes - targets, []
-        for user in users[: min(EPISODES, 20 + len(catalog.ids) // 3)].tolist():
+        for user in np.resize(users, min(EPISODES, 20 + 2 * len(catalog.ids))).tolist():
             simulated = SimulatedUser(catalog, row(targets, user), int(rng.integers(2**31)))
             cases.append(
                 Case(simulated, Evidence(tuple(row(history, user).tolist()), user)).opened()
             )
-        weights |= stored_as("q", learn_q(policy, cases, REWARDS, rng, progress))
+        damping = np.repeat([EMBEDDING_DAMPING, 1], [policy.items.shape[1], MAX_TURNS])
+        weights |= stored_as("q", learn_q(policy, cases, REWARDS, rng, progress, damping))
         return weights | _validation_weights(validation)
 
     def consider(self, evidence: Evidence) -> "UpsRecOutlook":

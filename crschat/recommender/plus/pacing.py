@@ -42,6 +42,7 @@ SEVERAL = Rewards(np.tile(-TURN_COSTS, (len(Outcome), 1)), 0, 1, 1 / (1 + 10 * T
 SEEKING_ONE = Rewards(np.tile([-0.25, -0.2, -0.05], (len(Outcome), 1)), out_of_turns=-1, discount=1)
 """Someone after one item cares less about its rank than about finding it at all, and soon."""
 EMBEDDING_DAMPING = 0.02
+ROUNDS = 2
 
 EPISODE_SHARE = 0.2
 ONE_ITEM_SHARE = 0.1
@@ -95,10 +96,10 @@ def fit_pacing(
     damping = np.ones(len(Situation(policy, known[0].user, known[0].evidence).state), np.float32)
     damping[-policy.attribute_vectors.shape[1] :] = EMBEDDING_DAMPING
     mixed = some(known, 0.75 * EPISODE_SHARE) + some(strangers, 0.25 * EPISODE_SHARE)
-    q = learn_q(policy, mixed, SEVERAL, rng, progress, damping)
+    q = learn_q(policy, mixed, SEVERAL, rng, progress, damping, rounds=ROUNDS)
     searches = some([_seeking_one(case, rng) for case in known + strangers], ONE_ITEM_SHARE)
     stage = "Learning to find one item"
-    q_for_one = learn_q(policy, searches, SEEKING_ONE, rng, progress, damping, stage)
+    q_for_one = learn_q(policy, searches, SEEKING_ONE, rng, progress, damping, stage, ROUNDS)
 
     survey = max(round(SURVEY_SHARE * len(known)), FEWEST_CASES)
     groups: list[tuple[list[Case], Measure, dict[Pace, float]]] = [
