@@ -23,6 +23,7 @@ from crschat.catalog.sources.plain import read_files
 from crschat.domain import Domain, save_domain
 from crschat.errors import CrschatError
 from crschat.files import check_writable, write_text
+from crschat.language.english import plural, with_article
 from crschat.locations import (
     BANK,
     MANIFEST,
@@ -218,8 +219,6 @@ def _read(request: Request, progress: Progress) -> RawData:
 def _reworded(wording: Wording, request: Request) -> Wording:
     if request.noun:
         item, _, items = (part.strip() for part in request.noun.partition("/"))
-        article = "an" if item[:1].lower() in "aeiou" else "a"
-        wording = replace(
-            wording, item=item, items=items or f"{item}s", category=f"{article} {item}"
-        )
+        items = items or plural(item)
+        wording = replace(wording, item=item, items=items, category=with_article(item))
     return replace(wording, question=request.question or wording.question)

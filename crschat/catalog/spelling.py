@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 
+from crschat.language.english import possible_singulars
+
 _LATIN_ACCENT = re.compile(r"(?<=[a-z])[\u0300-\u036f]+")
 _AND = re.compile(r"(?<=\w)(?:\s*&\s*|[\s_-]+(?:and|'?n'?)[\s_-]+|'n'?\s*)(?=\w)")
 # Only beside a letter: "1-2" is not "12", "2.5D" is not "25D", and "A-" is not "A".
@@ -61,9 +63,7 @@ def merge_spellings(
     singular: dict[str, str] = {}
     for spelling, key in keys.items():
         if key.endswith("s") and key not in synonyms and not _NOT_A_PLURAL.search(spelling.lower()):
-            stems = [key[:-1], re.sub(r"ies$", "y", key), re.sub(r"(?<=[hx])es$", "", key)]
-            if stem := next((s for s in stems if s != key and s in known), None):
-                singular[key] = stem
+            singular[key] = next((s for s in possible_singulars(key) if s in known), key)
 
     chosen = dict(synonyms)
     names = {spelling: spelling for spelling in uses}

@@ -37,6 +37,14 @@ _SINGULARS = [
     (r"(\w+(?:ch|sh|x|ss)|lens|bus|tomato|potato)es", r"\1"),
     (r"(\w+)s", r"\1"),
 ]
+_PLURALS = [
+    (r"\bmouse", "mice"),
+    (r"\b(series|species|chassis)", r"\1"),
+    (r"(kni|wi)fe", r"\1ves"),
+    (r"(shel|scar|loa)f", r"\1ves"),
+    (r"(?<=[^aeiou])y", "ies"),
+    (r"(ch|sh|x|s|tomato|potato)", r"\1es"),
+]
 _VOWEL_SOUND = re.compile(
     r"(?i:(?!uni|us[eu]|ut[ei]|uk[eu]|eu|one\b)[aeiou]|hour|honest|8|1[18]\b)|[FHLMNRSX][A-Z&\d]"
 )
@@ -70,6 +78,19 @@ def singular(word: str) -> str:
             prefix = match[1] or ""
             return prefix + re.sub(f"^{pattern}$", form, word[len(prefix) :])
     return word
+
+
+def possible_singulars(word: str) -> list[str]:
+    """For a caller with a vocabulary to choose by: "zombies" may be of "zombie" or of "zomby"."""
+    forms = (word.removesuffix("s"), re.sub("ies$", "y", word), re.sub("(?<=[hx])es$", "", word))
+    return [form for form in forms if form != word]
+
+
+def plural(noun: str) -> str:
+    for ending, form in _PLURALS:
+        if re.search(f"{ending}$", noun):
+            return re.sub(f"{ending}$", form, noun)
+    return f"{noun}s"
 
 
 def is_plural(phrase: str) -> bool:

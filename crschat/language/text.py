@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from itertools import pairwise
 
+from crschat.language.english import plural
+
 MAX_LENGTH = 500
 """Of a typed reply, in characters."""
 TOO_LONG = f"That is over {MAX_LENGTH} characters. A short sentence is plenty."
@@ -48,7 +50,7 @@ def shortened(text: str, limit: int = 40) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun if count == 1 else plural(noun)}"
 
 
 def ordinal(number: int) -> str:

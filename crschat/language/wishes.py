@@ -9,6 +9,7 @@ import numpy as np
 
 from crschat.catalog.catalog import Catalog
 from crschat.language import encoder
+from crschat.language.english import plural, possible_singulars
 from crschat.language.names import NameIndex, key
 from crschat.language.text import fold
 from crschat.recommender.policy import commonest
@@ -61,7 +62,7 @@ class Wishes:
     def attribute(self, text: str) -> int | None:
         """The attribute of that name, in the singular or the plural."""
         bare = topic_key(text)
-        forms = (text, bare, re.sub("ies$", "y", bare), bare.removesuffix("s"), f"{bare}s")
+        forms = (text, bare, *possible_singulars(bare), plural(bare))
         return next((found[0] for form in forms if (found := self.attributes.exact(form))), None)
 
     def named(self, text: str, genre: bool = False) -> Target | None:

@@ -12,6 +12,7 @@ from crschat.catalog.ratings import read_scale
 from crschat.catalog.tables import Table, open_table
 from crschat.cluster import Cluster
 from crschat.errors import MALFORMED, CrschatError
+from crschat.language.text import counted
 from crschat.progress import Progress
 from crschat.questions.candidates import digest
 from crschat.questions.generators import Generator
@@ -164,7 +165,7 @@ def _search(generator: Generator, forced: str | None, usual: str, batch: list[Re
 def _notes(table: Table) -> list[str]:
     broken, notes = table.broken, table.notes[:]
     if broken.count:
-        notes.append(f"skipped {broken.count:,} broken line{'s' * (broken.count > 1)} ({broken})")
+        notes.append(f"skipped {counted(broken.count, 'broken line')} ({broken})")
     return [f"{table.path}: {note}" for note in notes]
 
 

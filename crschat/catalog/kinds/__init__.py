@@ -11,6 +11,7 @@ from typing import Any
 from crschat.catalog.catalog import Wording
 from crschat.catalog.spelling import spelling_key
 from crschat.errors import CrschatError
+from crschat.language.english import with_article
 
 KINDS = ("general", "music", "films", "places", "books", "games", "products")
 
@@ -22,7 +23,6 @@ _ADJECTIVE = re.compile(
 _DESCRIPTION = re.compile(
     r"(?:(?:good |great |suitable )?for|with|without|made|based|easy to) \w.*"
 )
-_BEFORE_VOWEL = re.compile(r"^a (?=[aio]|e(?!u)|u(?!ni|s[eu]|k|t))", re.IGNORECASE)
 _QUALIFIED = re.compile(r"(.+) \((.+)\)")
 
 
@@ -102,7 +102,7 @@ class Kind:
         else:
             pattern = forms["other"]
         phrase = pattern.replace("{Title}", name.title()).replace("{}", text)
-        return _BEFORE_VOWEL.sub("an ", phrase) if pattern.startswith("a {") else phrase
+        return with_article(phrase[2:]) if pattern.startswith("a {") else phrase
 
     def _in_sentence(self, name: str) -> str:
         """The name as it is written mid-sentence, for kinds whose labels are common nouns."""

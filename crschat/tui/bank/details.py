@@ -1,4 +1,4 @@
-"""A question with its link and its source sentences."""
+"""A question with its facts and its source sentences."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ from rich.text import Text
 
 from crschat.catalog.cells import text_of
 from crschat.errors import CrschatError
+from crschat.language.text import counted
 from crschat.questions.bank import Question
 from crschat.questions.store import evidence_for
 
@@ -16,7 +17,7 @@ def details(question: Question, bank: Path) -> Text:
     facts = [
         question.status + (", edited" if question.edited else ""),
         f"usage: {question.usage}",
-        f"{question.support:,} review{'' if question.support == 1 else 's'}",
+        counted(question.support, "review"),
         question.model,
     ]
     lines = [Text(text_of(question.text), "bold"), Text(text_of(" · ".join(facts)), "dim")]
