@@ -2,12 +2,13 @@
 
 import json
 import os
-import re
 from collections.abc import Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from types import NoneType
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
+
+from pydantic_core import SchemaValidator, ValidationError
+from pydantic_core import core_schema as schema
 
 from crschat import locations
 from crschat.catalog.catalog import Catalog
@@ -56,6 +57,11 @@ class Question:
     @property
     def curated(self) -> bool:
         return self.status != "new" or self.edited
+
+    @property
+    def subject(self) -> str:
+        """What it offers: an attribute, or else the category."""
+        return self.attribute or self.category
 
     @property
     def key(self) -> tuple[str, str, str, bool]:
@@ -109,19 +115,34 @@ class Meeting(NamedTuple):
     """Whether an earlier build made it, so that this one may replace it."""
 
 
-_FIELDS = tuple(field.name for field in fields(Question))
+# Pydantic's core alone: the whole of it would add a tenth of a second to the start of a chat.
+_TEXT = schema.str_schema(strict=True, min_length=1)
+_TEXTS = schema.tuple_schema([_TEXT], variadic_item_index=0)
+_COUNT = schema.int_schema(strict=True, ge=0, lt=10**15)
+_WEIGHT = schema.union_schema([_COUNT, schema.float_schema(strict=True, ge=0, lt=1e15)])
+_WEIGHTS = schema.typed_dict_field(schema.dict_schema(values_schema=_WEIGHT))
+_PART = {"items": _WEIGHTS, "attributes": _WEIGHTS, "count": schema.typed_dict_field(_COUNT)}
+_REVIEWED = schema.no_info_after_validator_function(
+    lambda part: Reviewed(**part), schema.typed_dict_schema(_PART, extra_behavior="forbid")
+)
 _REQUIRED = ("text", "category", "usage")
-_TYPES: dict[str, tuple[type, ...]] = {
-    "attribute": (str, NoneType),
-    "named": (bool,),
-    "support": (int,),
-    "edited": (bool,),
-    "wordings": (list,),
-    "evidence": (list,),
-    "aliases": (list,),
-    "reviewed": (list,),
+_FIELDS: dict[str, schema.CoreSchema] = {
+    **dict.fromkeys([*_REQUIRED, "model"], _TEXT),
+    **dict.fromkeys(["named", "edited"], schema.bool_schema(strict=True)),
+    **dict.fromkeys(["wordings", "evidence", "aliases"], _TEXTS),
+    "attribute": schema.nullable_schema(_TEXT),
+    "support": _COUNT,
+    "status": schema.literal_schema(list(get_args(Status))),
+    "reviewed": schema.tuple_schema([_REVIEWED], variadic_item_index=0),
 }
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_LINE = SchemaValidator(
+    schema.typed_dict_schema(
+        {
+            name: schema.typed_dict_field(kind, required=name in _REQUIRED)
+            for name, kind in _FIELDS.items()
+        }
+    )
+)
 
 
 def stream_bank(path: Path) -> Iterator[Question]:
@@ -237,30 +258,10 @@ def from_line(line: str, place: str = "A question") -> Question:
         raise CrschatError(
             f"{place}: bank format {found!r:.20}, but this crschat reads {FORMAT}; upgrade it."
         )
-    values = {name: row.get(name) for name in _FIELDS if name in row or name in _REQUIRED}
-    for name, value in values.items():
-        if type(value) not in _TYPES.get(name, (str,)) or not _is_sound(name, value):
-            raise CrschatError(f"{place}: {name!r} is missing or damaged; mend or delete the line.")
-        if isinstance(value, list):
-            values[name] = tuple(Reviewed(**v) if name == "reviewed" else v for v in value)
-    return Question(**values)
-
-
-def _is_sound(name: str, value: Any) -> bool:
-    if name == "status":
-        return value in get_args(Status)
-    if name == "reviewed":
-        return all(map(_is_reviewed, value))
-    if isinstance(value, list):
-        return all(isinstance(part, str) and _is_sound(name, part) for part in value)
-    if isinstance(value, str):
-        return value != "" and not _SURROGATE.search(value)
-    return value is None or 0 <= value < 1e15
-
-
-def _is_reviewed(part: Any) -> bool:
-    match part:
-        case {"items": dict(items), "attributes": dict(attributes), "count": int(count), **more}:
-            numbers = [count, *items.values(), *attributes.values()]
-            return not more and all(type(n) in (int, float) and 0 <= n < 1e15 for n in numbers)
-    return False
+    try:
+        return Question(**_LINE.validate_python(row))
+    except ValidationError as error:
+        name = error.errors()[0]["loc"][0]
+        raise CrschatError(
+            f"{place}: {name!r} is missing or damaged; mend or delete the line."
+        ) from error

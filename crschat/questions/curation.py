@@ -1,6 +1,9 @@
 """A curator's search and decisions."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from crschat.catalog.cells import text_of
@@ -10,13 +13,16 @@ from crschat.questions.bank import BankFiles, Question, Status, read_bank, write
 
 LONGEST_QUESTION = 200
 
+Changes = dict[int, dict[str, Any]]
+"""New values of fields, by the position of the question."""
+
 
 class Curation:
     """A bank under review. Each decision is saved at once."""
 
     def __init__(self, files: BankFiles) -> None:
         self.files = files
-        self._undo: list[tuple[int, dict[str, Any]]] = []
+        self._undo: list[Changes] = []
         self.questions = sorted(self._read(), key=lambda q: (-q.support, q.key))
 
     def search(self, query: str, status: Status | None = None) -> list[int]:
@@ -31,39 +37,56 @@ class Curation:
             at for at, q in enumerate(self.questions) if status in (None, q.status) and matches(q)
         ]
 
+    def with_usage(self, usage: str) -> list[int]:
+        return [at for at, q in enumerate(self.questions) if q.usage == usage]
+
+    def with_subject(self, subject: str) -> list[int]:
+        return [at for at, q in enumerate(self.questions) if q.subject == subject]
+
     def decide(self, at: int, status: Status) -> None:
-        self._change(at, status=status)
+        self.decide_all([at], status)
+
+    def decide_all(self, positions: Iterable[int], status: Status) -> None:
+        """One change, which is saved and taken back as a whole."""
+        self._change({at: {"status": status} for at in positions})
 
     def reword(self, at: int, text: str) -> None:
         text = text_of(text)
         if not 0 < len(text) <= LONGEST_QUESTION:
             raise CrschatError(f"A question needs 1 to {LONGEST_QUESTION} characters.")
         if text != self.questions[at].text:
-            self._change(at, text=text, edited=True, wordings=())
+            self._change({at: {"text": text, "edited": True, "wordings": ()}})
 
-    def undo(self) -> int | None:
-        """The position of the question whose last change was taken back."""
+    def undo(self) -> list[int]:
+        """Takes the last change back, and returns the positions of its questions."""
         if not self._undo:
-            return None
-        at, earlier = self._undo[-1]
-        self._save(at, earlier)
-        self._undo.pop()
-        return at
+            return []
+        self._save(self._undo[-1])
+        return list(self._undo.pop())
 
-    def _change(self, at: int, **changes: Any) -> None:
-        earlier = {name: getattr(self.questions[at], name) for name in changes}
-        self._save(at, changes)
-        self._undo.append((at, earlier))
+    def _change(self, changes: Changes) -> None:
+        earlier = {
+            at: {name: getattr(self.questions[at], name) for name in fields}
+            for at, fields in changes.items()
+        }
+        self._save(changes)
+        self._undo.append(earlier)
 
-    def _save(self, at: int, changes: dict[str, Any]) -> None:
+    def _save(self, changes: Changes) -> None:
         # Read afresh, in case a build or another screen has written the bank meanwhile.
-        current, question = self._read(), self.questions[at]
-        if alike := [q for q in current if q.key == question.key]:
-            question = question if question in alike else alike[0]
-            current.remove(question)
-        question = replace(question, **changes)
-        write_bank(self.files.target, [*current, question])
-        self.questions[at] = question
+        current = defaultdict(list)
+        for question in self._read():
+            current[question.key].append(question)
+        changed = {}
+        for at, fields in changes.items():
+            question = self.questions[at]
+            if alike := current[question.key]:
+                question = question if question in alike else alike[0]
+                alike.remove(question)
+            changed[at] = replace(question, **fields)
+        write_bank(self.files.target, chain(*current.values(), changed.values()))
+        for at, question in changed.items():
+            self.questions[at] = question
 
     def _read(self) -> list[Question]:
         return read_bank(self.files.current or self.files.target)

@@ -1,5 +1,7 @@
+from itertools import product
+
 import pytest
-from textual.widgets import DataTable
+from textual.widgets import DataTable, OptionList
 
 from crschat.questions.bank import BankFiles, Question, read_bank, write_bank
 from crschat.questions.build import Options, build_bank
@@ -39,6 +41,55 @@ async def test_decisions_are_saved_at_once_and_can_be_undone(bank):
         assert shown(pilot.app) == ["Jazz for [bold]dinner[/]?"]
 
 
+@pytest.fixture
+def crossed(tmp_path):
+    pairs = product(["jazz", "[red]folk", None], ["camping", "dinner"])
+    write_bank(
+        tmp_path / "bank.jsonl", [Question(f"{a} for {u}?", "music", u, a) for a, u in pairs]
+    )
+    return tmp_path / "bank.jsonl"
+
+
+def having(status, path):
+    return {q.text for q in read_bank(path) if q.status == status}
+
+
+async def test_a_search_a_usage_or_a_subject_is_decided_at_once(crossed):
+    async with BankApp(Curation(BankFiles(crossed))).run_test() as pilot:
+        await pilot.press("slash", *"folk", "enter", "A", "enter")
+        assert having("approved", crossed) == {"[red]folk for camping?", "[red]folk for dinner?"}
+
+        await pilot.press("B")
+        assert [
+            option.prompt.plain for option in pilot.app.screen.query_one(OptionList).options
+        ] == [
+            "The matches of “folk”: 2 questions (2 now approved)",
+            "With the usage “camping”: 3 questions (1 now approved)",
+            "With the subject “[red]folk”: 2 questions (2 now approved)",
+        ]
+        await pilot.press("down", "enter")
+        assert having("banned", crossed) == {
+            f"{a} for camping?" for a in ("jazz", "[red]folk", None)
+        }
+
+        await pilot.press("escape", "B", "down", "enter")
+        assert having("new", crossed) == {"jazz for dinner?"}
+        table = pilot.app.query_one(DataTable)
+        assert "".join(table.get_row_at(row)[0].plain for row in range(6)) == "✗✗✗✓✗ "
+
+
+async def test_a_bulk_decision_can_be_cancelled_and_is_undone_in_one_step(crossed):
+    async with BankApp(Curation(BankFiles(crossed))).run_test() as pilot:
+        await pilot.press("a", "b")
+        before = crossed.read_text()
+        await pilot.press("B", "a", "escape")
+        assert crossed.read_text() == before
+        await pilot.press("B", "end", "enter")
+        assert len(having("banned", crossed)) == 6
+        await pilot.press("u")
+    assert crossed.read_text() == before
+
+
 async def test_search_then_edit(bank):
     async with BankApp(Curation(BankFiles(bank))).run_test() as pilot:
         await pilot.press("slash", *"camps", "enter")
@@ -54,7 +105,7 @@ async def test_search_then_edit(bank):
 async def test_keys_do_nothing_when_nothing_matches(bank):
     before = bank.read_text()
     async with BankApp(Curation(BankFiles(bank))).run_test() as pilot:
-        await pilot.press("slash", *"zzz", "enter", "a", "b", "e", "u")
+        await pilot.press("slash", *"zzz", "enter", "a", "b", "A", "B", "e", "u")
         assert shown(pilot.app) == []
         await pilot.press("escape")
         assert len(shown(pilot.app)) == 3

@@ -13,10 +13,11 @@ from textual.widgets import DataTable, Footer, Input, Static
 
 from crschat.catalog.cells import text_of
 from crschat.errors import CrschatError
+from crschat.language.text import counted
 from crschat.questions.bank import Status
 from crschat.questions.curation import Curation
 from crschat.tui.bank.details import MARKS, details
-from crschat.tui.bank.editor import Editor
+from crschat.tui.bank.dialogs import Editor, Scopes
 
 VIEWS: tuple[Status | None, ...] = (None, "new", "approved", "banned")
 MOST_SHOWN = 2000
@@ -30,6 +31,8 @@ class BankApp(App[None]):
         Binding("slash", "search", "Search"),
         Binding("a", "decide('approved')", "Approve"),
         Binding("b", "decide('banned')", "Ban"),
+        Binding("A", "decide_all('approved')", "Approve all"),
+        Binding("B", "decide_all('banned')", "Ban all"),
         Binding("e", "edit", "Edit"),
         Binding("u", "undo", "Undo"),
         Binding("s", "next_view", "Show"),
@@ -79,6 +82,28 @@ class BankApp(App[None]):
             if saved and not repeated:
                 self._table.move_cursor(row=self._table.cursor_row + 1)
 
+    def action_decide_all(self, status: Status) -> None:
+        if (at := self._chosen) is None:
+            return
+        curation, question = self._curation, self._curation.questions[at]
+        query, view = self._search.value.strip(), f"{self._view} " if self._view else ""
+        scopes = [
+            (f"With the usage “{question.usage}”", curation.with_usage(question.usage)),
+            (f"With the subject “{question.subject}”", curation.with_subject(question.subject)),
+        ]
+        if query:
+            scopes.insert(0, (f"The {view}matches of “{query}”", self._found))
+        else:
+            scopes.append((f"Every {view}question", self._found))
+
+        def finish(scope: int | None) -> None:
+            if scope is not None:
+                self._save(lambda: curation.decide_all(scopes[scope][1], status))
+
+        labels = [text_of(f"{name}: {self._tally(found, status)}") for name, found in scopes]
+        title = "Ban which questions?" if status == "banned" else "Approve which questions?"
+        self.push_screen(Scopes(title, labels), finish)
+
     @on(DataTable.RowSelected)
     def action_edit(self) -> None:
         if (at := self._chosen) is not None:
@@ -91,11 +116,11 @@ class BankApp(App[None]):
 
     def action_undo(self) -> None:
         def undo() -> None:
-            at = self._curation.undo()
-            if at is None:
+            undone = self._curation.undo()
+            if not undone:
                 self.notify("Nothing to undo.")
-            elif at in self._shown:
-                self._table.move_cursor(row=self._shown.index(at))
+            elif undone[0] in self._shown:
+                self._table.move_cursor(row=self._shown.index(undone[0]))
 
         self._save(undo)
 
@@ -134,6 +159,13 @@ class BankApp(App[None]):
     def _chosen(self) -> int | None:
         return self._found[self._table.cursor_row] if self._found else None
 
+    def _tally(self, positions: list[int], status: Status) -> str:
+        """It says how many earlier decisions the new one would reverse."""
+        other = "approved" if status == "banned" else "banned"
+        decided = sum(self._curation.questions[at].status == other for at in positions)
+        warning = f" ({decided:,} now {other})" if decided else ""
+        return counted(len(positions), "question") + warning
+
     def _cells(self, at: int) -> list[Text]:
         question = self._curation.questions[at]
         style = "dim strike" if question.status == "banned" else ""
@@ -141,13 +173,16 @@ class BankApp(App[None]):
         return [MARKS[question.status], support, Text(text_of(question.text), style)]
 
     def _save(self, change: Callable[[], None]) -> bool:
+        before = [self._curation.questions[at] for at in self._shown]
         try:
             change()
         except CrschatError as error:
             self.notify(text_of(str(error)), title="Not saved", severity="error", markup=False)
             return False
-        if (at := self._chosen) is not None:
-            for column, cell in zip(self._table.columns, self._cells(at), strict=True):
-                self._table.update_cell(str(at), column, cell, update_width=True)
+        for at, question in zip(self._shown, before, strict=True):
+            if (now := self._curation.questions[at]) is not question:
+                resized = (now.text, now.support) != (question.text, question.support)
+                for column, cell in zip(self._table.columns, self._cells(at), strict=True):
+                    self._table.update_cell(str(at), column, cell, update_width=resized)
         self._describe()
         return True

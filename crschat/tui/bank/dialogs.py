@@ -1,11 +1,12 @@
-"""The dialogue box for rewording a question."""
+"""The dialogue boxes for rewording a question, and for deciding on many at once."""
 
 from typing import ClassVar
 
+from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import ModalScreen
-from textual.widgets import Input
+from textual.widgets import Input, OptionList
 
 from crschat.questions.curation import LONGEST_QUESTION
 
@@ -30,3 +31,23 @@ class Editor(ModalScreen[str | None]):
     def on_input_submitted(self, event: Input.Submitted) -> None:
         event.stop()
         self.dismiss(event.value)
+
+
+class Scopes(ModalScreen[int | None]):
+    """Returns the position of the chosen scope."""
+
+    AUTO_FOCUS = "OptionList"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Cancel")]
+
+    def __init__(self, title: str, scopes: list[str]) -> None:
+        super().__init__()
+        self._title, self._scopes = title, scopes
+
+    def compose(self) -> ComposeResult:
+        box = OptionList(*map(Text, self._scopes))
+        box.border_title = self._title
+        box.border_subtitle = "Enter saves · Esc cancels"
+        yield box
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.dismiss(event.option_index)
