@@ -12,6 +12,7 @@ from crschat.cluster import Cluster, connect
 from crschat.errors import CrschatError
 from crschat.language.english import content_words
 from crschat.progress import Progress, silent
+from crschat.questions import embedding
 from crschat.questions.bank import (
     BankFiles,
     Question,
@@ -23,7 +24,8 @@ from crschat.questions.bank import (
 from crschat.questions.categories import ANYTHING, noun_phrase
 from crschat.questions.embedding import Embedder
 from crschat.questions.filters import Reason, judge
-from crschat.questions.generators import Generator, Pair, check_name, load_generator
+from crschat.questions.generators import Generator, Pair, check_name, load_generator, to_convert
+from crschat.questions.generators.engine import convert_all
 from crschat.questions.generators.portable import PortableGenerator
 from crschat.questions.purposes import Host, domain_questions
 from crschat.questions.sources import Collector, Reading, has_changed
@@ -101,6 +103,9 @@ def build_bank(
     _settled_usages(files, adding)
 
     with connect(options.ray) as cluster, open_store(files.target, building=True) as store:
+        convert_all(
+            [*to_convert(options.model, options.weights), (embedding.MODEL, None)], progress
+        )
         generator = load_generator(options.model, options.weights, progress)
         if cluster.remote:
             generator = PortableGenerator(generator, options.weights)

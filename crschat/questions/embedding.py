@@ -1,4 +1,4 @@
-"""Sentence embeddings, to tell paraphrases and to check links."""
+"""Sentence embeddings, to tell paraphrases and to find the purpose that a usage counts for."""
 
 from collections.abc import Sequence
 

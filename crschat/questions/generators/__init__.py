@@ -23,7 +23,7 @@ def generate_questions(
     """A question for each (category, text), or None where the text states no usage.
 
     The text is a sentence, or a whole review for `nrqg`. Decoding is greedy; with `sample_seed`
-    the T5 models sample a wording instead (top-k 25, top-p 0.9).
+    the T5 models sample a wording instead (top-k 5, temperature 1.4).
     """
     check_name(model)
     checked = [_checked(pair) for pair in pairs]
@@ -44,6 +44,12 @@ def load_generator(
     generator = _trained(model, find_weights(model, folder))
     generator.prepare(progress)
     return generator
+
+
+def to_convert(model: str, folder: Path | None = None) -> list[tuple[str, Weights | None]]:
+    """What the generator will ask the engine to convert."""
+    weights = [find_weights(model, folder)] if model in ("nsqg", "nrqg") else []
+    return [(each.base, each) for each in weights]
 
 
 def check_name(model: str) -> None:

@@ -1,4 +1,5 @@
-"""The script that `engine` runs to convert a model: SOURCE TARGET [ADAPTER]."""
+"""The script that `engine` runs to convert models. Each takes three arguments: its folder, the
+target folder, and the folder of an adapter, or else an empty string."""
 
 import sys
 from pathlib import Path
@@ -36,6 +37,7 @@ def convert(source: Path, target: Path, adapter: Path | None = None) -> None:
 
 if __name__ == "__main__":
     try:
-        convert(*map(Path, sys.argv[1:]))
+        for at in range(1, len(sys.argv), 3):
+            convert(*map(Path, filter(None, sys.argv[at : at + 3])))
     except CrschatError as error:
         sys.exit(str(error))

@@ -5,7 +5,7 @@ import logging
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
@@ -27,6 +27,9 @@ LAYOUT = 3
 """Raised whenever a conversion writes something else, so that old ones are not used."""
 _MOST_WORKERS = 16
 
+Model = tuple[str, Weights | None]
+"""A base model's name, and the adapter to merge into it."""
+
 
 def cache_folder() -> Path:
     return Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("crschat"))
@@ -34,21 +37,24 @@ def cache_folder() -> Path:
 
 def converted(base: str, weights: Weights | None, progress: Progress) -> Path:
     """The folder of a base model in int8, with the adapter, if any, merged into it."""
-    cache = cache_folder()
-    identity = digest(f"{LAYOUT} {base} {REVISIONS.get(base)} {weights and weights.fingerprint}")
-    folder = cache / f"{Path(base).name}-{identity}"
-    if not folder.is_dir():
-        source = find_model(base)
-        stage = f"Preparing {Path(base).name} (first use only)"
+    convert_all([(base, weights)], progress)
+    return _folder(base, weights)
+
+
+def convert_all(models: Iterable[Model], progress: Progress) -> None:
+    """Converting several at once loads torch only once, which takes longer than a small model."""
+    lacking = {model: find_model(model[0]) for model in models if not _folder(*model).is_dir()}
+    if lacking:
+        stage = f"Preparing {' and '.join(Path(base).name for base, _ in lacking)} (first use only)"
         progress(stage, 0, 1)
         try:
-            _convert(source, weights, folder)
+            _convert(lacking)
         except OSError as error:
             raise CrschatError(
-                f"Cannot write {cache}: {error.strerror}; set {CACHE_VARIABLE} to another folder."
+                f"Cannot write {cache_folder()}: {error.strerror}; "
+                f"set {CACHE_VARIABLE} to another folder."
             ) from error
         progress(stage, 1, 1)
-    return folder
 
 
 def open_translator(folder: Path, workers: int | None = None) -> Any:
@@ -107,19 +113,28 @@ def _cores() -> int:
     return min(usable or 1, _MOST_WORKERS)
 
 
-def _convert(source: Path, weights: Weights | None, folder: Path) -> None:
+def _folder(base: str, weights: Weights | None) -> Path:
+    identity = digest(f"{LAYOUT} {base} {REVISIONS.get(base)} {weights and weights.fingerprint}")
+    return cache_folder() / f"{Path(base).name}-{identity}"
+
+
+def _convert(sources: Mapping[Model, Path]) -> None:
     """In a process of its own, which takes torch and the fp32 weights away with it."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with scratch_folder(folder.parent) as scratch:
-        draft = Path(scratch, "model")
-        paths = [source, draft, *([weights.folder] if weights else [])]
-        command = [sys.executable, "-P", "-m", "crschat.questions.generators.convert", *paths]
-        done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    with scratch_folder(cache_folder()) as scratch:
+        drafts = {model: Path(scratch, _folder(*model).name) for model in sources}
+        command = [sys.executable, "-P", "-m", "crschat.questions.generators.convert"]
+        for (base, weights), source in sources.items():
+            command += map(str, [source, drafts[base, weights], weights.folder if weights else ""])
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode:
             cause = done.stderr.strip().rpartition("\n")[2] or "it was killed; is memory short?"
-            raise CrschatError(f"Cannot prepare {source}: {cause}")
-        try:
-            draft.rename(folder)
-        except OSError:
-            if not folder.is_dir():  # Otherwise another process got there first.
-                raise
+            raise CrschatError(
+                f"Cannot prepare {' and '.join(map(str, sources.values()))}: {cause}"
+            )
+        for model, draft in drafts.items():
+            try:
+                draft.rename(_folder(*model))
+            except OSError:
+                if not _folder(*model).is_dir():  # Otherwise another process got there first.
+                    raise
