@@ -1,9 +1,9 @@
-"""Draw the questions or links of a bank that are to be judged, as TSV.
+"""Draw the questions of a bank that are to be judged, as TSV.
 
 python benchmarks/question_sample.py BANK [--seed N]
 
-Unlinked questions are drawn from those with a source sentence that no generator was trained on,
-which is printed last. Leave that column out of anything that is published.
+They are drawn from those with a source sentence that no generator was trained on, which is
+printed last. Leave that column out of anything that is published.
 """
 
 import argparse
@@ -25,11 +25,11 @@ def main() -> None:
     pool = [
         (question, unseen[0])
         for question in read_bank(arguments.bank)
-        if (unseen := [h for h in question.evidence if question.attribute or h not in labelled])
+        if (unseen := [h for h in question.evidence if h not in labelled])
     ]
     for question, source in random.Random(arguments.seed).sample(pool, min(100, len(pool))):
         sentences = [found.sentence for found in evidence_for(arguments.bank, (source,))]
-        print(question.text, question.attribute or "", source, *sentences, sep="\t")
+        print(question.text, source, *sentences, sep="\t")
 
 
 if __name__ == "__main__":
