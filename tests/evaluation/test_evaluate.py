@@ -99,13 +99,15 @@ def test_a_data_set_that_train_downloaded_is_found_by_its_name(folder, home, toy
     assert json.loads(done.stdout)["results"][0]["conversations"] == 5
 
 
-def test_what_is_measured_is_what_the_api_plays(scenes, tmp_path):
+@pytest.mark.parametrize("named", [None, 0, 2])
+def test_what_is_measured_is_what_the_api_plays(scenes, tmp_path, named):
     training, test = split_off_test(scenes, "random", 0)
     policy = train_policy("upsrec-plus", training)
     save_domain(tmp_path / "scenes", training, {"upsrec-plus": policy}, "made up")
     domain, catalog = crschat.load_domain(tmp_path / "scenes"), scenes.catalog
-    for case in cases_for(training, test, Setting(sample=40), 0):
-        chat = domain.start(user=scenes.users[case.person])
+    for case in cases_for(training, test, Setting(sample=25, named=named), 0):
+        likes = [catalog.item(item) for item in case.evidence.likes]
+        chat = domain.start(likes, scenes.users[case.person] if named is None else None)
         chat.prefer(catalog.attributes[case.evidence.answers[0].attribute])
         played = {"NDCG@10": 0, "AT": 15}
         for number in range(1, 15):
@@ -136,4 +138,13 @@ def test_the_default_policy_holds_its_quality_on_lastfm(real_data):
     training, test = split_off_test(data, "random", 7)
     policy, setting = train_policy("upsrec-plus", training, 7), Setting("budget")
     scores = [play(policy, case, setting) for case in cases_for(training, test, setting, 7)]
-    assert np.mean([score["NDCG@10"] for score in scores]) > 0.37
+    assert np.mean([score["NDCG@10"] for score in scores]) > 0.38
+
+
+def test_upsrec_holds_its_quality_on_lastfm(real_data):
+    data = read_folder(real_data / "scpr" / "lastfm", as_published=True)
+    training, test = split_off_test(data, "random", 7)
+    policy = train_policy("upsrec", training, 7)
+    scores = [play(policy, case, Setting()) for case in cases_for(training, test, Setting(), 7)]
+    assert np.mean([score["NDCG@10"] for score in scores]) > 0.23
+    assert np.mean([score["AT"] for score in scores]) < 7

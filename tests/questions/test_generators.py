@@ -179,3 +179,32 @@ def test_scores_are_the_published_scorer_s():
 def test_mcnemar_counts_only_disagreements():
     model, baseline = np.array([True] * 20), np.array([True] * 14 + [False] * 6)
     assert scores.mcnemar(model, baseline) == pytest.approx(2 * 0.5**6)
+
+
+# Made up and model-labelled: a category, a sentence, and a word of its usage if it states one.
+JUDGED = [
+    ("backpack", "This pack is perfect for day hikes in the hills.", "hik"),
+    ("blender", "We use it every morning for making smoothies.", "smoothie"),
+    ("bike", "It has been great for commuting to the office.", "commut"),
+    ("knife", "The thin blade is ideal for filleting fish.", "fish"),
+    ("lamp", "Bright enough, and really good for reading in bed.", "reading"),
+    ("jacket", "I bought it for skiing and it kept me dry.", "ski"),
+    ("speaker", "A loud little thing, great for picnics.", "picnic"),
+    ("vacuum", "It works well for picking up pet hair.", "pet hair"),
+    ("backpack", "I waited for three weeks before it arrived.", None),
+    ("blender", "Thanks to the seller for answering my email.", None),
+    ("bike", "I paid too much for it, sadly.", None),
+    ("knife", "Sorry for writing such a long review.", None),
+    ("lamp", "I returned it and asked for a refund.", None),
+    ("jacket", "I have been looking for this colour for ages.", None),
+]
+
+
+@pytest.mark.parametrize("model", ["nsqg", "nrqg", "tqg-cls"])
+def test_a_shipped_adapter_keeps_its_quality(model):
+    asked = generate_questions([row[:2] for row in JUDGED], model=model)
+    right = [
+        word in (question or "") if word else question is None
+        for (*_, word), question in zip(JUDGED, asked, strict=True)
+    ]
+    assert sum(right) >= 12  # always asking, or never, would give 8 or 6
