@@ -58,15 +58,22 @@ def ordinal(number: int) -> str:
     return f"{number:,}{ending or 'th'}"
 
 
+_TASTE = r"\b(?:i|we) (?:(?!would)\w+ )?(?:like|love|enjoy)\b|\bfan of\b|\bfavou?rites?\b"
+
+
 def mention(text: str, name: str) -> re.Match[str] | None:
     """Where a word begins as the name does, so that "Italian" mentions Italy."""
     return re.search(rf"\b{re.escape(name[:4])}", text, re.IGNORECASE)
 
 
 def alternatives(text: str, names: list[str]) -> dict[str, list[str]]:
-    """For each name that "or" joins to others, all of those: "a red, green or blue shirt"."""
+    """For each name that "or" joins to others, all of those: "a red, green or blue shirt".
+
+    Someone who tells their taste lists alternatives with "and" too: "I like action and comedy".
+    """
     text = text.casefold()
-    if len(names) < 2 or not re.search(r"\bor\b", text):
+    joiner = r"\b(?:or|and)\b|[,&/]" if re.search(_TASTE, text) else r"\bor\b"
+    if len(names) < 2 or not re.search(joiner, text):
         return {}
     found = {name: mention(text, name) for name in names}
     starts = sorted((match.start(), name) for name, match in found.items() if match)
@@ -75,7 +82,7 @@ def alternatives(text: str, names: list[str]) -> dict[str, list[str]]:
     groups = [[starts[-1][1]]]
     for (end, _), (start, name) in pairwise(reversed(starts)):
         between = text[start:end]
-        if re.search(r"\bor\b", between) or ("," in between and len(groups[-1]) > 1):
+        if re.search(joiner, between) or ("," in between and len(groups[-1]) > 1):
             groups[-1].append(name)
         else:
             groups.append([name])

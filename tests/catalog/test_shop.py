@@ -5,6 +5,7 @@ from itertools import combinations
 import pytest
 
 from crschat import load_domain
+from crschat.recommender.wishes import stated
 
 
 @pytest.fixture(scope="module")
@@ -66,3 +67,13 @@ def test_a_price_is_a_limit(shop, said, most):
     chat.say(said)
     assert [limit.measure for limit in chat.state.limits] == ["price"]
     assert max(prices[shop.catalog.item_index[item.id]] for item in chat.top(100)) <= most
+
+
+@pytest.mark.parametrize(
+    ("said", "wishes"),
+    [("I like vests and caps", 1), ("I would like something green and military", 2)],
+)
+def test_a_list_of_tastes_is_one_wish(shop, said, wishes):
+    chat = shop.start()
+    chat.say(said)
+    assert (len(chat.answers), len(stated(chat.state.evidence))) == (2, wishes)
