@@ -41,7 +41,7 @@ def perform(chat: Conversation, meaning: Meaning, said: str | None = None) -> st
         if isinstance(turn := chat.next(), QuestionTurn) and meaning.reply:
             notes.append(_answer(chat, meaning.reply))
             # "A green shirt", when asked about shirts, is an answer and half of a wish.
-            if meaning.tells and not turn.purposes and mention(said or "", turn.attribute):
+            if meaning.tells and meaning.echoes and not turn.purposes:
                 answered = {chat.find.attribute(turn.attribute): meaning.reply}
         notes += _rate(chat, meaning)
         if listing:

@@ -21,6 +21,8 @@ INQUIRIES: tuple[Inquiry, ...] = get_args(Inquiry)
 class Meaning:
     reply: Reply | None = None
     """To the pending turn; with the command "meant", to the question before it."""
+    echoes: bool = field(default=False, compare=False)
+    """Whether the reply was given by wishing for what was asked about, or against it."""
     wishes: dict[int, Reply] = field(default_factory=dict)
     """Attributes wanted or not."""
     purposes: dict[str, Reply | None] = field(default_factory=dict)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -62,7 +63,25 @@ def understand(text: str, context: Context) -> Meaning:
         raise UnclearError("That is too much at once. A short sentence is plenty.")
     if not words:
         raise UnclearError("I did not catch that.")
-    return _Reading(plain, context, tag(plain, context.lexicon, encoder.shipped())).meaning()
+    return _within_budget(plain, context) or _read(plain, context)
+
+
+def _read(text: str, context: Context) -> Meaning:
+    return _Reading(text, context, tag(text, context.lexicon, encoder.shipped())).meaning()
+
+
+def _within_budget(text: str, context: Context) -> Meaning | None:
+    """A wish and then a price. Read as one, the wish's last word is apt to be lost."""
+    found = limits.BUDGET.search(text)
+    if not found or _NEGATION.search(text) or context.measure("price") is None:
+        return None
+    limit = limits.bounded(found[1], "price", "max")
+    with suppress(UnclearError):
+        if limit and (meaning := _read(text[: found.start()], context)).wishes:
+            others = [other for other in meaning.limits if other.measure != "price"]
+            floors = (other.low for other in meaning.limits if other.measure == "price")
+            return replace(meaning, limits=[*others, replace(limit, low=next(floors, None))])
+    return None
 
 
 def _by_rule(text: str, context: Context) -> Meaning | None:
@@ -370,6 +389,7 @@ class _Reading:
     def _wish(self, meaning: Meaning, target: Target, reply: Reply) -> None:
         if target == self._context.asked and meaning is self._meaning:
             earlier = meaning.reply = meaning.reply or reply
+            meaning.echoes = True
         elif isinstance(target, str):
             earlier = meaning.purposes.setdefault(target, reply) or reply
         else:

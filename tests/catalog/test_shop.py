@@ -77,3 +77,10 @@ def test_a_list_of_tastes_is_one_wish(shop, said, wishes):
     chat = shop.start()
     chat.say(said)
     assert (len(chat.answers), len(stated(chat.state.evidence))) == (2, wishes)
+
+
+@pytest.mark.parametrize("user", [None, "u0"])
+def test_wishes_combine_with_a_limit(shop, user):
+    chat = shop.start(user=user)
+    chat.say("a green shirt under $30")
+    assert chat.top()[0].name == "Alder Shirt 3"
