@@ -76,8 +76,11 @@ def _within_budget(text: str, context: Context) -> Meaning | None:
     if not found or _NEGATION.search(text) or context.measure("price") is None:
         return None
     limit = limits.bounded(found[1], "price", "max")
+    wish = text[: found.start()]
+    if limit and wish.lower() in ("something", "anything"):
+        return Meaning(limits=[limit])
     with suppress(UnclearError):
-        if limit and (meaning := _read(text[: found.start()], context)).wishes:
+        if limit and (meaning := _read(wish, context)).wishes:
             others = [other for other in meaning.limits if other.measure != "price"]
             floors = (other.low for other in meaning.limits if other.measure == "price")
             return replace(meaning, limits=[*others, replace(limit, low=next(floors, None))])
@@ -161,7 +164,7 @@ def _stance(span: Span) -> str | None:
 class _Reading:
     def __init__(self, text: str, context: Context, tagged: Tagged) -> None:
         self._text, self._context, self._tagged = text, context, tagged
-        self._spans = self._joined(tagged.spans)
+        self._spans = self._joined(self._with_heads(tagged.spans))
         self._meaning, self._guess = Meaning(), Meaning()
         self._is_question = text.endswith("?")
 
@@ -198,6 +201,19 @@ class _Reading:
                     continue
             joined.append(span)
         return joined
+
+    def _with_heads(self, spans: list[Span]) -> list[Span]:
+        """In "a green shirt" the model takes the noun for the domain's own, like "a sad song"."""
+        heads, text = [], self._text
+        for span in (span for span in spans if span.kind in ("wish", "mood")):
+            head = re.compile(r" (\w{3,})").match(text, span.end)
+            is_free = head and not any(s.start < head.end() and span.end < s.end for s in spans)
+            if head and is_free and re.search(r"(?i)\ban? $", text[: span.start]):
+                is_kind = self._context.wishes.attribute(head[1]) is not None
+                if is_kind and _stance(span) == "for" and head[1] != self._context.lexicon.noun:
+                    start, end = head.span(1)
+                    heads.append(replace(span, text=head[1], kind="wish", start=start, end=end))
+        return sorted([*spans, *heads], key=lambda span: span.start)
 
     def _inquiry(self, command: str) -> Meaning:
         """A question changes nothing, whatever else the sentence holds."""

@@ -57,7 +57,10 @@ class Wishes:
 
     @cached_property
     def keys(self) -> frozenset[str]:
-        return frozenset({*self.attributes.positions, *map(key, self.topics)})
+        # A shop's categories are plurals, but people ask for "a shirt".
+        named = self.attributes.positions
+        singulars = (name[:-1] for name in named if re.search("[a-z]{2}[^s]s$", name))
+        return frozenset({*named, *singulars, *map(key, self.topics)})
 
     def attribute(self, text: str) -> int | None:
         """The attribute of that name, in the singular or the plural."""

@@ -61,7 +61,9 @@ def test_a_known_user_is_never_offered_what_they_rated_low(shop):
     assert "s1" not in {item.id for item in chat.top(100)}
 
 
-@pytest.mark.parametrize(("said", "most"), [("under $30", 30), ("something cheap", 35)])
+@pytest.mark.parametrize(
+    ("said", "most"), [("under $30", 30), ("something under $30", 30), ("something cheap", 35)]
+)
 def test_a_price_is_a_limit(shop, said, most):
     chat, prices = shop.start(), shop.catalog.facts.numbers["price"]
     chat.say(said)
@@ -82,5 +84,5 @@ def test_a_list_of_tastes_is_one_wish(shop, said, wishes):
 @pytest.mark.parametrize("user", [None, "u0"])
 def test_wishes_combine_with_a_limit(shop, user):
     chat = shop.start(user=user)
-    chat.say("a green shirt under $30")
+    chat.say("I want a green shirt under $30")
     assert chat.top()[0].name == "Alder Shirt 3"
