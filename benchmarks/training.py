@@ -40,6 +40,7 @@ def timed(name: str, folder: Path, *arguments: str | Path) -> None:
 
 def beside_implicit(lastfm: Path) -> None:
     """Both rank for known users who have said nothing. ALS's settings won on validation items."""
+    import threadpoolctl
     from implicit.als import AlternatingLeastSquares
     from scipy.sparse import csr_matrix
 
@@ -48,6 +49,7 @@ def beside_implicit(lastfm: Path) -> None:
     from crschat.recommender.policy import Evidence
     from crschat.recommender.registry import train_policy
 
+    threadpoolctl.threadpool_limits(1, "blas")  # as implicit advises
     training, test = split_off_test(read_folder(lastfm, as_published=True), "random", 0)
     cases, likes = cases_for(training, test, Setting(), 0), csr_matrix(training.likes)
 
@@ -85,10 +87,7 @@ def main() -> None:
             policies = [f"--policy={policy}" for policy in BASELINES]
             timed("evaluate, six baselines", folder, "evaluate", "--data", lastfm, *policies)
     if not arguments.only_commands:
-        from threadpoolctl import threadpool_limits  # comes with implicit, which advises this
-
-        with threadpool_limits(1, "blas"):
-            beside_implicit(lastfm)
+        beside_implicit(lastfm)
 
 
 if __name__ == "__main__":
