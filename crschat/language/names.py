@@ -12,6 +12,8 @@ from rapidfuzz.distance import OSA
 from crschat.language.text import fold
 
 FAMOUS_SHARE, FAMOUS_AT_LEAST = 0.1, 100
+SHORTENED = 30_000
+"""Only so many of the best known items have short forms."""
 ORDINARY = 6
 """A word that is in more names than this, as "electric" is, is short for none of them."""
 YEAR = re.compile(r"\s*\(((?:18|19|20)\d\d)\)\s*$")
@@ -22,6 +24,7 @@ _ASIDE = re.compile(r"\s*\([^()]*\)")
 _TRAILING_ARTICLE = re.compile(r"^(.*), (The|An?)$")
 _SUBTITLE = re.compile(r": | - ")
 _SEQUEL = re.compile(r"\d+|\b[ivx]+\b")
+_PART = re.compile(r"(?<= )[2-6]$")
 _ARTICLES = ("the", "a", "an")
 
 
@@ -91,7 +94,7 @@ class ItemNames:
     def short_forms(self) -> dict[str, list[int]]:
         """Items by the key of a surname, a first name, a title's beginning or its initials."""
         forms: dict[str, list[int]] = {}
-        for item in np.argsort(self.rank).tolist():
+        for item in np.argsort(self.rank)[:SHORTENED].tolist():
             for form in {*_short_forms(self._names[item], self.rank[item] < self._famous / 2)}:
                 forms.setdefault(form, []).append(item)
         return forms
@@ -108,7 +111,7 @@ class ItemNames:
         if not found and (year := _TYPED_YEAR.search(name)):
             dated = ((i, YEAR.search(self._names[i])) for i in self._bare(name[: year.start()]))
             found = [i for i, own in dated if not own or abs(int(own[1]) - int(year[1])) < 2]
-        found = found or self._bare(name)
+        found = found or self._bare(name) or self._bare(_PART.sub(_in_roman, name))
         found = [item for item in found if self._names[item] == name] or found
         return self.best_known_first(found)[0] if found else None
 
@@ -160,6 +163,10 @@ class ItemNames:
         if letters < (4 if famous else 6):
             return None
         return Match(item, sure=letters >= 7 if famous else letters >= 11 and not others)
+
+
+def _in_roman(number: re.Match[str]) -> str:
+    return ["II", "III", "IV", "V", "VI"][int(number[0]) - 2]
 
 
 def _title(name: str) -> str:

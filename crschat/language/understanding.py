@@ -16,8 +16,8 @@ from crschat.language.text import MAX_LENGTH, TOO_LONG, fold
 from crschat.language.wishes import Linked, Target, Wishes
 from crschat.recommender.policy import Reply
 
-LIKELY, SURE, CERTAIN = 0.5, 0.8, 0.95
-"""The chance needed to use a span, to act on a reply, command or stance, and to end a chat."""
+LIKELY, FAIRLY_SURE, SURE, CERTAIN = 0.5, 0.7, 0.8, 0.95
+"""The chance needed for a name or wish, for a stance or limit, to reply or command, and to end."""
 _SYMBOLS = str.maketrans(
     dict.fromkeys("👍👌✅✔✓", " yes, ")
     | dict.fromkeys("👎❌✖✗🚫🙅⛔", " no, ")
@@ -26,7 +26,9 @@ _SYMBOLS = str.maketrans(
 )
 _DECORATION = re.compile("[\u200d\u2600-\u27bf\ufe0f\U0001f000-\U0001faff]")
 _NEGATION = re.compile(r"\b(no|not|none|nothing|neither|hate)\b|n['’]t\b", re.I)
+_SEQUEL = re.compile(r" (part )?([2-9]|II|III|IV)\b(?= *($|[,.!?]|and |is |was ))", re.I)
 _ASKING = (*INQUIRIES, "why", "question")
+_AMENDING = ("undo", "flip", "meant")
 _WISHES = ("wish", "mood", "purpose")
 _RATINGS: dict[str, Rating] = {"against": "dislike", "known": "known"}
 
@@ -155,17 +157,20 @@ def _likeliest(chances: dict[str, float], least: float) -> str | None:
 def _stance(span: Span) -> str | None:
     """The ways of being for something count together, and the boldest must be sure alone."""
     stances = span.stances
-    if sum(stances.get(name, 0) for name in ("for", "similar", "take")) >= SURE - 0.1:
+    if sum(stances.get(name, 0) for name in ("for", "similar", "take")) >= FAIRLY_SURE:
         bold = _likeliest(stances, SURE)
         return bold if bold in ("similar", "take") else "for"
-    return _likeliest(stances, SURE - 0.1)
+    return _likeliest(stances, FAIRLY_SURE)
 
 
 class _Reading:
     def __init__(self, text: str, context: Context, tagged: Tagged) -> None:
         self._text, self._context, self._tagged = text, context, tagged
-        self._spans = self._joined(self._with_heads(tagged.spans))
+        spans = self._joined(self._with_heads(tagged.spans))
+        self._spans = [part for span in spans for part in self._parted(span)]
         self._meaning, self._guess = Meaning(), Meaning()
+        self._misplaced: UnclearError | None = None
+        """Why a place in a list could not be found."""
         self._is_question = text.endswith("?")
 
     def meaning(self) -> Meaning:
@@ -174,31 +179,32 @@ class _Reading:
         if sum(chances.get(name, 0) for name in _ASKING) >= LIKELY:
             return self._inquiry(max(_ASKING, key=lambda name: chances[name]))
         reply = cast(Reply | None, _likeliest(self._tagged.reply, SURE))
-        if command in ("undo", "flip", "meant") and (amended := self._amendment(command, reply)):
+        if command in _AMENDING and (amended := self._amendment(command, reply)):
             return amended
-        meaning.reply = reply
+        # The no of "make that a no" is not for the pending question.
+        amends = sum(chances.get(name, 0) for name in _AMENDING) > 1 - SURE
+        meaning.reply = None if amends else reply
         for span in self._spans:
             self._take_in(span)
+        meaning.reply = None if self._misplaced and self._context.listing else meaning.reply
         self._command(command)
         meaning.guess = self._guess if self._guess != Meaning() else None
         if replace(meaning, passed_over=[]) == Meaning():
-            raise UnclearError("I did not catch that.")
+            raise self._misplaced or UnclearError("I did not catch that.")
         return meaning
 
     def _joined(self, spans: list[Span]) -> list[Span]:
         """Neighbours that together are one name: "Simon" and "Garfunkel", "indie" "rock"."""
+        finders = {
+            "name": self._context.lexicon.items.exact,
+            "wish": self._context.wishes.attribute,
+        }
         joined: list[Span] = []
         for span in spans:
-            if joined and (last := joined[-1]).kind == span.kind:
+            if joined and (last := joined[-1]).kind == span.kind and span.kind in finders:
                 text = self._text[last.start : span.end]
-                is_name = (
-                    span.kind == "name" and self._context.lexicon.items.exact(text) is not None
-                )
-                if is_name or (
-                    span.kind == "wish" and self._context.wishes.attribute(text) is not None
-                ):
-                    joined[-1] = replace(last, text=text, end=span.end)
-                    continue
+                if finders[span.kind](text) is not None:
+                    span = replace(joined.pop(), text=text, end=span.end)
             joined.append(span)
         return joined
 
@@ -214,6 +220,13 @@ class _Reading:
                     start, end = head.span(1)
                     heads.append(replace(span, text=head[1], kind="wish", start=start, end=end))
         return sorted([*spans, *heads], key=lambda span: span.start)
+
+    def _parted(self, span: Span) -> list[Span]:
+        """The other way round: an unknown name that is two known ones."""
+        exact, parts = self._context.lexicon.items.exact, re.split(" and | or |, ", span.text)
+        if span.kind != "name" or exact(span.text) is not None or None in map(exact, parts):
+            return [span]
+        return [replace(span, text=part) for part in parts]
 
     def _inquiry(self, command: str) -> Meaning:
         """A question changes nothing, whatever else the sentence holds."""
@@ -267,7 +280,7 @@ class _Reading:
 
     def _command(self, command: str | None) -> None:
         meaning, listing = self._meaning, self._context.listing
-        if meaning.command or command in (None, "undo", "flip", "meant"):
+        if meaning.command or command in (None, *_AMENDING):
             pass
         elif command in ("finish", "restart"):
             sure = self._tagged.command[command] >= CERTAIN and not self._is_question
@@ -283,7 +296,7 @@ class _Reading:
         if listing and meaning.reply == "yes" and not meaning.command:
             # A bare yes to a list ends the chat.
             sure = self._tagged.reply.get("yes", 0) >= CERTAIN and not self._is_question
-            if not (sure or meaning.tells or meaning.unknown):
+            if not ((sure and meaning.is_whole) or meaning.tells or meaning.unknown):
                 meaning.reply, self._guess.reply = None, "yes"
 
     def _take_in(self, span: Span) -> None:
@@ -315,7 +328,10 @@ class _Reading:
         return [_at(place, among) for place in commands.places(span.text, len(among))]
 
     def _rate_places(self, span: Span, stance: str | None) -> None:
-        items = self._places(span) if span.chance >= SURE else []
+        try:
+            items = self._places(span) if span.chance >= SURE else []
+        except UnclearError as error:
+            items, self._misplaced = [], error
         if not items or (self._is_question and stance != "similar"):
             self._meaning.passed_over.append(span.text)
             return
@@ -348,6 +364,8 @@ class _Reading:
     def _match(self, span: Span) -> Match | None:
         context, text = self._context, span.text.strip('"“” ')
         items = context.lexicon.items
+        if sequel := _SEQUEL.match(self._text, span.end):
+            text += sequel[0]
         match = items.match(text, context.ranking if context.visible else ())
         # One word that touches another name may be half of it, as Prince is of Prince Apollo.
         touches = any(
@@ -417,7 +435,7 @@ class _Reading:
         meaning, context = self._meaning, self._context
         measure = limits.SHIFTS.get(span.kind) or limits.measure_of(span.text)
         values = context.measure(measure) if measure else None
-        if measure is None or span.chance < 0.6:
+        if measure is None or span.chance < FAIRLY_SURE:
             return meaning.passed_over.append(span.text)
         if values is None:
             return meaning.lacking.append(measure)

@@ -16,11 +16,15 @@ from crschat.recommender.policy import commonest
 
 CLOSE, NEAR, WORTH_ASKING = 0.75, 0.6, 0.52
 """Cosines. The linker is trained around NEAR; below it the person is asked, or told."""
+TO_REFUSE = 0.66
+"""Refusing what is only near a word would rule out more than was said."""
 EMBEDDED = 1000
 """Attributes beyond this many of the commonest are found by name only."""
 SPARSE_ITEMS, SPARSE_SHARE = 50, 0.01
 """A mood that fewer items have, by both counts, is likely the work of one or two taggers."""
 _DETERMINER = re.compile(r"^(?:an?|the|my|our|some) ")
+_BETWEEN = re.compile(" (?:with|and|while|during|in|at|on) ")
+"""Parts a purpose in two: "a rainy day with my mum"."""
 
 Target = int | str
 """An attribute, or the name of a purpose or group."""
@@ -94,7 +98,15 @@ class Wishes:
         (topic_near, nearest), tagged = self._best(nearness, str), self.attribute(text)
         if topic_near >= (NEAR if tagged is None else CLOSE):
             return Linked([nearest])
-        return self._nearest(text, nearness) if tagged is None else Linked([tagged])
+        if tagged is not None:
+            return Linked([tagged])
+        whole, parts = self._nearest(text, nearness), _BETWEEN.split(text, 1)
+        if whole.targets or len(parts) < 2:
+            return whole
+        each = [self.purpose(part) for part in parts]
+        targets = [target for linked in each for target in linked.targets]
+        rest = ", ".join(linked.unknown for linked in each if linked.unknown)
+        return Linked(targets, unknown=rest) if targets else whole
 
     def mood(self, text: str, as_purpose: bool) -> Linked:
         """It reaches an attribute that enough items have, and `as_purpose` a purpose too."""
@@ -130,6 +142,8 @@ class Wishes:
             more = self.wish(rest, wanted)
             return Linked(targets + more.targets, unknown=more.unknown)
         near_enough, attribute = self._best(nearness, int)
+        if not wanted and NEAR <= near_enough < TO_REFUSE:
+            return Linked(guess=attribute, unknown=text)
         return Linked([attribute]) if near_enough >= NEAR else self._nearest(text, nearness)
 
     def _parts(self, words: list[str]) -> Iterator[tuple[str, Target | None]]:

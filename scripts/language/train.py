@@ -162,7 +162,9 @@ def train_tagger(out: Path, examples: Examples, count: int, random: Random, resu
     save(out, "tagger", model, more)
 
 
-def train_linker(out: Path, examples: Examples, random: Random, checking: bool) -> None:
+def train_linker(
+    out: Path, examples: Examples, random: Random, checking: bool, resume: bool
+) -> None:
     """Only the typed phrase is adapted, so any domain's names can be embedded as they are."""
     model, pieces = adapted(out, "linker"), encoder.Pieces(out)
 
@@ -222,8 +224,10 @@ def train_linker(out: Path, examples: Examples, random: Random, checking: bool) 
             )
         return loss
 
+    if resume:
+        restore(out, "linker", model, {})
     batches = []
-    for _ in range(36):
+    for _ in range(8 if resume else 36):
         ordered = sorted(pairs, key=lambda pair: len(pair[1]) + 8 * random.random())
         own = [ordered[start : start + 32] for start in range(0, len(pairs), 32)]
         batches += random.sample(own, len(own))
@@ -264,14 +268,14 @@ def main() -> None:
     parser.add_argument(
         "--check", action="store_true", help="keep some links unseen, and score them"
     )
-    parser.add_argument("--resume", action="store_true", help="go on from the tagger in --out")
+    parser.add_argument("--resume", action="store_true", help="go on from the adapters in --out")
     options = parser.parse_args()
     torch.manual_seed(0)
     options.out.mkdir(parents=True, exist_ok=True)
     write_encoder(options.out)
     examples = Examples(options.data, encoder.Pieces(options.out), seed=int(options.resume))
     if options.only != "tagger":
-        train_linker(options.out, examples, Random(0), options.check)
+        train_linker(options.out, examples, Random(0), options.check, options.resume)
     if options.only != "linker":
         train_tagger(options.out, examples, options.sentences, Random(0), options.resume)
 
