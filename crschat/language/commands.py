@@ -32,8 +32,9 @@ NUMBERED = re.compile(r"(?:(like|know|not|take|more like|why|undo|flip) )?#?(\d{
 
 def exact(text: str) -> Meaning | None:
     word = " ".join(text.lower().rstrip(".!").split())
-    if word in _REPLY_TO:
-        return Meaning(reply=_REPLY_TO[word])
+    for known, reply in _REPLY_TO.items():
+        if word[:1] == known[0] and sorted(word) == sorted(known):  # fast fingers swap letters
+            return Meaning(reply=reply)
     if word in _COMMAND_TO or word == "why?":
         return Meaning(command=_COMMAND_TO.get(word, "why"))
     if meant := re.fullmatch("(?:oops,? )?i meant (yes|no|skip)", word):

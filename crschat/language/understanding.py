@@ -16,7 +16,7 @@ from crschat.language.text import MAX_LENGTH, TOO_LONG, fold
 from crschat.language.wishes import Linked, Target, Wishes
 from crschat.recommender.policy import Reply
 
-LIKELY, FAIRLY_SURE, SURE, CERTAIN = 0.5, 0.7, 0.8, 0.95
+LIKELY, FAIRLY_SURE, SURE, CERTAIN = 0.5, 0.7, 0.8, 0.9
 """The chance needed for a name or wish, for a stance or limit, to reply or command, and to end."""
 _SYMBOLS = str.maketrans(
     dict.fromkeys("👍👌✅✔✓", " yes, ")
@@ -27,6 +27,7 @@ _SYMBOLS = str.maketrans(
 _DECORATION = re.compile("[\u200d\u2600-\u27bf\ufe0f\U0001f000-\U0001faff]")
 _NEGATION = re.compile(r"\b(no|not|none|nothing|neither|hate)\b|n['’]t\b", re.I)
 _SEQUEL = re.compile(r" (part )?([2-9]|II|III|IV)\b(?= *($|[,.!?]|and |is |was ))", re.I)
+_NAME_CUE = re.compile(r"([Mm]ore like )|[Ii] (?:really )?(?:liked?|loved?) ")
 _ASKING = (*INQUIRIES, "why", "question")
 _AMENDING = ("undo", "flip", "meant")
 _WISHES = ("wish", "mood", "purpose")
@@ -90,7 +91,7 @@ def _within_budget(text: str, context: Context) -> Meaning | None:
 
 
 def _by_rule(text: str, context: Context) -> Meaning | None:
-    """A command with a number, or a name that no model could read, such as "!!!"."""
+    """A command with a number, or a name that is hard to tell for one, such as "!!!" or "Her"."""
     if numbered := commands.NUMBERED.fullmatch(text.lower()):
         verb, number = numbered[1], int(numbered[2])
         if verb == "undo":
@@ -110,13 +111,14 @@ def _by_rule(text: str, context: Context) -> Meaning | None:
         return _Reading(text, context, Tagged({"none": 1}, {"none": 1}, [span])).meaning()
     if opening := _opening(text, context):
         return opening
-    name = re.sub("(?i)^more like ", "", text)
+    cue = _NAME_CUE.match(text)
+    name = text[cue.end() :].removesuffix(".") if cue else text
     item = context.lexicon.items.exact(name) if name else None
     if item is None or context.wishes.named(name) is not None:
         return None
-    if re.search("[a-z0-9]", fold(name)) and (name == text or name.islower()):
+    if re.search("[a-z0-9]", fold(name)) and not (cue and name.istitle()):
         return None
-    span = Span(name, "name", 1, {"for" if name == text else "similar": 1})
+    span = Span(name, "name", 1, {"similar" if cue and cue[1] else "for": 1})
     return _Reading(text, context, Tagged({"none": 1}, {"none": 1}, [span])).meaning()
 
 
@@ -188,10 +190,23 @@ class _Reading:
             self._take_in(span)
         meaning.reply = None if self._misplaced and self._context.listing else meaning.reply
         self._command(command)
+        if self._guess == Meaning() == replace(meaning, passed_over=[]) and not self._misplaced:
+            self._wonder()
         meaning.guess = self._guess if self._guess != Meaning() else None
         if replace(meaning, passed_over=[]) == Meaning():
             raise self._misplaced or UnclearError("I did not catch that.")
         return meaning
+
+    def _wonder(self) -> None:
+        """A word or two that the model makes nothing of may still be a name."""
+        words, context = fold(self._text).split(), self._context
+        if len(words) > 2 or all(map(encoder.shipped().pieces.is_common, words)):
+            return
+        self._meaning.passed_over = []
+        if match := context.lexicon.items.match(self._text):
+            self._guess.ratings[match.item] = "like"
+        else:
+            self._meaning.unknown.append(self._text)
 
     def _joined(self, spans: list[Span]) -> list[Span]:
         """Neighbours that together are one name: "Simon" and "Garfunkel", "indie" "rock"."""
@@ -397,12 +412,14 @@ class _Reading:
 
     def _link(self, span: Span, wanted: bool) -> Linked:
         wishes = self._context.wishes
-        if span.kind == "purpose":
-            return wishes.purpose(span.text)
         if span.kind == "wish":
             return wishes.wish(span.text, wanted)
-        if not wanted and (tagged := wishes.attribute(span.text)) is not None:
+        if not wanted and isinstance(tagged := wishes.named(span.text, span.kind == "mood"), int):
             return Linked([tagged])
+        if (mended := wishes.misspelt(span.text)) is not None:
+            return Linked([mended])
+        if span.kind == "purpose":
+            return wishes.purpose(span.text)
         # Beside a stated purpose, a mood describes the thing: "upbeat music for cleaning".
         stated = any(other.kind == "purpose" for other in self._spans)
         return wishes.mood(span.text, as_purpose=wanted and not stated)

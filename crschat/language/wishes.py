@@ -83,6 +83,14 @@ class Wishes:
             attribute if not topic or (genre and attribute is not None and not own_name) else topic
         )
 
+    def misspelt(self, text: str) -> int | None:
+        """The attribute that is one slip from a word that is not English as it stands."""
+        near, pieces = self.attributes.near(text), encoder.shipped().pieces
+        odd = any(len(pieces.of_word(word)) > 1 for word in text.split())
+        known = topic_key(text) in self.topics
+        one = len(near) == 1 and near[0][1] == 1 and len(text) > 5
+        return self.attributes.positions[near[0][0]][0] if one and odd and not known else None
+
     def person(self, name: str) -> int | None:
         """The attribute that a name or a surname stands for, as directors are among films."""
         surname = f" {fold(name)}"
@@ -127,10 +135,9 @@ class Wishes:
     def wish(self, text: str, wanted: bool) -> Linked:
         if (target := self.named(text, genre=True)) is not None:
             return Linked([target])
+        if (target := self.misspelt(text)) is not None:
+            return Linked([target])
         words = fold(text).split()
-        near = self.attributes.near(text)
-        if len(near) == 1 and near[0][1] == 1 and len(text) > 5 and not self._are_common(words):
-            return Linked([self.attributes.positions[near[0][0]][0]])
         # "90s rock" is two wishes, but refusing it refuses neither the 90s nor rock.
         parts = list(self._parts(words)) if wanted and len(words) > 1 else []
         targets = [target for _, target in parts if target is not None]
@@ -182,7 +189,3 @@ class Wishes:
     def _is_solid(self, target: Target) -> bool:
         few = min(SPARSE_ITEMS, SPARSE_SHARE * len(self._catalog.ids))
         return isinstance(target, int) and len(self._catalog.items_with(target)) >= few
-
-    @staticmethod
-    def _are_common(words: list[str]) -> bool:
-        return all(map(encoder.shipped().pieces.is_common, words))

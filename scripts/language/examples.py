@@ -19,6 +19,7 @@ import crschat
 from crschat.language.encoder import Pieces
 from crschat.language.names import YEAR, ItemNames, index_items, key
 from crschat.language.tagging import LABELS, WORD, Lexicon
+from crschat.language.wishes import topic_key
 from crschat.locations import MODELS
 
 HERE = Path(__file__).parent
@@ -180,7 +181,10 @@ class Examples:
         for share in (0, 0.3, 0.7):
             extra = [name for name in more if self._random.random() < share]
             places = [*range(len(names)), *(n * len(names) / len(extra) for n in range(len(extra)))]
+            # A domain also knows some moods and wordings of purposes by name.
+            wordings = [*said["mood"], *(text for pool in slots["for"] for text in pool)]
             wishes = {key(w) for w in attributes + purposes if self._random.random() > share / 2}
+            wishes |= {key(topic_key(w)) for w in wordings if self._random.random() < 0.4}
             items = ItemNames(names + extra, -np.array(places), index_items(names + extra))
             lexicons.append(Lexicon("", items, wishes))
         slots["item"] = [names[:300], names[:1200], names[:1200], names, more[:1500], more]
@@ -200,6 +204,9 @@ class Examples:
             words = text.removeprefix("The ").split()
             if domain == "music" and len(words) == 2 and random.random() < 0.15:
                 text = next((w for w in words[::-1] if not self._pieces.is_common(w)), text)
+        if slot == "item" and len(text) > 6 and random.random() < 0.06:
+            at = random.randrange(1, len(text) - 1)
+            text = text[:at] + text[at + 1] + text[at] + text[at + 2 :]
         if slot == "other" and random.random() < 0.2:
             text = text.split()[-1] if domain == "film" and text.split() else text
         if slot == "ordinary":

@@ -158,7 +158,7 @@ def train_tagger(out: Path, examples: Examples, count: int, random: Random, resu
         return loss
 
     trained = [p for part in (model, hints, heads) for p in part.parameters() if p.requires_grad]
-    fit(trained, batches, loss_of, 2e-3)
+    fit(trained, batches, loss_of, 1e-3 if resume else 2e-3)
     save(out, "tagger", model, more)
 
 
@@ -233,7 +233,12 @@ def train_linker(
         batches += random.sample(own, len(own))
     if checking:
         check_links(unseen, embed, pools, vectors)
-    fit([p for p in model.parameters() if p.requires_grad], batches, loss_of, 2e-3)
+    fit(
+        [p for p in model.parameters() if p.requires_grad],
+        batches,
+        loss_of,
+        1e-3 if resume else 2e-3,
+    )
     if checking:
         check_links(unseen, embed, pools, vectors)
     save(out, "linker", model, {})
@@ -264,16 +269,17 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of public data sets")
     parser.add_argument("--out", type=Path, default=encoder.FOLDER)
     parser.add_argument("--only", choices=list(RANKS))
-    parser.add_argument("--sentences", type=int, default=250_000)
+    parser.add_argument("--sentences", type=int, default=350_000)
     parser.add_argument(
         "--check", action="store_true", help="keep some links unseen, and score them"
     )
     parser.add_argument("--resume", action="store_true", help="go on from the adapters in --out")
+    parser.add_argument("--seed", type=int, default=0, help="for drawing the sentences")
     options = parser.parse_args()
     torch.manual_seed(0)
     options.out.mkdir(parents=True, exist_ok=True)
     write_encoder(options.out)
-    examples = Examples(options.data, encoder.Pieces(options.out), seed=int(options.resume))
+    examples = Examples(options.data, encoder.Pieces(options.out), seed=options.seed)
     if options.only != "tagger":
         train_linker(options.out, examples, Random(0), options.check, options.resume)
     if options.only != "linker":
