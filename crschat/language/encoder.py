@@ -38,9 +38,9 @@ class Pieces:
     def of_word(self, word: str) -> list[int]:
         return self._of(word)[:PIECES_PER_WORD] or [self.unknown]
 
-    def is_common(self, word: str) -> bool:
+    def is_common(self, word: str, among: int = COMMON_PIECES) -> bool:
         first, *more = self.of_word(word)
-        return not more and self.unknown != first < COMMON_PIECES
+        return not more and self.unknown != first < among
 
     def _of(self, text: str) -> list[int]:
         valid = text.encode(errors="replace").decode()

@@ -125,7 +125,7 @@ class ItemNames:
         seen = [item for item in among if len(part) > 5 and part in f" {fold(self._names[item])} "]
         if len(seen) == 1:
             return Match(seen[0], sure=True)
-        return self._shortened(unowned) or self._misspelt(unowned)
+        return self.shortened(unowned) or self._misspelt(unowned)
 
     def complete(self, start: str, count: int) -> list[int]:
         tiers = self.index.complete(start) if start.strip() else []
@@ -136,7 +136,7 @@ class ItemNames:
         folded = fold(name)
         return self.index.exact(name) or self.index.exact(folded.removeprefix("the ") or name)
 
-    def _shortened(self, name: str) -> Match | None:
+    def shortened(self, name: str) -> Match | None:
         words = fold(name).removeprefix("the ")
         if not (found := self.short_forms.get(key(words))):
             return None

@@ -18,6 +18,7 @@ from crschat.recommender.policy import Reply
 
 LIKELY, FAIRLY_SURE, SURE, CERTAIN = 0.5, 0.7, 0.8, 0.9
 """The chance needed for a name or wish, for a stance or limit, to reply or command, and to end."""
+EVERYDAY_PIECES = 5000
 _SYMBOLS = str.maketrans(
     dict.fromkeys("👍👌✅✔✓", " yes, ")
     | dict.fromkeys("👎❌✖✗🚫🙅⛔", " no, ")
@@ -185,7 +186,7 @@ class _Reading:
             return amended
         # The no of "make that a no" is not for the pending question.
         amends = sum(chances.get(name, 0) for name in _AMENDING) > 1 - SURE
-        meaning.reply = None if amends else reply
+        meaning.reply = reply if self._has_answer() and not amends else None
         for span in self._spans:
             self._take_in(span)
         meaning.reply = None if self._misplaced and self._context.listing else meaning.reply
@@ -196,6 +197,16 @@ class _Reading:
         if replace(meaning, passed_over=[]) == Meaning():
             raise self._misplaced or UnclearError("I did not catch that.")
         return meaning
+
+    def _has_answer(self) -> bool:
+        """Beside a thing, an answer needs a clause or a first word of its own to be believed."""
+        things = [span for span in self._spans if span.kind != "aside"]
+        if not things:
+            return True
+        before, after = self._text[: things[0].start], self._text[things[-1].end :]
+        opens = any(commands.exact(word) for word in fold(before).split()[:3])
+        apart = r"\w.*(?:[,.!;]| - | but | and )"
+        return bool(opens or re.search(apart, before) or re.search(r"[,.!;] *\w", after))
 
     def _wonder(self) -> None:
         """A word or two that the model makes nothing of may still be a name."""
@@ -316,6 +327,8 @@ class _Reading:
 
     def _take_in(self, span: Span) -> None:
         meaning, stance = self._meaning, _stance(span)
+        if span.kind == "purpose" and re.search(r"(?i)can(['’]?t|not) $", self._text[: span.start]):
+            stance = "for"  # someone who cannot study wants help with it
         if span.chance < LIKELY:
             meaning.passed_over.append(span.text)
         elif span.kind in limits.SHIFTS or span.kind in limits.BOUNDS:
@@ -365,6 +378,8 @@ class _Reading:
             self._wish(self._meaning, target, "no" if stance == "against" else "yes")
         elif match and match.sure and (is_cued or self._stands_alone(span.text, match.item)):
             self._rate(self._meaning, match.item, stance, span, alone=True)
+        elif match and not is_cued and (occasion := wishes.purpose(span.text).targets):
+            self._wish(self._meaning, occasion[0], "yes")  # "date night"
         elif match:
             self._guess.ratings[match.item] = _RATINGS.get(stance or "", "like")
         else:
@@ -382,6 +397,9 @@ class _Reading:
         if sequel := _SEQUEL.match(self._text, span.end):
             text += sequel[0]
         match = items.match(text, context.ranking if context.visible else ())
+        famous = items.shortened(text) if match and not items.is_famous(match.item) else None
+        if famous and famous.sure:  # "Dylan" is also the whole name of someone obscure
+            return replace(famous, sure=False)
         # One word that touches another name may be half of it, as Prince is of Prince Apollo.
         touches = any(
             other.kind == "name"
@@ -389,7 +407,18 @@ class _Reading:
             and items.exact(other.text) is None
             for other in self._spans
         )
-        return replace(match, sure=False) if match and touches and " " not in text else match
+        if match is None:
+            return None
+        # "I like silence" is not short for Suicide Silence, nor "I love the beat" about The Beat.
+        words, pieces = text.split(), encoder.shipped().pieces
+        everyday = text.islower() and all(pieces.is_common(word, EVERYDAY_PIECES) for word in words)
+        if items.exact(text) is None:
+            everyday &= len(words) == 1
+        else:
+            obscure = not (items.is_famous(match.item) or match.item in context.ranking)
+            cued = _stance(span) == "similar" or any(s.kind == "other" for s in self._spans)
+            everyday &= len(words) < 3 and obscure and not cued
+        return replace(match, sure=False) if everyday or (touches and len(words) == 1) else match
 
     def _rate(
         self, meaning: Meaning, item: int, stance: str | None, span: Span, alone: bool
@@ -452,7 +481,8 @@ class _Reading:
         meaning, context = self._meaning, self._context
         measure = limits.SHIFTS.get(span.kind) or limits.measure_of(span.text)
         values = context.measure(measure) if measure else None
-        if measure is None or span.chance < FAIRLY_SURE:
+        bare = span.kind in limits.BOUNDS and span.text == self._text  # which way is a guess
+        if measure is None or bare or span.chance < FAIRLY_SURE:
             return meaning.passed_over.append(span.text)
         if values is None:
             return meaning.lacking.append(measure)

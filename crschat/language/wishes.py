@@ -100,7 +100,7 @@ class Wishes:
 
     def purpose(self, text: str) -> Linked:
         """In a domain that lacks the purpose, an attribute may stand in."""
-        if topic := self.topics.get(topic_key(text)):
+        if isinstance(topic := self.named(text), str):
             return Linked([topic])
         nearness = self._nearness(text)
         (topic_near, nearest), tagged = self._best(nearness, str), self.attribute(text)

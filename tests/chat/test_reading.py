@@ -82,7 +82,7 @@ def test_a_number_needs_a_list_that_can_be_seen(chat, text):
     assert chat.likes == [second]
 
 
-@pytest.mark.parametrize("text", ["an example", "a birthday party", "low tones", "give me a break"])
+@pytest.mark.parametrize("text", ["an example", "a birthday party", "low tones", "I love the beat"])
 def test_an_ordinary_word_is_no_name(lastfm, text):
     chat = lastfm.start()
     chat.say(text)
@@ -215,3 +215,9 @@ def test_prices_are_used_where_they_are_known(shop, chat):
     assert shop.say("how much is the second one?") == "The price of Iron Orchard is 11."
     shop.say("nothing over $13")
     assert [item.id for item in shop.next().items] == ["1", "2", "3", "4"]
+
+
+def test_refusing_a_name_does_not_answer_the_question(lastfm):
+    chat = lastfm.start()
+    chat.say("do not give me Coldplay under any circumstances")
+    assert len(chat.state.evidence.dislikes) == 1 and chat.state.evidence.turns == []

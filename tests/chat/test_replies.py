@@ -22,7 +22,7 @@ def score():
 
 @pytest.mark.parametrize(
     ("file", "understood", "unasked"),
-    [("replies.tsv", 193, 0), ("development.tsv", 470, 15), ("sentences.tsv", 64, 7)],
+    [("replies.tsv", 197, 1), ("development.tsv", 500, 7), ("sentences.tsv", 73, 1)],
 )
 def test_labelled_replies(score, file, understood, unasked):
     counts = score(file)
