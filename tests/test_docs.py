@@ -74,7 +74,8 @@ def unknown_to_crschat(words):
 
 
 def unknown_names(page):
-    scripts = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("benchmarks/*.py"))
+    paths = [*ROOT.glob("benchmarks/*.py"), *ROOT.glob("scripts/**/*.py")]
+    scripts = "".join(path.read_text(encoding="utf-8") for path in paths)
     known = flags_under(CRSCHAT) | set(FLAG.findall(scripts)) | RAY_FLAGS
     for snippet in filter(None, snippets(page)):
         yield from (path for path in PATH.findall(snippet) if not (ROOT / path).exists())

@@ -43,7 +43,9 @@ class Lookup:
     def complete(self, start: str, count: int) -> list[int]:
         """Items to offer for a name that is unfinished or misspelt."""
         match = self.names.match(start) if start.strip() else None
-        found = [*([match.item] if match else []), *self.names.complete(start, count)]
+        found = self.names.complete(start, count)
+        if match:
+            found.insert(0 if match.sure else min(1, len(found)), match.item)
         return [*dict.fromkeys(found)][:count]
 
     def attribute(self, name: str) -> int:
