@@ -333,7 +333,7 @@ def save_domain(
         "items": len(catalog.ids) - len(catalog.withdrawn),
         "attributes": len(catalog.attributes),
         "users": len(data.users),
-        "likes": int(data.likes.nnz),
+        "likes": int(data.likes[: len(data.users)].nnz),
     }
     if revises and not keep_users:
         counts |= {what: revises.counts[what] for what in ("users", "likes")}

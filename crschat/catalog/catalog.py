@@ -132,6 +132,8 @@ class Dataset:
     """Items x items: those that each is said to be like."""
     rated_low: csr_array | None = None
     """Users x items: ratings too low for a like."""
+    of_a_kind: bool = False
+    """Whether the users are followed in `likes` by simulated people who each like one kind."""
 
 
 def row(matrix: csr_array, index: int) -> np.ndarray:

@@ -54,9 +54,9 @@ class Facts:
     def from_json(cls, stored: dict[str, Any], items: int) -> "Facts":
         numbers = {name: np.array(column, float) for name, column in stored["numbers"].items()}
         facts = cls(stored["texts"], numbers)
-        texts = (text for column in facts.texts.values() for text in column)
+        types = set().union(*(map(type, column) for column in facts.texts.values()))
         shapes = {*(column.shape for column in numbers.values())}
         shapes |= {(len(column),) for column in facts.texts.values()}
-        if shapes - {(items,)} or not all(isinstance(text, str) for text in texts):
+        if shapes - {(items,)} or types - {str}:
             raise ValueError
         return facts

@@ -109,7 +109,8 @@ class ItemNames:
         """The item of that name; of several, the one spelt just so, and then the best known."""
         found = self.index.exact(name)
         if not found and (year := _TYPED_YEAR.search(name)):
-            dated = ((i, YEAR.search(self._names[i])) for i in self._bare(name[: year.start()]))
+            title = _title(name[: year.start()])  # MovieLens adds other titles in brackets
+            dated = ((i, YEAR.search(self._names[i])) for i in self._bare(title))
             found = [i for i, own in dated if not own or abs(int(own[1]) - int(year[1])) < 2]
         found = found or self._bare(name) or self._bare(_PART.sub(_in_roman, name))
         found = [item for item in found if self._names[item] == name] or found

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crschat.catalog.purposes import Purposes
+from crschat.catalog.purposes import BARRED, Purposes
 from crschat.recommender.policy import (
     LIST_SIZE,
     Candidate,
@@ -16,6 +16,7 @@ from crschat.recommender.policy import (
     best,
 )
 
+BARRING_SHARE = 0.1
 NO_PURPOSE = 0.15
 """The share of people who have none of the domain's purposes."""
 DOUBT = 0.02
@@ -30,7 +31,9 @@ def purpose_chances(purposes: Purposes, answers: list[PurposeAnswer]) -> np.ndar
         members = list(purposes.topics[answer.topic])
         if answer.reply == "yes":
             chances[members] /= DOUBT
-            affirmed[members] += len(members) == 1
+            if len(members) == 1:
+                # "Christmas with children": the bar heeds the one, so the other may rank.
+                affirmed[members] += BARRING_SHARE if purposes.fit[members].min() < BARRED else 1
         elif answer.reply == "no":
             chances[members] *= DOUBT
     chances = affirmed if affirmed.any() else chances

@@ -10,7 +10,7 @@ from crschat.recommender.policy import Weights
 
 _NETWORKS = {"prior": "prior", "refiner": "refiner", "q": "q", "q_for_one": "one.q"}
 _ARRAYS = ("fans", "items", "attributes", "spectrum", "neighbours", "closeness")
-_OPTIONAL = ("factors", "popularity")
+_OPTIONAL = ("factors", "popularity", "kinship")
 _PACKED = ("spectrum", "closeness", "factors")
 """Stored as a byte a number, with a unit for each row."""
 
@@ -32,6 +32,8 @@ class Model:
     """From alternating least squares: the columns of each of `signals.FACTORINGS` in turn."""
     popularity: np.ndarray | None = None
     """The log of how much better known each item is than its fans show."""
+    kinship: np.ndarray | None = None
+    """The share of `prior.KINSHIP` that is added, if not all of it."""
     prior: Weights = field(default_factory=dict)
     refiner: Weights = field(default_factory=dict)
     q: Weights = field(default_factory=dict)

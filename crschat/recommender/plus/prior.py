@@ -41,7 +41,8 @@ def starting_point(
     if model.popularity is not None:
         logits += model.popularity
     if person.likes and not person.history:
-        logits += _kinship(signals, liked, table)
+        share = 1 if model.kinship is None else model.kinship
+        logits += share * _kinship(signals, liked, table)
     near_dislikes = signals.near(np.array(person.dislikes, np.intp))
     penalty = np.log1p(DISLIKE_REACH * near_dislikes, dtype=float)
     penalty[liked] = 1e9

@@ -107,6 +107,8 @@ def fit(
     scores = practise(policy, checks, _validate, "Validating", progress)
 
     final = replace(final, prior=model.prior, refiner=model.refiner, q=q, q_for_one=q_for_one)
+    if data.of_a_kind:  # the prior has learned most of it
+        final = replace(final, kinship=np.full(1, 0.25, np.float32))
     if FAME in catalog.facts.numbers:
         final = replace(final, popularity=fame_offsets(replace(data, likes=likes)))
     elif made_up and data.likes.nnz:  # single purchases tell no tastes, but they tell what sells
