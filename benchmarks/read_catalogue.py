@@ -16,6 +16,7 @@ from scipy.sparse import csr_array
 
 from crschat.catalog.items import read_items
 from crschat.catalog.likes import read_likes
+from crschat.catalog.raw import FileOptions
 from crschat.catalog.report import Report
 from crschat.catalog.sources import read_folder
 
@@ -39,8 +40,13 @@ def best_of_three(name: str, job: Callable[[], int]) -> None:
 
 
 def main(folder: Path) -> None:
-    path, items = folder / "interactions.csv", read_items(folder / "items.csv", Report())
-    best_of_three("interactions, crschat", lambda: read_likes([path], items, Report())[1].nnz)
+    path, items = (
+        folder / "interactions.csv",
+        read_items(folder / "items.csv", FileOptions(), Report()),
+    )
+    best_of_three(
+        "interactions, crschat", lambda: read_likes([path], items, FileOptions(), Report())[1].nnz
+    )
     best_of_three("both files and cleaning, crschat", lambda: read_folder(folder).likes.nnz)
     best_of_three("interactions, pandas", lambda: with_pandas(path, items.ids))
 

@@ -1,4 +1,4 @@
-"""Mapping a function over tasks: in this process, or with Ray Data on a cluster."""
+"""Mapping a function over tasks: in this process, on this machine's cores, or with Ray Data."""
 
 import logging
 import os
@@ -200,3 +200,27 @@ def _windows(tasks: Iterable[Any]) -> Iterator[list[dict[str, bytes]]]:
             window, size = [], 0
     if window:
         yield window
+
+
+class Cores(Cluster):
+    """As many processes as OMP_NUM_THREADS allows. `work` is pickled with each task."""
+
+    def map(
+        self, work: Callable[[T], R], tasks: Iterable[T], *, ordered: bool = True, gpu: bool = False
+    ) -> Iterator[R]:
+        if len(tasks := list(tasks)) < 2 or (count := cores()) == 1:
+            return map(work, tasks)
+        from joblib import Parallel, delayed
+
+        pool = Parallel(count, return_as="generator", batch_size=1, max_nbytes=None)
+        results: Iterator[R] = pool(map(delayed(work), tasks))
+        return results
+
+
+def cores() -> int:
+    """A worker gets a limit of one from joblib or Ray, and so starts no workers of its own."""
+    if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        return max(int(limit), 1)
+    from joblib import cpu_count
+
+    return int(cpu_count())

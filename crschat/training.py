@@ -8,17 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
-from crschat.catalog import overrides, storage
+from crschat.catalog import storage
+from crschat.catalog.attributes import OVERRIDES_TEMPLATE, clean, read_overrides
 from crschat.catalog.catalog import Dataset, Wording
-from crschat.catalog.cleaning import clean
 from crschat.catalog.facts import is_link
 from crschat.catalog.fit import Labels
 from crschat.catalog.kinds import load_kind
 from crschat.catalog.labels import read_labels
-from crschat.catalog.raw import RawData
+from crschat.catalog.raw import FileOptions, RawData
 from crschat.catalog.report import Report
-from crschat.catalog.sources import Options, gather
-from crschat.catalog.sources.download import find_data
+from crschat.catalog.sources import gather
+from crschat.catalog.sources.folder import find_data
 from crschat.catalog.sources.plain import read_files
 from crschat.domain import Domain, save_domain
 from crschat.errors import CrschatError
@@ -47,7 +47,7 @@ _NAME = re.compile(r"\w(?:[\w .-]{0,58}\w)?")
 
 
 @dataclass(frozen=True)
-class Request:
+class TrainingRequest:
     """The arguments of `crschat train`, under the names of its flags."""
 
     name: str
@@ -64,7 +64,7 @@ class Request:
     noun: str | None = None
     question: str | None = None
     histories: bool = True
-    options: Options = field(default_factory=Options)
+    options: FileOptions = field(default_factory=FileOptions)
 
     @property
     def folder(self) -> Path:
@@ -97,7 +97,7 @@ class Request:
 class Prepared:
     """Cleaned data that is ready to train on."""
 
-    request: Request
+    request: TrainingRequest
     data: Dataset
     origin: str
     report: Report
@@ -117,11 +117,11 @@ class Prepared:
         yield f"It will speak of {wording.items} and ask, say, “{sample}” (change with --kind)"
 
 
-def prepare(request: Request, progress: Progress = silent) -> Prepared:
+def prepare(request: TrainingRequest, progress: Progress = silent) -> Prepared:
     """Read and clean the data. Nothing is written."""
     _check(request)
     rules = request.overrides or request.folder / OVERRIDES
-    edits = overrides.read_overrides(rules) if request.overrides or rules.is_file() else None
+    edits = read_overrides(rules) if request.overrides or rules.is_file() else None
     raw = _read(request, progress)
     raw.kind = request.kind or raw.kind
     data = clean(raw, edits)
@@ -167,7 +167,7 @@ def train(prepared: Prepared, progress: Progress = silent) -> list[str]:
     if request.histories:  # the report quotes the data, so it stays out of a domain for sharing
         write_text(folder / REPORT, "\n".join([*prepared.describe(), *lines, ""]))
         if not (folder / OVERRIDES).exists():
-            write_text(folder / OVERRIDES, overrides.TEMPLATE)
+            write_text(folder / OVERRIDES, OVERRIDES_TEMPLATE)
         lines.append(f"Every change is listed in {REPORT}; overrule them in {OVERRIDES}.")
     else:
         (folder / REPORT).unlink(missing_ok=True)
@@ -190,7 +190,7 @@ def _settle_bank(prepared: Prepared, earlier: storage.Manifest | None) -> None:
             store.keep_apart(folder / evidence.name.replace(".evidence.db", ".jsonl"))
 
 
-def _check(request: Request) -> None:
+def _check(request: TrainingRequest) -> None:
     if not _NAME.fullmatch(request.name):
         raise CrschatError(
             f"{request.name[:70]!r} cannot name a domain: use up to 60 letters, digits and dashes, "
@@ -210,13 +210,13 @@ def _check(request: Request) -> None:
     load_kind(request.kind or "general")
 
 
-def _read(request: Request, progress: Progress) -> RawData:
+def _read(request: TrainingRequest, progress: Progress) -> RawData:
     if request.items:
         return read_files(request.items, request.interactions, request.options, progress)
     return gather(find_data(request.data or "", progress), request.options, progress)
 
 
-def _reworded(wording: Wording, request: Request) -> Wording:
+def _reworded(wording: Wording, request: TrainingRequest) -> Wording:
     if request.noun:
         item, _, items = (part.strip() for part in request.noun.partition("/"))
         items = items or plural(item)

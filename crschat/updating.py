@@ -10,15 +10,18 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from crschat.catalog import overrides, revising
-from crschat.catalog.catalog import Catalog, Dataset
-from crschat.catalog.cleaning import clean
+from crschat.catalog.attributes import Overrides, clean, read_overrides
+from crschat.catalog.catalog import Catalog, Dataset, ones, resized
+from crschat.catalog.facts import SAME_AS, YEAR, Facts
+from crschat.catalog.items import read_items
 from crschat.catalog.kinds import KINDS, load_kind
+from crschat.catalog.likes import read_likes
 from crschat.catalog.measures import band_names
-from crschat.catalog.raw import Items, RawData, ones
+from crschat.catalog.raw import FileOptions, Items, RawData
 from crschat.catalog.report import Report
-from crschat.catalog.sources import Options, movielens, plain
+from crschat.catalog.sources import movielens, plain
 from crschat.catalog.sources.folder import Folder
+from crschat.catalog.spelling import respeller
 from crschat.domain import Domain, load_domain, save_domain
 from crschat.errors import CrschatError
 from crschat.files import check_writable
@@ -35,7 +38,7 @@ _CROWD_TAGGED = ("HetRec", "MovieLens", "SCPR")
 
 
 @dataclass(frozen=True)
-class Request:
+class UpdateRequest:
     """The arguments of `crschat update`, under the names of its flags."""
 
     name: str
@@ -47,23 +50,25 @@ class Request:
     dry_run: bool = False
 
 
-def update(request: Request, progress: Progress = silent) -> Report:
+def update(request: UpdateRequest, progress: Progress = silent) -> Report:
     domain, report = load_domain(request.name), Report()
     if is_shipped(domain.folder):
         raise CrschatError(f"{domain.name} ships with crschat: update a copy of {domain.folder}.")
     old, flags = domain.bare_catalog, _flags_of(domain.manifest.command)
     options, crowd = _options(flags, request), domain.manifest.origin.startswith(_CROWD_TAGGED)
-    listed = options.read_items(request.items, report, progress, bands=not crowd, may_be_empty=True)
+    listed = read_items(
+        request.items, options, report, progress, bands=not crowd, may_be_empty=True
+    )
     if domain.manifest.origin.startswith("MovieLens"):
         movielens.tidy_titles(listed)
     withdrawn = _withdrawn(old, listed, request)
-    items = revising.merged(old, listed, keeps_attributes=crowd)
+    items = _merged_items(old, listed, keeps_attributes=crowd)
     data, fans = _with_likes(domain, items, options, request, report, progress)
     raw = RawData(items, data.users, data.likes, "", _kind(old, flags), report)
     cleaned = clean(raw, _overrides(domain, flags))
     bands = {band for name in items.banded for band in band_names(name)}
-    catalog = revising.in_order_of(old, cleaned.catalog, bands, keeps_hidden=crowd)
-    data = replace(data, catalog=revising.with_withdrawn(old, catalog, withdrawn), kin=cleaned.kin)
+    catalog = _in_order_of(old, cleaned.catalog, bands, keeps_hidden=crowd)
+    data = replace(data, catalog=_with_withdrawn(old, catalog, withdrawn), kin=cleaned.kin)
     altered = _altered(old, data.catalog, bands)
     _list_changes(old, data.catalog, altered, report)
     if not request.dry_run:
@@ -88,9 +93,11 @@ def _flags_of(command: str) -> dict[str, list[str]]:
     return flags
 
 
-def _options(flags: dict[str, list[str]], request: Request) -> Options:
+def _options(flags: dict[str, list[str]], request: UpdateRequest) -> FileOptions:
     """Files are read as they were for training."""
-    given: dict[str, Any] = {f.name: flags[f.name][0] for f in fields(Options) if f.name in flags}
+    given: dict[str, Any] = {
+        f.name: flags[f.name][0] for f in fields(FileOptions) if f.name in flags
+    }
     tags: Sequence[Path] = request.tags or [Path(path) for path in flags.get("tags", ())]
     folder = Path(flags.get("data", [""])[0])
     if not tags and folder.is_absolute() and folder.is_dir():
@@ -98,7 +105,7 @@ def _options(flags: dict[str, list[str]], request: Request) -> Options:
     if not (request.tags or all(path.is_absolute() and path.is_file() for path in tags)):
         raise CrschatError("This domain was trained with tables of tags: name them with --tags.")
     return replace(
-        Options(**given),
+        FileOptions(**given),
         attribute_columns=tuple(flags.get("attribute_column", ())),
         min_rating=float(given["min_rating"]) if "min_rating" in given else None,
         keep_unavailable="keep_unavailable" in flags,
@@ -106,9 +113,9 @@ def _options(flags: dict[str, list[str]], request: Request) -> Options:
     )
 
 
-def _overrides(domain: Domain, flags: dict[str, list[str]]) -> overrides.Overrides | None:
+def _overrides(domain: Domain, flags: dict[str, list[str]]) -> Overrides | None:
     paths = [*map(Path, flags.get("overrides", ())), domain.folder / OVERRIDES]
-    return next((overrides.read_overrides(path) for path in paths if path.is_file()), None)
+    return next((read_overrides(path) for path in paths if path.is_file()), None)
 
 
 def _kind(catalog: Catalog, flags: dict[str, list[str]]) -> str:
@@ -124,7 +131,7 @@ def _kind(catalog: Catalog, flags: dict[str, list[str]]) -> str:
     return flags["kind"][0] if "kind" in flags else max(KINDS, key=likeness)
 
 
-def _withdrawn(old: Catalog, listed: Items, request: Request) -> set[str]:
+def _withdrawn(old: Catalog, listed: Items, request: UpdateRequest) -> set[str]:
     gone = {old.ids[item] for item in old.withdrawn} | {*listed.left_out} & {*old.ids}
     missing, offered = {*old.ids} - {*listed.ids} - gone, len(old.ids) - len(old.withdrawn)
     if request.partial is None and 2 * len(missing) > offered:
@@ -141,8 +148,8 @@ def _withdrawn(old: Catalog, listed: Items, request: Request) -> set[str]:
 def _with_likes(
     domain: Domain,
     items: Items,
-    options: Options,
-    request: Request,
+    options: FileOptions,
+    request: UpdateRequest,
     report: Report,
     progress: Progress,
 ) -> tuple[Dataset, np.ndarray]:
@@ -152,12 +159,12 @@ def _with_likes(
     liked = low = ones([], [], (0, width))
     if request.interactions:
         paths = [request.interactions]
-        named, liked, low = options.read_likes(paths, items, report, progress, regulars=users)
+        named, liked, low = read_likes(paths, items, options, report, progress, regulars=users)
     rows = np.array([users.setdefault(user, len(users)) for user in named], np.intp)
     report.count("Users added", (len(users) - len(domain.users)) * bool(domain.users))
     shape = (len(users), width)
     liked, low = (ones(rows[m.row], m.col, shape) for m in (liked.tocoo(), low.tocoo()))
-    before, low_before = (revising.resized(m, shape) for m in (domain.likes, domain.rated_low))
+    before, low_before = (resized(m, shape) for m in (domain.likes, domain.rated_low))
     likes = csr_array(before + liked > low * 2, dtype=np.float32)
     low = csr_array(low_before + low > liked * 2, dtype=np.float32)
     fans = likes.sum(0) - before.sum(0)
@@ -168,7 +175,7 @@ def _with_likes(
 
 def _altered(old: Catalog, catalog: Catalog, bands: set[str]) -> np.ndarray:
     """The earlier items whose attributes differ, other than by a band's moving."""
-    moved = (catalog.has != revising.resized(old.has, catalog.has.shape))[: len(old.ids)]
+    moved = (catalog.has != resized(old.has, catalog.has.shape))[: len(old.ids)]
     return np.flatnonzero(moved @ np.array([name not in bands for name in catalog.attributes]))
 
 
@@ -212,3 +219,83 @@ def _save(
     Domain(domain.folder).store_purposes(domain.folder)
     lost = (name for name in manifest.policies if name not in saved.policies)
     report.add("Policies removed, as only `crschat train --policy` fits them to new data", lost)
+
+
+def _merged_items(old: Catalog, new: Items, keeps_attributes: bool) -> Items:
+    """The catalogue's items, as the file has those that it lists, and then the file's others.
+
+    With `keeps_attributes`, the file only adds to an item's attributes, and does not rename it.
+    """
+    listed, respell = new.index(), respeller(old.attributes, old.aliases)
+    ids = [*old.ids, *(item_id for item_id in new.ids if item_id not in old.item_index)]
+    rows = np.array([listed.get(item_id, -1) for item_id in ids])
+    numbers = {*old.facts.numbers, *new.facts.numbers}
+    banded = new.banded | {n for n in numbers if {*band_names(n)} & old.attribute_index.keys()}
+    if YEAR in old.facts.numbers and _has_decades(old):
+        banded.add(YEAR)
+    bands = {band for name in banded for band in band_names(name)}
+    items = replace(new, ids=[], names=[], attributes=[], facts=Facts(), banded=banded)
+    items.phrases = {respell(name): phrase for name, phrase in new.phrases.items()}
+    for at, (item_id, line) in enumerate(zip(ids, rows.tolist(), strict=True)):
+        found = [respell(name) for name in new.attributes[line]] if line >= 0 else []
+        if at < len(old.ids) and (line < 0 or keeps_attributes):
+            own = (old.attributes[attribute] for attribute in old.attributes_of(at))
+            items.add(item_id, old.names[at], [*(n for n in own if n not in bands), *found])
+        else:
+            items.add(item_id, new.names[line], found)
+    items.kin = [new.kin[line] if line >= 0 else [] for line in rows] if new.kin else []
+
+    added = len(ids) - len(old.ids)
+    for name in sorted(numbers):
+        values = np.append(old.facts.number(name, len(old.ids)), np.full(added, np.nan))
+        if name in new.facts.numbers:
+            values[rows >= 0] = new.facts.numbers[name][rows[rows >= 0]]
+        items.facts.numbers[name] = values
+    for name in sorted({*old.facts.texts, *new.facts.texts}):
+        texts = old.facts.texts.get(name, [""] * len(old.ids)) + [""] * added
+        if given := new.facts.texts.get(name):
+            texts = [given[r] if r >= 0 else text for r, text in zip(rows, texts, strict=True)]
+        items.facts.texts[name] = texts
+    return items
+
+
+def _in_order_of(old: Catalog, cleaned: Catalog, bands: set[str], keeps_hidden: bool) -> Catalog:
+    """An attribute that no item has any more stays, unspoken, as banks and profiles may name it."""
+    attributes = list(dict.fromkeys([*old.attributes, *cleaned.attributes]))
+    index = {name: position for position, name in enumerate(attributes)}
+    pairs, places = cleaned.has.tocoo(), np.array([index[name] for name in cleaned.attributes])
+    has = ones(pairs.row, places[pairs.col], (len(cleaned.ids), len(attributes)))
+    unspoken = cleaned.unspoken | {*attributes} - {*cleaned.attributes}
+    if keeps_hidden:
+        unspoken = (unspoken - {*old.attributes}) | old.unspoken
+    aliases = {a: name for a, name in (old.aliases | cleaned.aliases).items() if a not in index}
+    phrases = {n: p for n, p in cleaned.wording.phrases.items() if n not in old.attribute_index}
+    phrases |= old.wording.phrases | {
+        n: p for n, p in cleaned.wording.phrases.items() if n in bands
+    }
+    wording = replace(old.wording, phrases=phrases)
+    changes = replace(cleaned, attributes=attributes, has=has, unspoken=frozenset(unspoken))
+    return replace(changes, aliases=aliases, wording=wording)
+
+
+def _with_withdrawn(old: Catalog, catalog: Catalog, withdrawn: set[str]) -> Catalog:
+    """An item that comes back under a new id and its old name inherits what people said of it."""
+    heirs: dict[str, list[str]] = {}
+    for at in range(len(old.ids), len(catalog.ids)):
+        heirs.setdefault(catalog.names[at], []).append(catalog.ids[at])
+    same = catalog.facts.texts.get(SAME_AS, [""] * len(catalog.ids))
+    for at in old.withdrawn:
+        same[at] *= old.ids[at] in withdrawn
+    positions = sorted(catalog.item_index[item_id] for item_id in withdrawn)
+    for at in positions:
+        if len(found := heirs.get(catalog.names[at], [])) == 1:
+            same[at] = found[0]
+    if any(same):
+        catalog.facts.texts[SAME_AS] = same
+    return replace(catalog, withdrawn=tuple(positions))
+
+
+def _has_decades(catalog: Catalog) -> bool:
+    years = catalog.facts.numbers[YEAR]
+    decades = (f"{decade:.0f}0s" for decade in {*(years[~np.isnan(years)] // 10)})
+    return all(decade in catalog.attribute_index for decade in decades)

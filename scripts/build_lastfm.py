@@ -21,7 +21,8 @@ from crschat.catalog.facts import ALSO_CALLED, FAME, SAME_AS, START, YEAR, Facts
 from crschat.catalog.fit import Labels
 from crschat.catalog.kinds import load_kind
 from crschat.catalog.labels import read_labels
-from crschat.catalog.sources import Options, gather
+from crschat.catalog.raw import FileOptions
+from crschat.catalog.sources import gather
 from crschat.cli.progress import show_progress
 from crschat.evaluation.requests import read_playlists
 from crschat.language.text import fold
@@ -115,7 +116,7 @@ def with_playlists(data: Dataset, path: Path) -> Dataset:
 def usage_tags(data: Path, catalog: Catalog) -> dict[tuple[str, str], set[int]]:
     """The artists that each listener tagged with each purpose."""
     meant = {row["tag"]: row["purpose"] for row in read_rows("usage-tags.csv")}
-    raw, tagged = gather(data / HETREC, Options()), defaultdict(set)
+    raw, tagged = gather(data / HETREC, FileOptions()), defaultdict(set)
     for user, item, tag in raw.taggings:
         if tag in meant:
             tagged[user, meant[tag]].add(catalog.main(catalog.item_index[raw.items.ids[item]]))
@@ -138,7 +139,7 @@ def main() -> None:
     parser.add_argument("--held-out", action="store_true")
     arguments = parser.parse_args()
     policies = () if arguments.held_out else ("upsrec",)
-    request = training.Request(
+    request = training.TrainingRequest(
         "lastfm",
         str(arguments.data / HETREC),
         out=arguments.out,

@@ -25,12 +25,11 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array, hstack
 
 from crschat import training
-from crschat.catalog.catalog import Catalog, Dataset, row
+from crschat.catalog.catalog import Catalog, Dataset, ones_by_row, row
 from crschat.catalog.facts import ALSO_CALLED, FAME, SAME_AS, YEAR, Facts
 from crschat.catalog.fit import Labels
 from crschat.catalog.kinds import load_kind
 from crschat.catalog.labels import read_labels
-from crschat.catalog.raw import ones_by_row
 from crschat.catalog.spelling import spelling_key
 from crschat.cli.progress import show_progress
 from crschat.language.text import fold
@@ -458,7 +457,7 @@ def main() -> None:
     for conversation in read_lines(arguments.data / "requests" / "redial.jsonl.gz"):
         part = crc32(str(conversation["id"]).encode()) % PARTS
         (held_out if part == arguments.hold_out else seen).append(conversation)
-    request = training.Request(
+    request = training.TrainingRequest(
         "movies",
         str(arguments.data / "ml-latest-small"),
         out=folder,

@@ -1,11 +1,12 @@
 """What can be recommended, and who liked what."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import quote
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from crschat.catalog.facts import ALSO_CALLED, LINK, SAME_AS, Facts, is_link
@@ -140,3 +141,22 @@ def row(matrix: csr_array, index: int) -> np.ndarray:
     """The columns that are set in one row."""
     columns: np.ndarray = matrix.indices[matrix.indptr[index] : matrix.indptr[index + 1]]
     return columns
+
+
+def ones(rows: ArrayLike, columns: ArrayLike, shape: tuple[int, int]) -> csr_array:
+    """A matrix with a one at each pair, however often the pair is given."""
+    pairs = np.asarray(rows, dtype=np.int32), np.asarray(columns, dtype=np.int32)
+    matrix = csr_array((np.ones(len(pairs[0]), dtype=np.float32), pairs), shape=shape)
+    matrix.sum_duplicates()
+    matrix.data[:] = 1
+    return matrix
+
+
+def ones_by_row(rows: Sequence[Sequence[int]], width: int) -> csr_array:
+    positions = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
+    return ones(positions, [column for row in rows for column in row], (len(rows), width))
+
+
+def resized(matrix: csr_array, shape: tuple[int, int]) -> csr_array:
+    pairs = matrix.tocoo()
+    return ones(pairs.row, pairs.col, shape)

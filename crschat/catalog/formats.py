@@ -36,7 +36,7 @@ _JSON_DOCUMENT = re.compile(
 )
 _BETWEEN_VALUES = re.compile(r"(?:[\s,]|\]\s*\[|```)*+")
 
-Rows = Iterable[tuple[int, Any]]
+NumberedRows = Iterable[tuple[int, Any]]
 
 
 class Batch(NamedTuple):
@@ -92,7 +92,7 @@ class Parser:
         else:
             yield from self._delimited(top, blocks)
 
-    def _header(self, rows: Rows) -> _Header:
+    def _header(self, rows: NumberedRows) -> _Header:
         found: list[_Header] = []
         with suppress(csv.Error):
             for line, cells in islice(rows, LINES_SEARCHED):
@@ -172,7 +172,7 @@ class Parser:
         self.broken(line, f"{cells:,} cells under {width} column names; is a quote missing?")
         return ""
 
-    def _objects(self, batches: Iterable[Rows]) -> Iterator[Batch]:
+    def _objects(self, batches: Iterable[NumberedRows]) -> Iterator[Batch]:
         for batch in batches:
             rows = []
             for line, value in batch:
@@ -183,7 +183,7 @@ class Parser:
             if rows:
                 yield _batch_of_objects(*zip(*rows, strict=True))
 
-    def _json_values(self, blocks: Iterator[str], start: re.Match[str]) -> Iterator[Rows]:
+    def _json_values(self, blocks: Iterator[str], start: re.Match[str]) -> Iterator[NumberedRows]:
         """Values that may span lines, decoded one at a time from a sliding window."""
         window, at, batch, in_list = next(blocks), start.end(), list[Any](), bool(start.lastindex)
         line = 1 + window.count("\n", 0, at)
@@ -305,7 +305,7 @@ def _arrow_table(text: str, mark: str, width: int) -> tuple[Any, list[tuple[int,
         return csv.read_csv(pa.BufferReader(content), reading, parsing, as_text), ragged
 
 
-def _json_lines(blocks: Iterable[str]) -> Iterator[Rows]:
+def _json_lines(blocks: Iterable[str]) -> Iterator[NumberedRows]:
     rest, first = "", 1
     for block in chain(blocks, ["\n"]):
         *lines, rest = (rest + block).split("\n")
@@ -328,7 +328,7 @@ def _check_length(text: str, line: int) -> None:
         raise Unreadable(f"line {line} is longer than {MAX_RECORD:,} characters")
 
 
-def _sheet_rows(sheet: Any) -> Rows:
+def _sheet_rows(sheet: Any) -> NumberedRows:
     with _parsing("an xlsx workbook"):
         sheet.reset_dimensions()  # some programs record a wrong size
         for number, cells in enumerate(sheet.iter_rows(), 1):

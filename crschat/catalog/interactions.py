@@ -13,7 +13,7 @@ import numpy as np
 from crschat.catalog import roles
 from crschat.catalog.cells import is_missing, number_of, text_of
 from crschat.catalog.ratings import YES, find_rating, parse_rating
-from crschat.catalog.references import SHARED, UNKNOWN, ItemFinder
+from crschat.catalog.raw import SHARED, UNKNOWN, ItemFinder
 from crschat.catalog.report import Report
 from crschat.catalog.tables import (
     Column,

@@ -2,17 +2,24 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from crschat.catalog import measures, roles, shops, tagging
+from crschat.catalog import measures, roles, shops, tags
 from crschat.catalog.cells import label_of, list_of
-from crschat.catalog.columns import are_ticks, attributes_in, meant, separator_of
 from crschat.catalog.facts import LINK
-from crschat.catalog.ids import Sheet, choose_ids, find_own_columns, with_makers
-from crschat.catalog.raw import Items
-from crschat.catalog.references import ItemFinder
+from crschat.catalog.raw import FileOptions, ItemFinder, Items
 from crschat.catalog.report import Report
+from crschat.catalog.sheet import (
+    Sheet,
+    are_ticks,
+    attributes_in,
+    choose_ids,
+    find_own_columns,
+    meant,
+    separator_of,
+    with_makers,
+)
 from crschat.catalog.tables import Column, Columns, Headerless, name_key, open_table, words_of
 from crschat.errors import CrschatError
 from crschat.progress import Progress, silent
@@ -22,42 +29,35 @@ COLUMNS = {"item": roles.ITEM_ID, "name": roles.NAME, "attributes": roles.ATTRIB
 _MOST_OTHER_COLUMNS = 500
 
 
-@dataclass(frozen=True)
-class Reading:
-    """How a file of items is to be read."""
-
-    separator: str | None = None
-    layout: Headerless | None = None
-    published: bool = False
-    """A large public set: only the columns asked for are read, and nameless items are dropped."""
-    id_is_known: bool = False
-    tags: tuple[Path, ...] = ()
-    link: str | None = None
-    link_column: str | None = None
-    keep_unavailable: bool = False
-    bands: bool = False
-    """Whether prices, years and lengths become attributes without being asked for."""
-    may_be_empty: bool = False
-    """Whether all its items may be hidden or sold out."""
-
-
 def read_items(
     path: Path,
+    options: FileOptions,
     report: Report,
     progress: Progress = silent,
-    columns: Columns = COLUMNS,
-    how: Reading | None = None,
+    usual: Columns = COLUMNS,
+    *,
+    separator: str | None = None,
+    layout: Headerless | None = None,
+    published: bool = False,
+    bands: bool = False,
+    may_be_empty: bool = False,
 ) -> Items:
-    """Rows with one id become one item, and so do a product and its variants."""
-    how = how or Reading()
-    sheet = _read_sheet(path, columns, how, progress)
+    """Rows with one id become one item, and so do a product and its variants.
+
+    Of a large `published` set, only the columns asked for are read, and nameless items are dropped.
+    With `bands`, prices, years and lengths become attributes without being asked for. A file that
+    `may_be_empty` may hold only hidden or sold-out items.
+    """
+    separator = options.attribute_separator or separator
+    columns = _named_columns(path, options, usual, layout)
+    sheet = _read_sheet(path, columns, options, layout, published, progress)
     table, keys = sheet.table, sheet.table.mapping["item"]
     attributes: list[list[str]] = [[] for _ in sheet.lines]
     phrases: dict[str, str] = {}
     numeric = [name for name in table.mapping.get("attributes", ()) if _is_measure(sheet, name)]
     for column in (name for name in table.mapping.get("attributes", ()) if name not in numeric):
-        found = attributes_in(column, sheet.cells[column], how.separator, report)
-        if not (how.published or are_ticks(sheet.cells[column])):
+        found = attributes_in(column, sheet.cells[column], separator, report)
+        if not (published or are_ticks(sheet.cells[column])):
             found = meant(column, found, phrases)
         for own, more in zip(attributes, found, strict=True):
             own += more
@@ -67,25 +67,25 @@ def read_items(
     products = shops.product_rows(sheet, names)
     names = [name * (row == products[row]) for row, name in enumerate(names)]
     column, ids = (keys[0], sheet[keys[0]])
-    if not how.id_is_known:
+    if not (published or options.id_column):
         column, ids = choose_ids(sheet, names, attributes, report)
     ids = [ids[product] for product in products]
     if columns["attributes"] == roles.ATTRIBUTES:
         for row, more in shops.kinds_and_options(sheet, ids):
             attributes[row] += more
 
-    gone = {} if how.keep_unavailable else shops.unavailable(sheet, ids, products)
-    items = _merged(ids, names, attributes, gone, report, how.published)
+    gone = {} if options.keep_unavailable else shops.unavailable(sheet, ids, products)
+    items = _merged(ids, names, attributes, gone, report, published)
     items.file, items.id_column, items.phrases = path, column, phrases
     items.keys = {key: (sheet[key], ids) for key in keys}
-    _complete(items, sheet, ids, names, how, report, progress)
-    measures.add_numbers(items, sheet, ids, numeric, how.bands, report)
+    _complete(items, sheet, ids, names, options, report, progress)
+    measures.add_numbers(items, sheet, ids, numeric, bands, report)
 
     table.mapping["item"] = [column]
     for line in (line for line, item_id in zip(sheet.lines, ids, strict=True) if not item_id):
         table.broken.add(line, "no item id")
     report.table(table, sum(map(bool, ids)))
-    if not (items.ids or (gone and how.may_be_empty)):
+    if not (items.ids or (gone and may_be_empty)):
         cure = "add a row for each under the column names"
         raise CrschatError(f"{path} has no items: {'pass --keep-unavailable' if gone else cure}.")
     return items
@@ -99,19 +99,45 @@ def _is_measure(sheet: Sheet, column: str) -> bool:
     return not (is_id or are_ticks(sheet.cells[column])) and measures.is_numeric(sheet[column])
 
 
-def _read_sheet(path: Path, columns: Columns, how: Reading, progress: Progress) -> Sheet:
-    candidates = replace(columns["item"], every=not how.id_is_known)
+def _named_columns(
+    path: Path, options: FileOptions, usual: Columns, layout: Headerless | None
+) -> Columns:
+    """The usual columns, under any names that the user gave."""
+    # Each column that the user names must be there, not just one of them.
+    if len(options.attribute_columns) > 1:
+        each = {name: usual["attributes"].named(name) for name in options.attribute_columns}
+        with open_table(path, each, layout=layout):
+            pass
+    item = usual["item"]
+    if options.item_column:  # both files mostly call the id the same
+        item = replace(item, names=(options.item_column, *item.names))
+    return {
+        "item": item.named(options.id_column),
+        "name": usual["name"].named(options.name_column),
+        "attributes": usual["attributes"].named(*options.attribute_columns),
+    }
+
+
+def _read_sheet(
+    path: Path,
+    columns: Columns,
+    options: FileOptions,
+    layout: Headerless | None,
+    published: bool,
+    progress: Progress,
+) -> Sheet:
+    candidates = replace(columns["item"], every=not (published or options.id_column))
     optional = {role: replace(column, required=False) for role, column in columns.items()}
     wanted = {**optional, "item": replace(candidates, required=False)}
-    with open_table(path, wanted, progress, how.layout) as table:
+    with open_table(path, wanted, progress, layout) as table:
         table.choose("name", columns["name"])
         find_own_columns(table, candidates)
         has_others = (
-            how.tags or roles.DESCRIPTION.among(table.header) or roles.KIND.among(table.header)
+            options.tags or roles.DESCRIPTION.among(table.header) or roles.KIND.among(table.header)
         )
         if columns["attributes"] != roles.ATTRIBUTES or not has_others:
             table.choose("attributes", columns["attributes"])
-        if not how.published or how.link or how.link_column:
+        if not published or options.link or options.link_column:
             rest = tuple(name for name in table.header if name and not table.is_used(name))
             table.choose("rest", Column(rest[:_MOST_OTHER_COLUMNS], every=True))
         else:
@@ -126,7 +152,7 @@ def _complete(
     sheet: Sheet,
     ids: list[str],
     names: list[str],
-    how: Reading,
+    options: FileOptions,
     report: Report,
     progress: Progress,
 ) -> None:
@@ -137,7 +163,7 @@ def _complete(
         return [first.get(item_id, "") for item_id in items.ids]
 
     own = {"": names, "name": names, "id": ids}
-    if links := shops.links(sheet, how.link, how.link_column, own):
+    if links := shops.links(sheet, options.link, options.link_column, own):
         items.facts.texts[LINK] = per_item(links)
     for column in sheet.find(roles.MAKER):
         if len(set(items.names)) < len(items.names):
@@ -153,11 +179,11 @@ def _complete(
         cells = [c if isinstance(c, str) else "|".join(list_of(c)) for c in sheet.cells[column]]
         sheet.use("similar", column)
         items.kin = _kin(items, per_item(cells), report)
-    if how.tags:
+    if options.tags:
         others = {name: (sheet[name], ids) for name in sheet.cells if name_key(name).endswith("id")}
-        tagging.add_tags(replace(items, keys=items.keys | others), how.tags, report, progress)
+        tags.add_tags(replace(items, keys=items.keys | others), options.tags, report, progress)
     for column in sheet.find(roles.DESCRIPTION)[:1]:
-        tagging.add_described(items, per_item(sheet.use("description", column)), report)
+        tags.add_described(items, per_item(sheet.use("description", column)), report)
 
 
 def _kin(items: Items, cells: list[str], report: Report) -> list[list[str]]:

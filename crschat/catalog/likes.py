@@ -8,13 +8,13 @@ from unicodedata import normalize
 import numpy as np
 from scipy.sparse import csr_array
 
+from crschat.catalog.catalog import ones
 from crschat.catalog.cells import is_missing
 from crschat.catalog.interactions import COLUMNS, Coded, Interactions, read_interactions
 from crschat.catalog.ratings import are_latest, is_tick_column, read_scale
-from crschat.catalog.raw import Items, ones
-from crschat.catalog.references import ItemFinder
+from crschat.catalog.raw import FileOptions, ItemFinder, Items
 from crschat.catalog.report import Report
-from crschat.catalog.tables import Columns, Headerless
+from crschat.catalog.tables import Column, Columns, Headerless
 from crschat.errors import CrschatError
 from crschat.progress import Progress, silent
 
@@ -24,11 +24,9 @@ _GENERATED = re.compile(r"[^@ ]*[a-z\d][A-Z][^@ ]*$")
 def read_likes(
     paths: Sequence[Path],
     items: Items,
+    options: FileOptions,
     report: Report,
     progress: Progress = silent,
-    columns: Columns = COLUMNS,
-    *,
-    min_rating: float | None = None,
     layout: Headerless | None = None,
     regulars: Collection[str] = (),
 ) -> tuple[list[str], csr_array, csr_array]:
@@ -36,6 +34,11 @@ def read_likes(
 
     `regulars` are known to like something, even if these files do not say so.
     """
+    if not paths:
+        report.note("No interactions, so recommendations rest on attributes alone")
+        nothing = ones([], [], (0, len(items.ids)))
+        return [], nothing, nothing
+    columns = _named_columns(options)
     users, finder, width = dict[str, int](), ItemFinder(items), len(items.ids)
     files = [read_interactions(p, columns, layout, finder, users, report, progress) for p in paths]
     user, item = np.concatenate([f.users for f in files]), np.concatenate([f.items for f in files])
@@ -43,7 +46,7 @@ def read_likes(
     user, merged = _respelled_users(names, user, report)
     pairs, which = _distinct(user * width + item)
     report.count("Repeated user-item rows merged", len(which) - len(pairs))
-    liked, rated = _rated_well(files, which, paths[0], min_rating, report, bool(regulars))
+    liked, rated = _rated_well(files, which, paths[0], options.min_rating, report, bool(regulars))
 
     low_user, low_item = np.divmod(pairs[rated & ~liked], width)
 
@@ -63,6 +66,14 @@ def read_likes(
     likers = [names[number] for number in np.flatnonzero(is_liker).tolist()]
     rows, shape, kept = np.cumsum(is_liker) - 1, (len(likers), width), is_liker[low_user]
     return likers, ones(rows[user], item, shape), ones(rows[low_user[kept]], low_item[kept], shape)
+
+
+def _named_columns(options: FileOptions) -> Columns:
+    """The usual columns, under any names that the user gave."""
+    names = {"user": options.user_column, "item": options.item_column}
+    names["rating"] = options.rating_column
+    columns = {role: column.named(names.get(role)) for role, column in COLUMNS.items()}
+    return columns | ({"rating": Column(())} if options.rating_column == "none" else {})
 
 
 def _distinct(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

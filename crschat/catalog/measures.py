@@ -8,9 +8,9 @@ import numpy as np
 from crschat.catalog import roles
 from crschat.catalog.cells import is_missing
 from crschat.catalog.facts import FAME, PRICE, YEAR
-from crschat.catalog.ids import Sheet
 from crschat.catalog.raw import Items
 from crschat.catalog.report import Report
+from crschat.catalog.sheet import Sheet
 from crschat.catalog.tables import words_of
 
 FEWEST_TO_BAND = 12

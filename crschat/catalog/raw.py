@@ -1,15 +1,47 @@
-"""A data set as its files have it, before its attributes are cleaned."""
+"""A data set as its files have it, and how one file finds the items of another."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
+from crschat.catalog import roles
+from crschat.catalog.cells import is_missing
 from crschat.catalog.facts import Facts
 from crschat.catalog.report import Report
+from crschat.catalog.tables import Column, name_key
+from crschat.errors import CrschatError
+
+UNKNOWN, SHARED = -1, -2
+"""In place of a position: no item is called so, or several are."""
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """What a user can say about their files."""
+
+    user_column: str | None = None
+    item_column: str | None = None
+    rating_column: str | None = None
+    id_column: str | None = None
+    name_column: str | None = None
+    attribute_columns: tuple[str, ...] = ()
+    attribute_separator: str | None = None
+    min_rating: float | None = None
+    tags: tuple[Path, ...] = ()
+    link: str | None = None
+    link_column: str | None = None
+    keep_unavailable: bool = False
+
+    def refuse(self, source: str) -> None:
+        """For a source whose layout leaves nothing to choose."""
+        if self != FileOptions():
+            raise CrschatError(
+                f"{source} data have fixed columns and no ratings: drop those flags."
+            )
 
 
 @dataclass
@@ -59,15 +91,82 @@ class RawData:
     rated_low: csr_array | None = None
 
 
-def ones(rows: ArrayLike, columns: ArrayLike, shape: tuple[int, int]) -> csr_array:
-    """A matrix with a one at each pair, however often the pair is given."""
-    pairs = np.asarray(rows, dtype=np.int32), np.asarray(columns, dtype=np.int32)
-    matrix = csr_array((np.ones(len(pairs[0]), dtype=np.float32), pairs), shape=shape)
-    matrix.sum_duplicates()
-    matrix.data[:] = 1
-    return matrix
+class ItemFinder:
+    def __init__(self, items: Items) -> None:
+        self.items, self._by_id = items, items.index()
 
+    def is_from(self, path: Path) -> bool:
+        return bool(self.items.file and path.samefile(self.items.file))
 
-def ones_by_row(rows: Sequence[Sequence[int]], width: int) -> csr_array:
-    positions = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
-    return ones(positions, [column for row in rows for column in row], (len(rows), width))
+    def known(self, values: Sequence[str]) -> int:
+        return len(self._by_id.keys() & values)
+
+    def shared_column(self, header: Sequence[str], wanted: Column) -> str | None:
+        """Of several columns that may name the item, the one that is called as the items' id."""
+        keys = [self.items.id_column, *(key for key in self.items.keys if name_key(key) == "sku")]
+        ids = (key for key in keys if name_key(key) != "id" and not roles.NAME.among([key]))
+        own = Column(tuple(ids)).among(header)
+        return header[own[0]] if own and wanted == roles.ITEM else None
+
+    def positions(self, values: list[str], column: str, path: Path) -> list[int]:
+        """For the distinct cells of a column of `path`."""
+        index = self._index_for(column, values, path)
+
+        def find(text: str) -> int:
+            if name_key(column) == "lineitemname":
+                return self.by_line_name(text)
+            # pandas writes 12 as 12.0 in a column that has a gap.
+            return index.get(text.removesuffix(".0"), self.by_name(text))
+
+        return [index[text] if text in index else find(text) for text in values]
+
+    def by_name(self, text: str) -> int:
+        return self._by_text.get(text.casefold(), UNKNOWN)
+
+    def by_line_name(self, text: str) -> int:
+        """In an order, a variant such as "Fern Mug - Small" stands for its product."""
+        found = self.by_name(text)
+        return self.by_name(text.rpartition(" - ")[0]) if found == UNKNOWN else found
+
+    def _index_for(self, column: str, values: list[str], path: Path) -> dict[str, int]:
+        """The id, or the items' column of the same name, unless another knows twice as many."""
+        keys = [key for key in self.items.keys if not roles.NAME.among([key])]
+        alike = next(
+            (key for key in keys if name_key(key) == name_key(column)), self.items.id_column
+        )
+        if set(keys) <= {self.items.id_column}:
+            return self._by_id
+        indexes = {key: self._index(key) for key in dict.fromkeys([alike, *keys])}
+        used = {value.removesuffix(".0") for value in values}
+        hits = {
+            key: len(index.keys() & used) * (1 + (key == alike)) for key, index in indexes.items()
+        }
+        key = max(hits, key=hits.__getitem__)
+        if shared := next((value for value in used if indexes[key].get(value) == SHARED), None):
+            raise CrschatError(
+                f"{path} names its items by {key!r}, but several items share {shared[:40]!r}: "
+                f"give each its own, or pass --id-column {key!r} if they are one item."
+            )
+        return indexes[key]
+
+    def _index(self, column: str, fold: Callable[[str], str] = str) -> dict[str, int]:
+        if column == self.items.id_column and fold is str:
+            return self._by_id
+        index: dict[str, int] = {}
+        for key, item_id in zip(*self.items.keys[column], strict=True):
+            if not is_missing(key) and (position := self._by_id.get(item_id)) is not None:
+                index[fold(key)] = (
+                    position if index.get(fold(key), position) == position else SHARED
+                )
+        return index
+
+    @cached_property
+    def _by_text(self) -> dict[str, int]:
+        found: dict[str, int] = {}
+        for column in self.items.keys:
+            found |= self._index(column, str.casefold)
+        keys = [name.casefold() for name in self.items.names]
+        uses = Counter(keys)
+        found |= {key: at if uses[key] == 1 else SHARED for at, key in enumerate(keys)}
+        # A number could be mistaken for an id that is missing from the items.
+        return {key: at for key, at in found.items() if key and not key.isdigit()}

@@ -6,10 +6,9 @@ from urllib.parse import quote
 
 from crschat.catalog import roles
 from crschat.catalog.cells import is_missing, list_of, number_of
-from crschat.catalog.columns import meant
 from crschat.catalog.facts import is_link
-from crschat.catalog.ids import Sheet
 from crschat.catalog.ratings import NO, YES
+from crschat.catalog.sheet import Sheet, meant
 from crschat.catalog.tables import Column, name_key
 from crschat.errors import CrschatError
 

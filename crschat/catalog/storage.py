@@ -14,9 +14,10 @@ from pathlib import Path
 
 from safetensors import SafetensorError
 
+from crschat.catalog.cells import text_of
 from crschat.errors import MALFORMED, CrschatError
 from crschat.files import read_bytes, replacing, write_text
-from crschat.locations import MANIFEST
+from crschat.locations import MANIFEST, bank_to_read, installed_domains, is_shipped
 
 FORMAT = 1
 MAX_MANIFEST_BYTES = 50_000_000
@@ -137,3 +138,58 @@ def _remove(folder: Path, files: set[str]) -> None:
     for file in files:
         with suppress(OSError):  # a leftover is harmless
             (folder / file).unlink()
+
+
+@dataclass
+class InstalledDomain:
+    name: str
+    folder: str
+    shipped: bool
+    origin: str = ""
+    counts: dict[str, int] = field(default_factory=dict)
+    policies: list[str] = field(default_factory=list)
+    bank: str | None = None
+    bytes: int = 0
+    problem: str | None = None
+    """Why it cannot be opened."""
+
+
+def installed() -> list[InstalledDomain]:
+    return [_entry(name, folder) for name, folder in sorted(installed_domains().items())]
+
+
+def _entry(name: str, folder: Path) -> InstalledDomain:
+    entry = InstalledDomain(name, str(folder), is_shipped(folder))
+    try:
+        manifest = read_manifest(folder)
+        for file in manifest.files:
+            with reading(folder, file):
+                entry.bytes += (folder / file).stat().st_size
+    except CrschatError as error:
+        entry.problem = str(error)
+        return entry
+    entry.origin, entry.counts = manifest.origin, manifest.counts
+    entry.policies = list(manifest.policies)
+    entry.bank = str(bank) if (bank := bank_to_read(folder)) else None
+    return entry
+
+
+def as_table(entries: list[InstalledDomain]) -> str:
+    if not entries:
+        return "No domain is installed: make one with `crschat train`."
+    rows = [["name", "items", "attributes", "users", "size", "questions", "policies", "origin"]]
+    rows += [
+        [
+            text_of(entry.name),
+            *(f"{entry.counts[what]:,}" for what in ("items", "attributes", "users")),
+            f"{entry.bytes / 1e6:.1f} MB",
+            "usage" if entry.bank else "plain",
+            text_of(", ".join(entry.policies)),
+            f"{'shipped' if entry.shipped else 'yours'}: {text_of(entry.origin)}",
+        ]
+        for entry in entries
+        if not entry.problem
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return "\n".join(lines + [text_of(f"{e.name}: {e.problem}") for e in entries if e.problem])

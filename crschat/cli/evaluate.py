@@ -112,7 +112,7 @@ def evaluate(
     if domain:
         raise CrschatError("--domain goes with --protocol purposes or requests.")
     from crschat.catalog.sources import read_folder
-    from crschat.catalog.sources.download import find_data
+    from crschat.catalog.sources.folder import find_data
     from crschat.cluster import connect
     from crschat.evaluation.experiment import Experiment, evaluate
     from crschat.evaluation.report import build_report

@@ -99,9 +99,9 @@ def train(
 ) -> None:
     """Build a domain from your own catalogue or a public data set."""
     from crschat import training
-    from crschat.catalog.sources import Options
+    from crschat.catalog.raw import FileOptions
 
-    options = Options(
+    options = FileOptions(
         user_column=user_column,
         item_column=item_column,
         rating_column=rating_column,
@@ -115,7 +115,7 @@ def train(
         link_column=link_column,
         keep_unavailable=keep_unavailable,
     )
-    request = training.Request(
+    request = training.TrainingRequest(
         name,
         data=data,
         items=items,
@@ -162,7 +162,7 @@ def update(
     """Add, change and withdraw a domain's items, without training it again."""
     from crschat import updating
 
-    request = updating.Request(name, items, interactions, tuple(tags or ()), partial, dry_run)
+    request = updating.UpdateRequest(name, items, interactions, tuple(tags or ()), partial, dry_run)
     with show_progress() as progress:
         report = updating.update(request, progress)
     typer.echo("\n".join(report.lines(None if dry_run else EXAMPLES_SHOWN)))
@@ -176,7 +176,7 @@ def domains(
     """List the installed domains, with their size and origin."""
     from dataclasses import asdict
 
-    from crschat.catalog.listing import installed, table
+    from crschat.catalog.storage import as_table, installed
 
     found = installed()
-    typer.echo(json.dumps([asdict(entry) for entry in found]) if as_json else table(found))
+    typer.echo(json.dumps([asdict(entry) for entry in found]) if as_json else as_table(found))

@@ -7,8 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from crschat.catalog.catalog import Catalog, Dataset
-from crschat.cluster import Cluster
-from crschat.cores import Cores, cores
+from crschat.cluster import Cluster, Cores, cores
 from crschat.evaluation.protocols import (
     Setting,
     Split,

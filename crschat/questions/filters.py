@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 
 from spellchecker import SpellChecker
 
-from crschat.catalog.offensive import is_offensive
+from crschat.catalog.suitability import is_offensive
 from crschat.language.english import (
     content_words,
     is_gerund,

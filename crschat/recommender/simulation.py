@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from crschat.catalog.catalog import Catalog
-from crschat.cores import Cores, cores
+from crschat.cluster import Cores, cores
 from crschat.progress import Progress, track
 from crschat.recommender.manners import Move, next_move
 from crschat.recommender.policy import (

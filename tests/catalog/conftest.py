@@ -6,10 +6,9 @@ from pathlib import Path
 import pytest
 
 from crschat import training
+from crschat.catalog.attributes import clean, read_overrides
 from crschat.catalog.catalog import row
-from crschat.catalog.cleaning import clean
-from crschat.catalog.overrides import read_overrides
-from crschat.catalog.sources import Options
+from crschat.catalog.raw import FileOptions
 from crschat.catalog.sources.plain import read_files
 from crschat.progress import silent
 
@@ -31,7 +30,9 @@ def write(tmp_path):
 def trained_shop(tmp_path_factory):
     shop, out = Path(__file__).parents[1] / "cases" / "shop", tmp_path_factory.mktemp("domains")
     files = {"items": shop / "items.csv", "interactions": shop / "ratings.csv"}
-    training.train(training.prepare(training.Request("shop", out=out, kind="products", **files)))
+    training.train(
+        training.prepare(training.TrainingRequest("shop", out=out, kind="products", **files))
+    )
     return out
 
 
@@ -61,7 +62,7 @@ def built():
 def build(write):
     def build(items=ITEMS, interactions=None, rules=None, **options):
         pairs = interactions and write("pairs.csv", interactions)
-        raw = read_files(write("items.csv", items), pairs, Options(**options), silent)
+        raw = read_files(write("items.csv", items), pairs, FileOptions(**options), silent)
         overrides = rules and read_overrides(write("rules.csv", f"attribute,action,value\n{rules}"))
         return Built(raw, overrides)
 

@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 
 from crschat import CrschatError
 from crschat.catalog.kinds import load_kind
-from crschat.catalog.offensive import is_offensive
 from crschat.catalog.spelling import merge_spellings
-from crschat.catalog.suitability import why_unsuitable
+from crschat.catalog.suitability import is_offensive, why_unsuitable
 
 
 def merged(*spellings):

@@ -12,7 +12,7 @@ import pytest
 import safetensors.numpy
 
 from crschat import CrschatError, load_domain, training
-from crschat.catalog.listing import installed, table
+from crschat.catalog.storage import as_table, installed
 from crschat.domain import save_domain
 from crschat.questions.bank import Question, write_bank
 
@@ -28,7 +28,9 @@ def trained(tmp_path_factory):
     pairs = [f"u{u},{n:03}" for u in range(12) for n in range(u % 4, 16, 4)] + ["u0,404", "u0,000"]
     (root / "items.csv").write_text("\n".join(["item,name,tags", *items]))
     (root / "interactions.csv").write_text("\n".join(["user,item", *pairs]))
-    prepared = training.prepare(training.Request("bands", data=str(root), out=root / "bands"))
+    prepared = training.prepare(
+        training.TrainingRequest("bands", data=str(root), out=root / "bands")
+    )
     training.train(prepared)
     return prepared
 
@@ -181,7 +183,7 @@ def test_what_we_did_not_write_is_not_overwritten(trained, write, manifest):
 
 def test_the_listing_survives_a_damaged_domain(folder):
     (shutil.copytree(folder, folder.with_name("hurt")) / "domain.json").write_text("{")
-    listed = table(installed()).splitlines()
+    listed = as_table(installed()).splitlines()
     assert next(line for line in listed if "bands" in line).split()[:4] == [
         "bands",
         "20",

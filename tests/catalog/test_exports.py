@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from crschat import CrschatError, training
-from crschat.catalog.sources import Options, gather
+from crschat.catalog.raw import FileOptions
+from crschat.catalog.sources import gather
 from crschat.catalog.sources.plain import read_files
 from crschat.progress import silent
 
@@ -88,13 +89,13 @@ def test_a_country_code_is_not_the_id(build):
 
 
 def test_a_library_is_one_persons(built):
-    result = built(read_files(SHOP / "library.csv", SHOP / "library.csv", Options(), silent))
+    result = built(read_files(SHOP / "library.csv", SHOP / "library.csv", FileOptions(), silent))
     assert result.likes == {("me", "11"), ("me", "12")}
     assert (result.shown["11"], result.shown["14"]) == ({"fantasy"}, set())
 
 
 def test_tags_in_tables_of_their_own(built, build, write):
-    result = built(gather(SHOP / "longtags", Options()))
+    result = built(gather(SHOP / "longtags", FileOptions()))
     assert result.shown == {"1": {"fantasy", "mystery"}, "2": {"mystery"}, "3": {"travel"}}
     items, tags = (
         "book_id,other_id,title\n1,2,A\n2,1,B\n",
@@ -152,6 +153,8 @@ def test_items_get_links(build, options, first, second):
     ],
 )
 def test_a_wrong_link_is_refused(options, message):
-    request = training.Request("x", items=SHOP / "shopify_products.csv", options=Options(**options))
+    request = training.TrainingRequest(
+        "x", items=SHOP / "shopify_products.csv", options=FileOptions(**options)
+    )
     with pytest.raises(CrschatError, match=message):
         training.prepare(request)

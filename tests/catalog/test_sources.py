@@ -5,7 +5,8 @@ from collections import Counter
 import pytest
 
 from crschat import CrschatError
-from crschat.catalog.sources import Options, gather, read_folder
+from crschat.catalog.raw import FileOptions
+from crschat.catalog.sources import gather, read_folder
 from crschat.catalog.suitability import why_unsuitable
 
 
@@ -14,7 +15,7 @@ def folder(write, built, tmp_path):
     def read(files):
         for name, content in files.items():
             write(f"data/{name}", content)
-        return built(gather(tmp_path / "data", Options()))
+        return built(gather(tmp_path / "data", FileOptions()))
 
     return read
 
@@ -215,7 +216,7 @@ def test_other_layouts(folder, layout):
 def test_recbole_attributes_can_be_named(write, built):
     write("data/a.inter", "user_id:token\titem_id:token\nu\t1\n")
     path = write("data/a.item", "item_id:token\tfabric:token_seq\n1\twool silk\n").parent
-    result = built(gather(path, Options(attribute_columns=("fabric",))))
+    result = built(gather(path, FileOptions(attribute_columns=("fabric",))))
     assert result.shown == {"1": {"wool", "silk"}}
 
 

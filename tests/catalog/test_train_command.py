@@ -72,17 +72,21 @@ def test_bad_input_is_one_line(crschat):
 )
 def test_bad_usage_is_refused_before_any_work(arguments, message):
     with pytest.raises(CrschatError, match=message):
-        training.prepare(training.Request(**{"name": "t", "items": Path("absent")} | arguments))
+        training.prepare(
+            training.TrainingRequest(**{"name": "t", "items": Path("absent")} | arguments)
+        )
 
 
 def test_an_unwritable_folder_is_refused_before_training(write):
     items = write("i.csv", ITEMS)
-    prepared = training.prepare(training.Request("t", items=items, out=items / "inside"))
+    prepared = training.prepare(training.TrainingRequest("t", items=items, out=items / "inside"))
     with pytest.raises(CrschatError, match="Cannot write in"):
         training.train(prepared, lambda *_: pytest.fail("training began"))
 
 
 def test_wording_flags(write):
-    request = training.Request("t", items=write("i.csv", ITEMS), noun="ale", question="Fancy {}?")
+    request = training.TrainingRequest(
+        "t", items=write("i.csv", ITEMS), noun="ale", question="Fancy {}?"
+    )
     wording = training.prepare(request).data.catalog.wording
     assert (wording.items, wording.category, wording.question) == ("ales", "an ale", "Fancy {}?")

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from crschat import CrschatError, load_domain, training
-from crschat.catalog.sources import Options
+from crschat.catalog.raw import FileOptions
 from crschat.dialogue.profiles import Recognizer
-from crschat.updating import Request, update
+from crschat.updating import UpdateRequest, update
 
 CASES = Path(__file__).parents[1] / "cases"
 ITEMS = (CASES / "shop" / "items.csv").read_text()
@@ -26,7 +26,7 @@ def folder(trained_shop, tmp_path):
 def updated(folder, write):
     def updated(items, interactions=None, **flags):
         pairs = interactions and write("new.csv", interactions)
-        report = update(Request(str(folder), write("now.csv", items), pairs, **flags))
+        report = update(UpdateRequest(str(folder), write("now.csv", items), pairs, **flags))
         return load_domain(folder), report.changes
 
     return updated
@@ -111,10 +111,14 @@ def test_a_released_domain_keeps_its_bank_and_says_which_policy_went(crschat, tm
 def test_a_domain_for_sharing_reads_files_as_before_and_keeps_no_history(write, tmp_path):
     items = write("a.csv", "id,name,Acidity\n1,Ash,High\n2,Birch,Low\n3,Cob,High\n")
     pairs = write("b.csv", "user,item\nsecret-ana,1\nsecret-ana,3\n")
-    flags = {"options": Options(attribute_columns=("Acidity",)), "histories": False}
-    request = training.Request("c", items=items, interactions=pairs, out=tmp_path / "c", **flags)
+    flags = {"options": FileOptions(attribute_columns=("Acidity",)), "histories": False}
+    request = training.TrainingRequest(
+        "c", items=items, interactions=pairs, out=tmp_path / "c", **flags
+    )
     training.train(training.prepare(request))
-    update(Request(str(request.out), write("a.csv", items.read_text() + "4,Elm,Low\n"), pairs))
+    update(
+        UpdateRequest(str(request.out), write("a.csv", items.read_text() + "4,Elm,Low\n"), pairs)
+    )
     assert load_domain(request.out).catalog.item(3).attributes == ("low acidity",)
     stored = b"".join(path.read_bytes() for path in request.out.iterdir())
     assert b"secret" not in stored
@@ -123,4 +127,4 @@ def test_a_domain_for_sharing_reads_files_as_before_and_keeps_no_history(write, 
 
 def test_a_shipped_domain_is_left_alone(write):
     with pytest.raises(CrschatError, match="ships with crschat"):
-        update(Request("movies", write("a.csv", ITEMS)))
+        update(UpdateRequest("movies", write("a.csv", ITEMS)))

@@ -31,7 +31,7 @@ def train():
 
     def train(items=FILES / "teas.csv", name="teas", **flags):
         flags = {"interactions": FILES / "ratings.csv", "noun": "tea"} | flags
-        training.train(training.prepare(training.Request(name, items=items, **flags)))
+        training.train(training.prepare(training.TrainingRequest(name, items=items, **flags)))
         return load_domain(name)
 
     with pytest.MonkeyPatch.context() as patch:

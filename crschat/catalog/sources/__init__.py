@@ -2,16 +2,13 @@
 
 from pathlib import Path
 
+from crschat.catalog.attributes import clean
 from crschat.catalog.catalog import Dataset
-from crschat.catalog.cleaning import clean
-from crschat.catalog.raw import RawData
+from crschat.catalog.raw import FileOptions, RawData
 from crschat.catalog.sources import hetrec, movielens, plain, recbole, reviews, scpr
 from crschat.catalog.sources.folder import Folder
-from crschat.catalog.sources.options import Options
 from crschat.errors import CrschatError
 from crschat.progress import Progress, silent
-
-__all__ = ["Options", "gather", "read_folder"]
 
 _READERS = (hetrec.read, scpr.read, movielens.read, recbole.read, reviews.read, plain.read)
 
@@ -20,10 +17,10 @@ def read_folder(folder: Path, progress: Progress = silent, as_published: bool = 
     """A cleaned data set. With `as_published`, a benchmark keeps every item and attribute."""
     if as_published and (benchmark := scpr.as_published(Folder(folder))):
         return benchmark
-    return clean(gather(folder, Options(), progress))
+    return clean(gather(folder, FileOptions(), progress))
 
 
-def gather(path: Path, options: Options, progress: Progress = silent) -> RawData:
+def gather(path: Path, options: FileOptions, progress: Progress = silent) -> RawData:
     folder = Folder(path)
     for read in _READERS:
         if raw := read(folder, options, progress):

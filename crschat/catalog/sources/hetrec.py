@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from crschat.catalog.catalog import ones
 from crschat.catalog.cells import label_of
-from crschat.catalog.raw import Items, RawData, ones
+from crschat.catalog.raw import FileOptions, Items, RawData
 from crschat.catalog.report import Report
 from crschat.catalog.sources.folder import Folder
-from crschat.catalog.sources.options import Options
 from crschat.catalog.spelling import spelling_key
 from crschat.catalog.tables import Column, open_table
 from crschat.errors import CrschatError
@@ -28,7 +28,7 @@ _NOT_AN_ARTIST = re.compile(
 _INSULT = re.compile(r"shit|crap|overrated|sucks|\bhate|boring|awful|worst|garbage|rubbish|lixo")
 
 
-def read(folder: Folder, options: Options, progress: Progress) -> RawData | None:
+def read(folder: Folder, options: FileOptions, progress: Progress) -> RawData | None:
     if not folder.one(r"user_artists\.dat"):
         return None
     options.refuse("HetRec")

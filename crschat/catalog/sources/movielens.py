@@ -3,13 +3,13 @@
 import re
 from pathlib import Path
 
-from crschat.catalog import items as item_files
 from crschat.catalog import roles
 from crschat.catalog.cells import label_of, text_of
-from crschat.catalog.raw import Items, RawData
+from crschat.catalog.items import COLUMNS, read_items
+from crschat.catalog.likes import read_likes
+from crschat.catalog.raw import FileOptions, Items, RawData
 from crschat.catalog.report import Report
 from crschat.catalog.sources.folder import Folder
-from crschat.catalog.sources.options import Options
 from crschat.catalog.tables import Column, Headerless, open_table
 from crschat.progress import Progress
 
@@ -29,17 +29,17 @@ _ARTICLE_LAST = re.compile(r"^([^(]+?), (The|An?|Les?|La|L'|El|Il|Die|Der|Das|Lo
 _YEAR = re.compile(r"\(((?:18|19|20)\d)\d\)$")
 
 
-def read(folder: Folder, options: Options, progress: Progress) -> RawData | None:
+def read(folder: Folder, options: FileOptions, progress: Progress) -> RawData | None:
     movies = folder.one(r"movies?\.(?:csv|dat)|u\.item")
     ratings = folder.one(r"ratings?\.(?:csv|dat)|u\.data")
     if not movies or not ratings:
         return None
-    report, columns = Report(), dict(item_files.COLUMNS)
+    report, columns = Report(), dict(COLUMNS)
     if movies.name.startswith("u."):
         columns["attributes"] = roles.ATTRIBUTES.named(*_GENRES_100K)
-    items = options.read_items(movies, report, progress, columns, layout=_layout(movies))
+    items = read_items(movies, options, report, progress, columns, layout=_layout(movies))
     tidy_titles(items)
-    users, likes, low = options.read_likes([ratings], items, report, progress, _layout(ratings))
+    users, likes, low = read_likes([ratings], items, options, report, progress, _layout(ratings))
     tags = folder.one(r"tags?\.(?:csv|dat)")
     taggings = _taggings(tags, items, report, progress) if tags else []
     return RawData(

@@ -4,10 +4,11 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from crschat.catalog.raw import Items, RawData
+from crschat.catalog.items import read_items
+from crschat.catalog.likes import read_likes
+from crschat.catalog.raw import FileOptions, Items, RawData
 from crschat.catalog.report import Report
 from crschat.catalog.sources.folder import Folder
-from crschat.catalog.sources.options import Options
 from crschat.catalog.tables import name_key
 from crschat.progress import Progress
 
@@ -30,7 +31,7 @@ _KIND_OF_NOUN = {
 }
 
 
-def read(folder: Folder, options: Options, progress: Progress) -> RawData | None:
+def read(folder: Folder, options: FileOptions, progress: Progress) -> RawData | None:
     if not (items := folder.one(_ITEMS)):
         return None
     interactions = folder.one(_INTERACTIONS)
@@ -47,12 +48,12 @@ def tables_of_tags(folder: Folder) -> tuple[Path, ...]:
 
 
 def read_files(
-    items_file: Path, interactions: Path | None, options: Options, progress: Progress
+    items_file: Path, interactions: Path | None, options: FileOptions, progress: Progress
 ) -> RawData:
     report = Report()
-    items = options.read_items(items_file, report, progress, bands=True)
-    users, likes, low = options.read_likes(
-        [interactions] if interactions else [], items, report, progress
+    items = read_items(items_file, options, report, progress, bands=True)
+    users, likes, low = read_likes(
+        [interactions] if interactions else [], items, options, report, progress
     )
     origin = " and ".join(path.name for path in (items_file, interactions) if path)
     return RawData(

@@ -4,17 +4,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from crschat.catalog import roles
-from crschat.catalog.raw import RawData
+from crschat.catalog.items import read_items
+from crschat.catalog.likes import read_likes
+from crschat.catalog.raw import FileOptions, RawData
 from crschat.catalog.report import Report
 from crschat.catalog.sources.folder import Folder
-from crschat.catalog.sources.options import Options
 from crschat.catalog.sources.plain import guess_kind
 from crschat.catalog.tables import open_table
 from crschat.errors import CrschatError
 from crschat.progress import Progress
 
 
-def read(folder: Folder, options: Options, progress: Progress) -> RawData | None:
+def read(folder: Folder, options: FileOptions, progress: Progress) -> RawData | None:
     if not (interactions := folder.all(r".+\.inter")):
         return None
     if not (path := folder.one(r".+\.item")):
@@ -24,8 +25,8 @@ def read(folder: Folder, options: Options, progress: Progress) -> RawData | None
     report = Report()
     if not options.attribute_columns:
         options = replace(options, attribute_columns=_genre_columns(path))
-    items = options.read_items(path, report, progress, separator=_separator(path, options))
-    users, likes, low = options.read_likes(interactions, items, report, progress)
+    items = read_items(path, options, report, progress, separator=_separator(path, options))
+    users, likes, low = read_likes(interactions, items, options, report, progress)
     kind = "films" if path.name.lower().startswith("ml-") else guess_kind(path, items)
     return RawData(items, users, likes, f"RecBole {path.name}", kind, report, rated_low=low)
 
@@ -38,7 +39,7 @@ def _genre_columns(path: Path) -> tuple[str, ...]:
     return tuple(name for name in found if name.lower() != "type:token" or len(found) == 1)
 
 
-def _separator(path: Path, options: Options) -> str | None:
+def _separator(path: Path, options: FileOptions) -> str | None:
     """Sequences are split at spaces, but for the sets that kept their source's commas."""
     column = roles.ATTRIBUTES.named(*options.attribute_columns)
     with open_table(path, {"attributes": column}) as table:

@@ -3,13 +3,13 @@
 import html
 from dataclasses import replace
 
-from crschat.catalog import items as item_files
 from crschat.catalog import roles
 from crschat.catalog.cells import text_of
-from crschat.catalog.raw import RawData
+from crschat.catalog.items import COLUMNS, read_items
+from crschat.catalog.likes import read_likes
+from crschat.catalog.raw import FileOptions, RawData
 from crschat.catalog.report import Report
 from crschat.catalog.sources.folder import Folder
-from crschat.catalog.sources.options import Options
 from crschat.progress import Progress
 
 _JSON = r"\.jsonl?"
@@ -27,21 +27,21 @@ _SOURCES = (
 )
 
 
-def read(folder: Folder, options: Options, progress: Progress) -> RawData | None:
+def read(folder: Folder, options: FileOptions, progress: Progress) -> RawData | None:
     for origin, kind, item_file, review_files, attributes in _SOURCES:
         if not (path := folder.one(item_file)):
             continue
         report = Report()
-        columns = item_files.COLUMNS | {"attributes": replace(roles.ATTRIBUTES, names=attributes)}
+        columns = COLUMNS | {"attributes": replace(roles.ATTRIBUTES, names=attributes)}
         separator = "," if origin == "Yelp" else "|"
-        items = options.read_items(
-            path, report, progress, columns, separator=separator, published=True
+        items = read_items(
+            path, options, report, progress, columns, separator=separator, published=True
         )
         items.names = [text_of(html.unescape(name)) for name in items.names]
         items.attributes = [[text_of(html.unescape(a)) for a in row] for row in items.attributes]
         reviews = folder.all(review_files) or folder.all(r".+\.csv")
         if origin == "Steam":  # only some of its reviews have a user_id
             options = replace(options, user_column=options.user_column or "username")
-        users, likes, low = options.read_likes(reviews, items, report, progress)
+        users, likes, low = read_likes(reviews, items, options, report, progress)
         return RawData(items, users, likes, f"{origin} ({path.name})", kind, report, rated_low=low)
     return None

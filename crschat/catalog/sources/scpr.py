@@ -8,13 +8,12 @@ from typing import Any
 
 from scipy.sparse import csr_array
 
-from crschat.catalog.catalog import Catalog, Dataset
+from crschat.catalog.catalog import Catalog, Dataset, ones_by_row
 from crschat.catalog.cells import label_of
 from crschat.catalog.kinds import load_kind
-from crschat.catalog.raw import Items, RawData, ones_by_row
+from crschat.catalog.raw import FileOptions, Items, RawData
 from crschat.catalog.report import Report
 from crschat.catalog.sources.folder import Folder
-from crschat.catalog.sources.options import Options
 from crschat.errors import MALFORMED, CrschatError
 from crschat.files import read_bytes
 from crschat.progress import Progress
@@ -27,7 +26,7 @@ _PAIRS = "UI_Interaction_data"
 _NAMELESS = "None"
 
 
-def read(folder: Folder, options: Options, progress: Progress) -> RawData | None:
+def read(folder: Folder, options: FileOptions, progress: Progress) -> RawData | None:
     if not (published := as_published(folder)):
         return None
     options.refuse("SCPR")

@@ -11,8 +11,7 @@ from pathlib import Path
 from crschat.catalog import roles
 from crschat.catalog.cells import label_of, list_of, number_of, text_of
 from crschat.catalog.kinds import load_kind
-from crschat.catalog.raw import Items
-from crschat.catalog.references import ItemFinder
+from crschat.catalog.raw import ItemFinder, Items
 from crschat.catalog.report import Report
 from crschat.catalog.spelling import spelling_key
 from crschat.catalog.tables import Column, name_key, open_table

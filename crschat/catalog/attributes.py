@@ -1,18 +1,84 @@
-"""From attributes as files spell them to a catalogue."""
+"""A catalogue's attributes: spellings merged, a crowd's tags sifted, and overrides obeyed."""
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import cache
+from pathlib import Path
 
-from crschat.catalog.catalog import Catalog, Dataset
-from crschat.catalog.folksonomy import described_items
+from crschat.catalog.catalog import Catalog, Dataset, ones_by_row
+from crschat.catalog.cells import text_of
 from crschat.catalog.kinds import Kind, load_kind
 from crschat.catalog.measures import add_bands
-from crschat.catalog.overrides import Overrides
-from crschat.catalog.raw import RawData, ones_by_row
+from crschat.catalog.raw import RawData
+from crschat.catalog.report import Report
 from crschat.catalog.spelling import merge_spellings, spelling_key
 from crschat.catalog.suitability import why_unsuitable
+from crschat.catalog.tables import Column, open_table
 from crschat.errors import CrschatError
+
+OVERRIDES_TEMPLATE = """\
+# One rule a row; then train again. Actions: keep / hide / drop / merge (into value) / phrase.
+attribute,action,value
+"""
+ACTIONS = ("keep", "hide", "drop", "merge", "phrase")
+
+_COLUMNS = {
+    "attribute": Column(("attribute", "tag"), required=True),
+    "action": Column(("action",), required=True),
+    "value": Column(("value", "into")),
+}
+
+
+FEW_TAGGERS = 4
+"""Up to this many people tagged an item: one person's word is all there is to go on."""
+MIN_SHARE = 0.08
+"""Of a better known item's taggers, this share, and at least two, must agree."""
+
+
+@dataclass
+class Overrides:
+    rules: dict[str, dict[str, str]] = field(default_factory=dict)
+    """Action -> attribute as the user spelled it -> value."""
+
+    def spelled(self, action: str) -> dict[str, str]:
+        return self.rules.get(action, {})
+
+    def by_key(self, action: str) -> dict[str, str]:
+        return {spelling_key(name): value for name, value in self.spelled(action).items()}
+
+    def unused(self, spellings: Collection[str]) -> list[str]:
+        """The attributes that rules name and the data lack, each with a likely cure."""
+        named = dict.fromkeys(name for rules in self.rules.values() for name in rules)
+        known = set(
+            map(spelling_key, [*spellings, *self.spelled("merge").values()] if named else ())
+        )
+        return [
+            name + "".join(f" ({close}?)" for close in get_close_matches(name, spellings, n=1))
+            for name in named
+            if spelling_key(name) not in known
+        ]
+
+
+def read_overrides(path: Path) -> Overrides:
+    overrides = Overrides()
+    with open_table(path, _COLUMNS) as table:
+        for line, record in table:
+            name, action = text_of(record["attribute"]), text_of(record["action"]).lower()
+            value = text_of(record["value"])
+            if name.startswith("#") and action not in ACTIONS:
+                continue
+            if not name or action not in ACTIONS:
+                table.broken.add(line, f"give an attribute and one of {', '.join(ACTIONS)}")
+            elif action in ("merge", "phrase") and not value:
+                table.broken.add(line, f"{action} needs a value in the third column")
+            else:
+                overrides.rules.setdefault(action, {})[name] = value
+    if table.broken.count:
+        raise CrschatError(f"{path}, {table.broken}.")
+    return overrides
 
 
 def clean(raw: RawData, overrides: Overrides | None = None) -> Dataset:
@@ -144,3 +210,42 @@ class _Judge:
         # Without their taggers, one person's many labels cannot be told from a shared word.
         familiar = self._kind.knows(name) and self._kind.is_established(name, items, users=items)
         return self.crowd_tag(name) or (None if familiar else "rare or unfamiliar")
+
+
+def described_items(
+    taggings: Iterable[tuple[str, int, str]],
+    kind: Kind,
+    why_dropped: Callable[[str], str | None],
+    protected: Callable[[str], bool],
+    report: Report,
+) -> dict[str, set[int]]:
+    """Tag -> the items that it describes, from (user, item, tag) with spellings merged."""
+    given: dict[str, set[tuple[str, int]]] = defaultdict(set)
+    for user, item, tag in taggings:
+        given[tag].add((user, item))
+    votes: dict[str, set[tuple[str, int]]] = defaultdict(set)
+    for tag in sorted(given, key=lambda tag: (-len(given[tag]), tag)):
+        if reason := why_dropped(tag):
+            report.add(f"Tags dropped as {reason}", [tag])
+            continue
+        for name in (tag, *kind.broader(tag)):
+            if name in given and not why_dropped(name):
+                votes[name] |= given[tag]
+
+    taggers = Counter(item for _, item in set().union(*votes.values()))
+    holders, strays = {}, 0
+    for tag, cast in votes.items():
+        agreeing = Counter(item for _, item in cast)
+        items = {item for item, count in agreeing.items() if _agreed(count, taggers[item])}
+        users = {user for user, item in cast if item in items}
+        if items and (protected(tag) or kind.is_established(tag, len(items), len(users))):
+            holders[tag] = items
+            strays += len(agreeing) - len(items)
+        else:
+            report.add("Tags dropped as too few people or items share them", [tag])
+    report.count("Tags taken off an item, as too few of its taggers agree", strays)
+    return holders
+
+
+def _agreed(votes: int, taggers: int) -> bool:
+    return taggers <= FEW_TAGGERS or votes >= max(2, MIN_SHARE * taggers)
