@@ -2,6 +2,7 @@ import json
 import os
 import re
 import shlex
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -19,16 +20,19 @@ def test_the_tutorial_runs_as_written(write, crschat, monkeypatch, tmp_path):
     page = PAGE.read_text(encoding="utf-8")
     for name, content in re.findall(r"`(\w+\.csv)`[^`]*```csv\n(.*?)```", page, re.DOTALL):
         write(name, content)
-    outputs = []
-    for command in re.findall(r"^crschat (.*)", page, re.MULTILINE):
-        result = crschat(*shlex.split(command), typed="y\njust show me\n")
+    outputs = defaultdict(list)
+    for command in map(shlex.split, re.findall(r"^crschat (.*)", page, re.MULTILINE)):
+        result = crschat(*command, typed="y\njust show me\n")
         assert result.returncode == 0, result.stderr
-        outputs.append(result.stdout)
-    trained, played, *_, listed, _, _ = outputs
+        outputs[command[0]].append(result.stdout)
+    [trained], [listed], [updated] = outputs["train"], outputs["domains"], outputs["update"]
+    played, *_, asked, for_sleep = outputs["play"]
     assert "Caffeine Free → caffeine-free" in trained
     assert "4 users, 12 items, 11 likes" in trained
     assert "1. " in played and "teas.csv and ratings.csv" in listed
     assert any("asleep" in question.text for question in load_domain("teas").questions)
+    assert "a tea that is" in asked and "Suits falling asleep" in for_sleep
+    assert "Items on offer: 12" in updated
 
 
 def test_items_alone_are_enough(write, crschat, tmp_path):
