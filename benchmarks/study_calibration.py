@@ -17,12 +17,11 @@ from scipy.stats import binomtest
 
 from crschat.cli.progress import show_progress
 from crschat.progress import track
-from crschat.study.analysis.data import read_data
 from crschat.study.analysis.report import build_report
-from crschat.study.folder import load_activity
+from crschat.study.analysis.tables import read_data
+from crschat.study.config import read_config
+from crschat.study.folder import create, load_activity
 from crschat.study.pilot import simulate
-from crschat.study.settings import read_config
-from crschat.study.starter import create
 
 SCALES = re.compile("^List rating|:")
 """The measures that the effect is planted in."""

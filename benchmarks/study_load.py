@@ -25,9 +25,8 @@ import aiohttp
 import numpy as np
 import psutil
 
-from crschat.study.analysis.data import Data, read_data
-from crschat.study.folder import open_store
-from crschat.study.starter import create
+from crschat.study.analysis.tables import Data, read_data
+from crschat.study.folder import create, open_store
 
 TYPED = ["yep", "not really", "dunno", "something mellow", "no, anything but metal"]
 Form = dict[str, str]

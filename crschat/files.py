@@ -69,7 +69,14 @@ def replacing(path: Path) -> Iterator[Path]:
         raise CrschatError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Path, content: bytes, private: bool = False) -> None:
+    """Only its owner can read a `private` file, at any moment."""
     with replacing(path) as draft:
-        # The text may quote a file's name that is not valid Unicode.
-        draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+        if private:
+            draft.touch(mode=0o600)
+        draft.write_bytes(content)
+
+
+def write_text(path: Path, text: str, private: bool = False) -> None:
+    # The text may quote a file's name that is not valid Unicode.
+    write_bytes(path, text.encode(errors="backslashreplace"), private)

@@ -16,7 +16,7 @@ from safetensors import SafetensorError
 
 from crschat.catalog.cells import text_of
 from crschat.errors import MALFORMED, CrschatError
-from crschat.files import read_bytes, replacing, write_text
+from crschat.files import read_bytes, write_bytes, write_text
 from crschat.locations import MANIFEST, bank_to_read, installed_domains, is_shipped
 
 FORMAT = 1
@@ -119,8 +119,7 @@ def commit(folder: Path, manifest: Manifest, contents: Mapping[str, bytes]) -> N
     before = _names_in(folder)
     try:
         for file, content in contents.items():
-            with replacing(folder / file) as draft:
-                draft.write_bytes(content)
+            write_bytes(folder / file, content)
         text = json.dumps({"format": FORMAT} | asdict(manifest), ensure_ascii=False, indent=1)
         write_text(folder / MANIFEST, text + "\n")
     except CrschatError:

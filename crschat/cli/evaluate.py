@@ -16,13 +16,13 @@ from crschat.files import check_writable, write_text
 
 if TYPE_CHECKING:
     from crschat.evaluation.people import Plan
-    from crschat.reporting.sections import Report
+    from crschat.reporting.sections import Document
 
 T = TypeVar("T")
 app = typer.Typer()
 
 
-class Pace(StrEnum):  # Typer cannot repeat a Literal
+class PaceOption(StrEnum):  # Typer cannot repeat a Literal
     quick = "quick"
     balanced = "balanced"
     thorough = "thorough"
@@ -59,7 +59,7 @@ def evaluate(
         typer.Option(help="Repeat to test the first against others.", show_default="upsrec-plus"),
     ] = None,
     pace: Annotated[
-        list[Pace] | None,
+        list[PaceOption] | None,
         typer.Option(help="For multi and single; repeatable.", show_default="balanced"),
     ] = None,
     questions: Annotated[
@@ -124,7 +124,7 @@ def evaluate(
     experiment = Experiment(
         policies=_once(map(check_policy, policy or [DEFAULT_POLICY])),
         protocol=protocol,
-        paces=_once(PACES[PACES.index(each)] for each in pace or [Pace.balanced]),
+        paces=_once(PACES[PACES.index(each)] for each in pace or [PaceOption.balanced]),
         questions=_once(questions or [5]),
         split=split,
         validation=validation,
@@ -174,7 +174,7 @@ def _evaluate_people(
         _write(built, report, figures)
 
 
-def _write(built: "Report", report: Path | None, figures: Path | None) -> None:
+def _write(built: "Document", report: Path | None, figures: Path | None) -> None:
     from crschat.reporting.page import to_html, write_figures
 
     if report:

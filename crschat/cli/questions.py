@@ -98,7 +98,7 @@ def questions(
         for reason, usage, source in store.dropped(files.target):
             _print_row(reason, source.place, usage, source.sentence)
     elif sys.stdin.isatty() and sys.stdout.isatty():
-        from crschat.tui.bank.app import BankApp
+        from crschat.tui.bank import BankApp
         from crschat.tui.terminal import guarded_terminal
 
         screen = BankApp(Curation(files))

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from crschat.errors import CrschatError
+from crschat.files import write_text
 
 if TYPE_CHECKING:
-    from crschat.study.analysis.data import Data
+    from crschat.study.analysis.tables import Data
 
 app = typer.Typer(help="Run a user study, from consent to the results.", no_args_is_help=True)
 
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The study's folder.")]
+StudyFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The study's folder.")]
 Preview = Annotated[bool, typer.Option("--preview", help="Try the study; keep nothing.")]
 AcceptChange = Annotated[
     bool,
@@ -25,7 +26,7 @@ Pilot = Annotated[bool, typer.Option("--pilot", help="Use the simulated particip
 
 @app.command()
 def init(
-    folder: Folder,
+    folder: StudyFolder,
     kind: Annotated[
         Literal["conversation", "rating", "collection"],
         typer.Option(help="Converse, rate questions, or write training data."),
@@ -33,7 +34,7 @@ def init(
     domain: Annotated[str, typer.Option(help="What the conversations are about.")] = "lastfm",
 ) -> None:
     """Write a commented study.toml that runs as it is."""
-    from crschat.study.starter import create
+    from crschat.study.folder import create
 
     _wrote(create(folder, kind, domain))
     _log(f"Next: `crschat study pilot {folder}`, or `crschat study serve {folder} --preview`.")
@@ -41,7 +42,7 @@ def init(
 
 @app.command()
 def pilot(
-    folder: Folder,
+    folder: StudyFolder,
     participants: Annotated[int, typer.Option(min=1, max=10_000, help="How many consent.")] = 60,
     effect: Annotated[
         float,
@@ -53,9 +54,9 @@ def pilot(
 ) -> None:
     """Simulate participants, apart from the real data, and show their report."""
     from crschat.cli.progress import show_progress
+    from crschat.study.config import read_config
     from crschat.study.folder import load_activity
     from crschat.study.pilot import save, simulate
-    from crschat.study.settings import read_config
 
     config = read_config(folder)
     activity = load_activity(config, folder)
@@ -68,7 +69,7 @@ def pilot(
 
 @app.command()
 def size(
-    folder: Folder,
+    folder: StudyFolder,
     effect: Annotated[
         float, typer.Option(min=0.01, max=10, help="The difference, in standard deviations.")
     ] = 0.5,
@@ -78,14 +79,14 @@ def size(
 ) -> None:
     """Say how many participants it takes to find a difference between conditions."""
     from crschat.study.analysis.conversations import advise_on_size
-    from crschat.study.settings import read_config
+    from crschat.study.config import read_config
 
     print(advise_on_size(read_config(folder), effect, power))
 
 
 @app.command()
 def run(
-    folder: Folder,
+    folder: StudyFolder,
     participant: Annotated[
         str | None, typer.Option(metavar="ID", help="Begin, or resume, as this participant.")
     ] = None,
@@ -117,7 +118,7 @@ def run(
 
 @app.command()
 def serve(
-    folder: Folder,
+    folder: StudyFolder,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
     preview: Preview = False,
@@ -142,7 +143,7 @@ def serve(
 
 @app.command()
 def report(
-    folder: Folder,
+    folder: StudyFolder,
     out: Annotated[
         Path | None, typer.Option(help="The HTML file; by default in DIR/results.")
     ] = None,
@@ -155,20 +156,20 @@ def report(
     from crschat.reporting.page import to_html, write_figures
     from crschat.reporting.terminal import print_summary
     from crschat.study.analysis.report import build_report
-    from crschat.study.folder import REPORT, results, write_private
+    from crschat.study.folder import REPORT, results
 
     path = out or results(folder, pilot) / REPORT
     if path.suffix.lower() not in (".html", ".htm"):
         raise CrschatError(f"The report is a web page: end --out {path} with .html.")
     built = build_report(_data(folder, pilot))
-    write_private(path, to_html(built))
+    write_text(path, to_html(built), private=True)
     print_summary(built)
     _wrote([path, *(write_figures(built, figures) if figures else ())])
 
 
 @app.command()
 def export(
-    folder: Folder,
+    folder: StudyFolder,
     form: Annotated[Literal["csv", "jsonl", "dialoguekit"], typer.Option("--format")] = "csv",
     out: Annotated[
         Path | None,
@@ -188,7 +189,7 @@ def export(
 
 @app.command()
 def forget(
-    folder: Folder,
+    folder: StudyFolder,
     participant: Annotated[str, typer.Argument(metavar="ID", help="Their ID or pseudonym.")],
 ) -> None:
     """Erase a participant for good, with the reports and exports in DIR/results."""
@@ -202,7 +203,7 @@ def forget(
 
 
 def _data(folder: Path, pilot: bool) -> "Data":
-    from crschat.study.analysis.data import read_data
+    from crschat.study.analysis.tables import read_data
     from crschat.study.folder import open_store
 
     with closing(open_store(folder, pilot)) as store:

@@ -8,7 +8,7 @@ from crschat.evaluation.results import Results
 from crschat.recommender.policy import PACES
 from crschat.recommender.simulation import Rule
 from crschat.reporting import statistics
-from crschat.reporting.charts import Chart, Point
+from crschat.reporting.sections import Chart, Point
 from crschat.reporting.statistics import Estimate
 
 MOST_ASKED = 40

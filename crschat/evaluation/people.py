@@ -11,8 +11,8 @@ import numpy as np
 
 from crschat.recommender.policy import DISCOUNTS
 from crschat.reporting import statistics
-from crschat.reporting.measures import Contrast, Finding, Measure, corrected
-from crschat.reporting.sections import Report, Section, estimates_section, tests_section
+from crschat.reporting.sections import Document, Section, estimates_section, tests_section
+from crschat.reporting.statistics import Contrast, Finding, Measure, corrected
 
 FOLDS = 5
 FEWEST_FOR_A_ROW = 5
@@ -85,7 +85,7 @@ class Played:
             if len(rows[purpose]) >= FEWEST_FOR_A_ROW
         }
 
-    def report(self, title: str) -> Report:
+    def report(self, title: str) -> Document:
         text = f"{self.people:,} people, cross-validated in {FOLDS} folds."
         sections = [estimates_section("Scores", text, [self.measure()], "Condition")]
         if findings := self.findings():
@@ -96,7 +96,7 @@ class Played:
         ]
         if rows:
             sections.append(Section("By purpose", "", ("Purpose", "n", *self.pairs[0]), rows))
-        return Report(title, "", [], sections, findings)
+        return Document(title, "", [], sections, findings)
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -9,14 +9,13 @@ from crschat.evaluation.experiment import Experiment
 from crschat.evaluation.records import NO_QUESTION
 from crschat.evaluation.results import Results
 from crschat.recommender.simulation import Rule
-from crschat.reporting.charts import Chart
-from crschat.reporting.measures import number
-from crschat.reporting.sections import Cell, Report, Section, tests_section
+from crschat.reporting.sections import Cell, Chart, Document, Section, tests_section
+from crschat.reporting.statistics import number
 
 VALIDATION = "These are validation scores: the test items were neither trained on nor played."
 
 
-def build_report(results: Results, name: str, with_figures: bool = True) -> Report:
+def build_report(results: Results, name: str, with_figures: bool = True) -> Document:
     experiment, catalog = results.experiment, results.catalog
     findings = list(results.findings.values())
     sections = [tables.scores(results), tables.leads(results)]
@@ -31,7 +30,7 @@ def build_report(results: Results, name: str, with_figures: bool = True) -> Repo
     ]
     shown = [section for section in sections if section.rows or section.charts]
     title = f"{name}: {_described(experiment)}"
-    return Report(title, VALIDATION * experiment.validation, summary, shown, findings)
+    return Document(title, VALIDATION * experiment.validation, summary, shown, findings)
 
 
 def _described(experiment: Experiment) -> str:

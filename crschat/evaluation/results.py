@@ -12,8 +12,7 @@ from crschat.evaluation.experiment import Evaluation, Experiment, Outcome
 from crschat.recommender.policy import MAX_TURNS
 from crschat.recommender.simulation import Rule
 from crschat.reporting import statistics
-from crschat.reporting.measures import Contrast, Measure, corrected
-from crschat.reporting.statistics import Estimate
+from crschat.reporting.statistics import Contrast, Estimate, Measure, corrected
 
 Entry = tuple[str, Rule]
 """A policy under a rule."""

@@ -3,16 +3,35 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from crschat.reporting.charts import Chart
-from crschat.reporting.measures import Finding, Measure, number
-from crschat.reporting.statistics import ALPHA
+from crschat.reporting.statistics import ALPHA, Estimate, Finding, Measure, number
 
 EFFECT_SIZES = {
     "g": "Hedges' g",
     "dz": "Cohen's dz for paired values",
     "h": "Cohen's h for proportions",
 }
+
+
+class Point(NamedTuple):
+    x: float
+    y: Estimate
+    name: str = ""
+    """What to call it, if not by its x."""
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    x_name: str
+    lines: dict[str, list[Point]]
+    """A line's look follows its place here, so an empty one keeps the others' looks in step."""
+    from_zero: bool = True
+    percent: bool = False
+
+    def shown(self, value: float) -> str:
+        return f"{value:.1%}" if self.percent else f"{value:.3f}"
 
 
 @dataclass(frozen=True)
@@ -42,7 +61,7 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Report:
+class Document:
     title: str
     warning: str
     summary: list[str]

@@ -6,12 +6,12 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from crschat.language.text import printable
-from crschat.reporting.sections import Cell, Report
+from crschat.reporting.sections import Cell, Document
 
 PIPE_WIDTH = 140
 
 
-def print_summary(report: Report) -> None:
+def print_summary(report: Document) -> None:
     console = Console() if Console().is_terminal else Console(width=PIPE_WIDTH)
     console.print(_text(report.title, "bold"))
     if report.warning:

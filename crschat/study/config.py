@@ -1,22 +1,43 @@
-"""What `study.toml` may say."""
+"""What `study.toml` may say, and reading it with messages that name the key at fault."""
 
+import difflib
+import re
+import tomllib
 from collections import Counter
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
 
+from crschat.catalog.encodings import Unreadable, decoded
+from crschat.errors import CrschatError
+from crschat.files import read_bytes
 from crschat.recommender.policy import MAX_TURNS, Pace
 from crschat.recommender.registry import DEFAULT_POLICY
 
 FORMAT = 1
 AGREEMENT = ["Strongly disagree", "Disagree", "Neither", "Agree", "Strongly agree"]
 
-Kind = Literal["conversation", "rating", "collection"]
+StudyKind = Literal["conversation", "rating", "collection"]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=50_000)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60)]
 
 Url = Annotated[str, StringConstraints(pattern=r"^https?://\S+$")]
+
+
+CONFIG = "study.toml"
+MAX_BYTES = 1_000_000
+# tomllib takes time and memory by the square of a key's parts.
+_DEEP_KEY = re.compile(r"^[ \t\[]*+(?:[\w\"'-]++[ \t]*+\.[ \t]*+){100}", re.MULTILINE)
 
 
 class KeyProblem(ValueError):
@@ -27,15 +48,15 @@ class KeyProblem(ValueError):
         self.key = key
 
 
-class Table(BaseModel):
+class TomlTable(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 
-class Consent(Table):
+class Consent(TomlTable):
     text: Text
 
 
-class Completion(Table):
+class Completion(TomlTable):
     code: Name
     text: Text = "Thank you for taking part."
     url: Url | None = None
@@ -43,7 +64,7 @@ class Completion(Table):
     """For those who decline or find no place."""
 
 
-class Participants(Table):
+class Participants(TomlTable):
     ask_id: bool = True
     wanted: int | None = Field(default=None, ge=1)
     max_at_once: int = Field(default=50, ge=1, le=10_000)
@@ -52,11 +73,11 @@ class Participants(Table):
     exit_code: str = ""
 
 
-class Attention(Table):
+class Attention(TomlTable):
     allowed_failures: int = Field(default=0, ge=0)
 
 
-class Conversations(Table):
+class ConversationRules(TomlTable):
     design: Literal["within", "between"] = "within"
     max_turns: int = Field(default=MAX_TURNS, ge=2, le=100)
     ask_likes: bool = True
@@ -64,7 +85,7 @@ class Conversations(Table):
     rate_list: bool = False
 
 
-class Condition(Table):
+class Condition(TomlTable):
     name: Name
     domain: Text = "lastfm"
     policy: Name = DEFAULT_POLICY
@@ -72,7 +93,7 @@ class Condition(Table):
     pace: Pace = "balanced"
 
 
-class Task(Table):
+class StudyTask(TomlTable):
     name: Name
     text: Text
     own: bool = False
@@ -81,20 +102,20 @@ class Task(Table):
     """That of the pilot's simulated participants."""
 
 
-class Rating(Table):
+class RatingRules(TomlTable):
     files: list[Text] = Field(min_length=1)
     method: Literal["pointwise", "pairwise"] = "pointwise"
     raters: int = Field(default=3, ge=1)
     per_participant: int = Field(default=10, ge=1, le=500)
 
 
-class Collection(Table):
+class CollectionRules(TomlTable):
     file: Text
     per_participant: int = Field(default=10, ge=1, le=500)
     borderline: Literal["reject", "approve"] = "reject"
 
 
-class Item(Table):
+class QuestionnaireItem(TomlTable):
     name: Name
     text: Text
     type: Literal["scale", "choice", "text"] = "scale"
@@ -129,13 +150,13 @@ class Item(Table):
         return (self.score or self.name) if self.type == "scale" and not self.expect else None
 
 
-class Questionnaire(Table):
+class Questionnaire(TomlTable):
     name: Name
     title: Text = "A few questions"
     text: str = ""
     when: Literal["before", "after-each", "end"] = "end"
     validated: bool = False
-    items: list[Item] = Field(min_length=1, max_length=200)
+    items: list[QuestionnaireItem] = Field(min_length=1, max_length=200)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -148,27 +169,27 @@ class Questionnaire(Table):
         return self
 
     @property
-    def scores(self) -> dict[str, list[Item]]:
-        scores: dict[str, list[Item]] = {}
+    def scores(self) -> dict[str, list[QuestionnaireItem]]:
+        scores: dict[str, list[QuestionnaireItem]] = {}
         for item in self.items:
             if item.scored_as:
                 scores.setdefault(item.scored_as, []).append(item)
         return scores
 
 
-class Config(Table):
+class Config(TomlTable):
     format: Literal[1] = 1
-    kind: Kind = "conversation"
+    kind: StudyKind = "conversation"
     title: Text
     consent: Consent
     completion: Completion
     participants: Participants = Participants()
     attention: Attention = Attention()
-    conversation: Conversations = Conversations()
+    conversation: ConversationRules = ConversationRules()
     conditions: list[Condition] = Field(default=[], max_length=12)
-    tasks: list[Task] = Field(default=[], max_length=24)
-    rating: Rating | None = None
-    collection: Collection | None = None
+    tasks: list[StudyTask] = Field(default=[], max_length=24)
+    rating: RatingRules | None = None
+    collection: CollectionRules | None = None
     questionnaires: list[Questionnaire] = []
 
     @model_validator(mode="after")
@@ -196,3 +217,58 @@ def _check_distinct(key: str, names: Iterable[str]) -> None:
     for name, count in Counter(names).items():
         if count > 1:
             raise KeyProblem(key, f"{name!r} is used twice")
+
+
+def read_config(folder: Path) -> Config:
+    path = folder / CONFIG
+    if not path.is_file():
+        raise CrschatError(f"No {CONFIG} in {folder}: `crschat study init {folder}` writes one.")
+    try:
+        text = "".join(decoded([read_bytes(path, MAX_BYTES)]))
+        if _DEEP_KEY.search(text):
+            raise RecursionError
+        raw = tomllib.loads(text)
+    except RecursionError as error:
+        raise CrschatError(f"Cannot read {path}: it is nested too deeply.") from error
+    except OSError as error:
+        raise CrschatError(f"Cannot read {path}: {error.strerror}.") from error
+    except Unreadable as error:
+        raise CrschatError(f"Cannot read {path}: {error}.") from error
+    except ValueError as error:
+        raise CrschatError(f"{path} is not valid TOML: {error}.") from error
+    if isinstance(raw.get("format"), int) and raw["format"] > FORMAT:
+        raise CrschatError(f"{path}: format: it is for a newer crschat; upgrade to use it.")
+    try:
+        return Config.model_validate(raw)
+    except ValidationError as error:
+        # A misspelt key also makes the right one go missing; the misspelling is the cause.
+        first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        raise CrschatError(f"{path}: {_explain(first)}") from error
+
+
+def _explain(error: ErrorDetails) -> str:
+    place = error["loc"]
+    keys = [part for part in place if isinstance(part, str)]
+    cause = error.get("ctx", {}).get("error")
+    if isinstance(cause, KeyProblem):
+        keys.append(cause.key)
+        problem = f"{cause}."
+    elif error["type"] == "missing":
+        problem = "is missing."
+    elif error["type"] == "extra_forbidden":
+        problem = f"is not a known key{_suggestion(keys[-1])}"
+    elif error["type"] == "model_type":
+        problem = f"should be a table, written [{'.'.join(keys)}]."
+    else:
+        problem = f"{error['msg'].removeprefix('Input ')}; found {error['input']!r:.60}."
+    entries = [f"{place[at - 1]} #{n + 1}" for at, n in enumerate(place) if isinstance(n, int)]
+    which = f" ({', '.join(entries)})" if entries else ""
+    return f"{'.'.join(keys):.200}{which}: {problem}"
+
+
+def _suggestion(key: str) -> str:
+    known = {name for table in TomlTable.__subclasses__() for name in table.model_fields}
+    if key in known:
+        return " here; is it under the wrong heading?"
+    near = difflib.get_close_matches(key[:100].lower(), known, 1)
+    return f"; did you mean {near[0]}?" if near else "."

@@ -8,13 +8,11 @@ from typing import NamedTuple
 
 from crschat.errors import CrschatError
 from crschat.study import notices
-from crschat.study.activities import ledger
-from crschat.study.activities.base import counted
+from crschat.study.activities import collection, counted
 from crschat.study.config import Config
 from crschat.study.folder import open_store, remove_results
-from crschat.study.pseudonyms import ids_of, replacer, rewritten
-from crschat.study.records import Participant, Step
-from crschat.study.store import Store
+from crschat.study.records import Participant, PlanStep, ids_of, replacer, rewritten
+from crschat.study.store import StudyStore
 
 JOBS = {
     "write": "question(s) to write",
@@ -53,7 +51,7 @@ def forget(folder: Path, name: str) -> Erasure:
     return done
 
 
-def erase(store: Store, person: Participant) -> Erasure:
+def erase(store: StudyStore, person: Participant) -> Erasure:
     """Call it inside a transaction, and scrub the store afterwards."""
     removed = remove_results(store.path.parent) if store.path else []
     config = Config.model_validate(store.setup("config"))
@@ -64,14 +62,14 @@ def erase(store: Store, person: Participant) -> Erasure:
     others = [(other, store.events(other.id)) for other in store.mentioning([*refs, *ids])]
     # Someone else may have typed their ID, and nothing would be left to recognise it by.
     typed = " ".join(t for _, own in others for e in own for t in e.reply.values.values()).lower()
-    unnamed = replacer({each: ledger.ERASED for each in ids if each in typed})
+    unnamed = replacer({each: collection.ERASED for each in ids if each in typed})
     withdrawn = 0
     for other, events in others:
         for event in events:
             clean = rewritten(event, unnamed)
             if places := _blank(clean.step, refs):
                 quotes = tuple(
-                    quote.model_copy(update={"text": ledger.ERASED}) if at in places else quote
+                    quote.model_copy(update={"text": collection.ERASED}) if at in places else quote
                     for at, quote in enumerate(clean.page.quotes)
                 )
                 clean.page = clean.page.model_copy(update={"quotes": quotes})
@@ -87,7 +85,7 @@ def erase(store: Store, person: Participant) -> Erasure:
     return Erasure(removed, withdrawn, needed)
 
 
-def finish_withdrawal(store: Store) -> None:
+def finish_withdrawal(store: StudyStore) -> None:
     """Someone has erased themselves. What is left to do is the researcher's, so it is logged."""
     log.warning("crschat: A participant withdrew. Export and report again, and erase old copies.")
     try:
@@ -96,12 +94,12 @@ def finish_withdrawal(store: Store) -> None:
         log.error("crschat: %s `crschat study forget` with any ID finishes it.", error)
 
 
-def _blank(step: Step, refs: set[str]) -> list[int]:
+def _blank(step: PlanStep, refs: set[str]) -> list[int]:
     """Blank the questions of these references, whatever their text, and return their places."""
     shown = [step.data["ref"]] if step.kind == "validate" else step.data.get("refs", ())
     places = [at for at, ref in enumerate(shown) if ref in refs]
     for at in places:
-        step.data["questions"][at] = ledger.ERASED
+        step.data["questions"][at] = collection.ERASED
     return places
 
 
@@ -110,7 +108,7 @@ def _withdraw(person: Participant, refs: set[str]) -> int:
     touched = [at for at, step in enumerate(person.plan) if _blank(step, refs)]
     left = [at for at in touched if person.status == "active" and at >= person.position]
     if person.position in left:
-        person.plan[person.position] = Step(kind="withdrawn")
+        person.plan[person.position] = PlanStep(kind="withdrawn")
         person.page, person.turn = notices.JOB_WITHDRAWN, person.turn + 1
     if left:
         person.plan = [
@@ -120,9 +118,9 @@ def _withdraw(person: Participant, refs: set[str]) -> int:
     return len(left)
 
 
-def _writing_left(config: Config, store: Store) -> Counter[str]:
+def _writing_left(config: Config, store: StudyStore) -> Counter[str]:
     if not config.collection:
         return Counter()
     events = (event for who in store.completers() for event in store.events(who))
-    sentences = ledger.tally(config.collection, store.setup("materials"), events)
+    sentences = collection.tally(config.collection, store.setup("materials"), events)
     return sum((sentence.work_left for sentence in sentences), Counter[str]())

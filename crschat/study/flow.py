@@ -6,14 +6,12 @@ from collections.abc import Callable
 from random import Random, SystemRandom
 
 from crschat.study import notices
-from crschat.study.activities import questionnaire
-from crschat.study.activities.base import Activity, Move
+from crschat.study.activities import Activity, Transition, questionnaire
 from crschat.study.config import Config
 from crschat.study.guard import Guard
-from crschat.study.pages import Page, Reply
-from crschat.study.pseudonyms import without_own_ids
-from crschat.study.records import Event, Participant, Recruit, Step
-from crschat.study.store import Store
+from crschat.study.pages import Page, PageReply
+from crschat.study.records import Participant, PlanStep, Recruit, StudyEvent, without_own_ids
+from crschat.study.store import StudyStore
 
 
 class Study:
@@ -23,7 +21,7 @@ class Study:
         self,
         config: Config,
         activity: Activity,
-        store: Store,
+        store: StudyStore,
         clock: Callable[[], float] = time.time,
         random: Random | None = None,
         accept_change: bool = False,
@@ -46,7 +44,7 @@ class Study:
     def title(self) -> str:
         return self.config.title + ("" if self.store.path else " (preview: nothing is kept)")
 
-    def work(self) -> list[Step]:
+    def work(self) -> list[PlanStep]:
         """What a newcomer would get to do; nothing when the study is full."""
         rules = self.config.participants
         dropped_before = self.clock() - 60 * rules.dropout_minutes
@@ -55,7 +53,7 @@ class Study:
         return self.activity.plan(self.store, self.store.load(dropped_before), self._random)
 
     def enrol(
-        self, recruit: Recruit, key_hash: str, page: Page, reply: Reply
+        self, recruit: Recruit, key_hash: str, page: Page, reply: PageReply
     ) -> Participant | None:
         """Store someone who has consented on `page`, unless there is no work for them."""
         now = self.clock()
@@ -78,19 +76,19 @@ class Study:
         self.store.add(person, key_hash)
         # The ID stays out of the events, which are what gets exported.
         self.store.log(
-            Event(
+            StudyEvent(
                 participant=person.id,
                 turn=0,
                 at=now,
                 seconds=0,
-                step=Step(kind="consent"),
+                step=PlanStep(kind="consent"),
                 page=page,
-                reply=Reply(action=reply.action),
+                reply=PageReply(action=reply.action),
             )
         )
         return person
 
-    def advance(self, person: Participant, reply: Reply) -> None:
+    def advance(self, person: Participant, reply: PageReply) -> None:
         """Store a reply to the page on screen, together with the page that follows it."""
         step, page, now = person.plan[person.position], person.page, self.clock()
         self._guard.confirm(now)
@@ -99,14 +97,14 @@ class Study:
             asked = self.config.questionnaire(step.data["name"])
             failed = questionnaire.failed_checks(asked, page, reply)
             person.failed_checks += failed
-            move = Move({"failed_checks": failed} if failed else {})
+            move = Transition({"failed_checks": failed} if failed else {})
         elif page == notices.JOB_WITHDRAWN:
-            move = Move({})
+            move = Transition({})
         else:
             move = self.activity.reply(step, page, person.state, reply)
             person.met_change |= bool(self.objection)
         self.store.log(
-            Event(
+            StudyEvent(
                 participant=person.id,
                 turn=person.turn,
                 at=now,
@@ -129,7 +127,7 @@ class Study:
         person.answered_at, person.shown_at = now, self.clock()
         self.store.update(person)
 
-    def _open(self, step: Step) -> Page:
+    def _open(self, step: PlanStep) -> Page:
         if step.kind == "questionnaire":
             return questionnaire.page_of(self.config.questionnaire(step.data["name"]))
         return self.activity.open(step)

@@ -15,12 +15,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from crschat.errors import CrschatError
-from crschat.study.activities.base import Activity
-from crschat.study.config import Config
-from crschat.study.pages import Page, Reply
-from crschat.study.records import Step
-from crschat.study.settings import CONFIG
-from crschat.study.store import Store
+from crschat.study.activities import Activity
+from crschat.study.config import CONFIG, Config
+from crschat.study.pages import Page, PageReply
+from crschat.study.records import PlanStep
+from crschat.study.store import StudyStore
 
 FREE_TO_CHANGE: dict[str, Any] = {
     "participants": True,
@@ -36,15 +35,15 @@ STORED_STEPS_REPLAYED = 12
 class Scene(BaseModel):
     """A step, some replies, and what was on screen before and after each."""
 
-    step: Step
-    replies: list[Reply]
+    step: PlanStep
+    replies: list[PageReply]
     seen: list[list[str]]
 
 
 class Guard:
     """Callers hold a transaction of `store`."""
 
-    def __init__(self, config: Config, activity: Activity, store: Store) -> None:
+    def __init__(self, config: Config, activity: Activity, store: StudyStore) -> None:
         self._config, self._activity, self._store = config, activity, store
         self._fingerprints: dict[str, str] = {}
         self.objection = ""

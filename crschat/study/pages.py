@@ -48,7 +48,7 @@ class Field(Part):
     """What the field holds when the page opens."""
 
 
-class Quote(Part):
+class PageQuote(Part):
     label: str
     text: str
 
@@ -62,7 +62,7 @@ class Line(Part):
         return "You" if self.speaker == "user" else "Assistant"
 
 
-class Reply(Part):
+class PageReply(Part):
     action: str
     """`SUBMIT`, or the value of the button that was pressed."""
     values: dict[str, str] = {}
@@ -75,7 +75,7 @@ class Page(Part):
     title: str
     text: str = ""
     """Paragraphs, parted by empty lines."""
-    quotes: tuple[Quote, ...] = ()
+    quotes: tuple[PageQuote, ...] = ()
     transcript: tuple[Line, ...] = ()
     prompt: str = ""
     buttons: tuple[Option, ...] = ()
@@ -94,7 +94,7 @@ class Page(Part):
         blocks = re.split(r"\n\s*\n|\n\s*(?=[-*•] |\d+\. )", self.text)
         return [" ".join(block.split()) for block in blocks if block.strip()]
 
-    def accept(self, reply: Reply) -> Reply:
+    def accept(self, reply: PageReply) -> PageReply:
         """The reply as it is stored: only what this page asked for, and all that was typed."""
         sent = reply.action == SUBMIT and bool(self.submit)
         if not sent and reply.action not in (each.value for each in (*self.buttons, *self.exits)):
@@ -112,14 +112,14 @@ class Page(Part):
         if problems:
             lines = (f"{problems[f.name]}: {f.label}" for f in self.fields if f.name in problems)
             raise InvalidReply("\n".join(lines), problems)
-        return Reply(action=reply.action, values={name: v for name, v in values.items() if v})
+        return PageReply(action=reply.action, values={name: v for name, v in values.items() if v})
 
-    def said(self, reply: Reply) -> str:
+    def said(self, reply: PageReply) -> str:
         """A reply in the words that were on screen."""
         pressed = (b.label for b in (*self.buttons, *self.exits) if b.value == reply.action)
         return "; ".join((*pressed, *self.labels(reply).values())) or self.submit
 
-    def labels(self, reply: Reply) -> dict[str, str]:
+    def labels(self, reply: PageReply) -> dict[str, str]:
         """The answer to each field as it read on screen."""
         return {
             field.name: next((o.label for o in field.options if o.value == value), value)

@@ -8,8 +8,7 @@ from crschat.files import replacing
 from crschat.progress import Progress, silent, track
 from crschat.recommender.simulation import Seeker
 from crschat.study import notices
-from crschat.study.activities import ledger
-from crschat.study.activities.base import Activity
+from crschat.study.activities import Activity, collection
 from crschat.study.activities.collection import NOT_APPLICABLE
 from crschat.study.activities.conversation import SITUATION, Conversations
 from crschat.study.activities.questionnaire import fields_of
@@ -17,9 +16,9 @@ from crschat.study.activities.replies import REJECT, look_up
 from crschat.study.config import Config
 from crschat.study.flow import Study
 from crschat.study.folder import database, remove_results
-from crschat.study.pages import SUBMIT, Field, Page, Reply
-from crschat.study.records import Participant, Recruit, Step
-from crschat.study.store import Store
+from crschat.study.pages import SUBMIT, Field, Page, PageReply
+from crschat.study.records import Participant, PlanStep, Recruit
+from crschat.study.store import StudyStore
 
 DROP_OUT, INATTENTIVE, EXPERTS, WRONG_ANSWER = 0.08, 0.05, 0.5, 0.1
 TARGETS, TARGETS_AMONG, FAVOURITES_AMONG = 3, 150, 300
@@ -45,7 +44,7 @@ class Actor:
     def seconds(self, page: Page) -> float:
         return self._slowness * self._random.lognormvariate(1, 0.4) * max(1, len(page.fields))
 
-    def reply(self, person: Participant) -> Reply:
+    def reply(self, person: Participant) -> PageReply:
         step, page, random = person.plan[person.position], person.page, self._random
         if step.kind == "chat":
             return self._chat(step, person)
@@ -56,35 +55,37 @@ class Actor:
             lean = merits[0] + self._leniency if len(merits) == 1 else merits[1] - merits[0]
             values = {field.name: self._scale(field, lean) for field in page.fields}
         elif step.kind == "validate":
-            values = {c: ledger.PASS if random.random() < 0.92 else "2" for c in ledger.CHECKS}
+            values = {
+                c: collection.PASS if random.random() < 0.92 else "2" for c in collection.CHECKS
+            }
         elif step.kind == "write" and random.random() < (0.1 if step.data["row"] % 4 else 0.8):
-            return Reply(action=NOT_APPLICABLE.value)
+            return PageReply(action=NOT_APPLICABLE.value)
         else:
             values = {"question": f"Is this simulated question {random.getrandbits(30)}?"}
-        return Reply(action=SUBMIT, values=values)
+        return PageReply(action=SUBMIT, values=values)
 
-    def _chat(self, step: Step, person: Participant) -> Reply:
+    def _chat(self, step: PlanStep, person: Participant) -> PageReply:
         random = self._random
         if person.page.kind == "start":
-            return Reply(action=SUBMIT, values=self._choose_need(step))
+            return PageReply(action=SUBMIT, values=self._choose_need(step))
         if person.page.kind == "outcome":
             merit = FOUND * (2 * self._found - 1) + self._effect * self._favours({step.condition})
             lean = self._leniency + merit + random.gauss(0, OCCASION_SD)
             values = {field.name: self._scale(field, lean) for field in person.page.fields}
-            return Reply(action=SUBMIT, values=values)
+            return PageReply(action=SUBMIT, values=values)
         pending = person.state["pending"]
         if person.page.kind == "question":
             answer = self._seeker.reply(pending["attribute"], pending.get("purposes", ()))
             if answer != "skip" and random.random() < WRONG_ANSWER:
                 answer = "no" if answer == "yes" else "yes"
-            return Reply(action=answer)
+            return PageReply(action=answer)
         hits = [place for place, item in enumerate(pending["items"], 1) if item in self._targets]
         self._found = bool(hits)
         if not hits:
-            return Reply(action=REJECT.value)
-        return Reply(action=SUBMIT, values={"item": str(hits[0])})
+            return PageReply(action=REJECT.value)
+        return PageReply(action=SUBMIT, values={"item": str(hits[0])})
 
-    def _choose_need(self, step: Step) -> dict[str, str]:
+    def _choose_need(self, step: PlanStep) -> dict[str, str]:
         """A well-known favourite, a purpose, and targets that suit both.
 
         The same judge serves every condition.
@@ -116,7 +117,7 @@ class Actor:
     def _favours(self, conditions: set[str]) -> bool:
         return bool(conditions) and conditions == {self._study.config.conditions[0].name}
 
-    def _fill_in(self, step: Step, person: Participant) -> dict[str, str]:
+    def _fill_in(self, step: PlanStep, person: Participant) -> dict[str, str]:
         config, random = self._study.config, self._random
         asked = config.questionnaire(step.data["name"])
         about = [step] if step.condition else person.plan[: person.position]
@@ -156,14 +157,16 @@ def simulate(
     effect: float = 0,
     seed: int = 0,
     progress: Progress = silent,
-) -> Store:
+) -> StudyStore:
     """Run a study in memory. `effect` raises the first condition's, or system's, scale answers."""
     random, now = Random(seed), time.time()
-    study = Study(config, activity, Store(None), lambda: now, random)
+    study = Study(config, activity, StudyStore(None), lambda: now, random)
     consent = notices.consent(config, ask_id=False)
     with study.store.transaction():
         for number in track(range(count), "Simulating participants", progress):
-            person = study.enrol(Recruit(), f"simulated-{number}", consent, Reply(action=SUBMIT))
+            person = study.enrol(
+                Recruit(), f"simulated-{number}", consent, PageReply(action=SUBMIT)
+            )
             actor = Actor(study, random, effect, seed)
             stops_at = random.randint(1, 12) if random.random() < DROP_OUT else None
             now += 60
@@ -176,7 +179,7 @@ def simulate(
     return study.store
 
 
-def save(store: Store, folder: Path) -> None:
+def save(store: StudyStore, folder: Path) -> None:
     """Replace the last pilot, and whatever was made from it."""
     with replacing(database(folder, pilot=True)) as draft:
         store.copy_to(draft)

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from crschat.study import erasure, notices
 from crschat.study.flow import Study
-from crschat.study.pages import InvalidReply, Page, Reply
-from crschat.study.pseudonyms import without_own_ids
-from crschat.study.records import Participant, Recruit
+from crschat.study.pages import InvalidReply, Page, PageReply
+from crschat.study.records import Participant, Recruit, without_own_ids
 
 ID_PATTERN = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@+-]{0,63}")
 ID_RULE = "An ID has up to 64 letters, digits and . _ @ + -, and starts with a letter or digit."
@@ -72,7 +71,7 @@ class Reception:
                 self._store.update(person)
             return Screen(person.page, person.turn)
 
-    def reply(self, visitor: Visitor, turn: int, reply: Reply) -> Page | None:
+    def reply(self, visitor: Visitor, turn: int, reply: PageReply) -> Page | None:
         """Commit a reply, then call `show`; or return a notice, having stored no answer.
 
         Raises InvalidReply where the participant should correct something.
@@ -136,7 +135,7 @@ class Reception:
             return False
         return self._store.sharing_session(own) == 1
 
-    def _hear(self, person: Participant, turn: int, reply: Reply) -> Page | None:
+    def _hear(self, person: Participant, turn: int, reply: PageReply) -> Page | None:
         if turn == 0:
             return notices.SECOND_THOUGHTS if reply.action == notices.DECLINE.value else None
         if turn == person.turn:
@@ -156,7 +155,7 @@ class Reception:
             raise StaleReply(_stale(earlier.page.said(reply)))
         return None
 
-    def _greet(self, visitor: Visitor, turn: int, reply: Reply) -> Page | None:
+    def _greet(self, visitor: Visitor, turn: int, reply: PageReply) -> Page | None:
         if turn != 0:
             raise StaleReply(_stale(""))
         if reply.action in (notices.DECLINE.value, notices.WITHDRAW.value):

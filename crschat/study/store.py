@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from crschat.catalog.cells import text_of
 from crschat.errors import CrschatError
 from crschat.files import file_size
-from crschat.study.records import Event, Load, Participant
+from crschat.study.records import Load, Participant, StudyEvent
 
 FORMAT = 2
 """Version 1 has the same tables. Its records lack some fields, which all have defaults."""
@@ -53,7 +53,7 @@ class StorageError(CrschatError):
     pass
 
 
-class Store:
+class StudyStore:
     def __init__(self, path: Path | None) -> None:
         """Open or create the file; with no path, keep everything in memory."""
         self.path = path
@@ -116,11 +116,11 @@ class Store:
             (person.status, person.answered_at, person.seated_at, _json(person), person.id),
         )
 
-    def log(self, event: Event) -> None:
+    def log(self, event: StudyEvent) -> None:
         row = (event.participant, event.turn, _json(event))
         self._db.execute("INSERT INTO events VALUES (?, ?, ?)", row)
 
-    def rewrite(self, event: Event) -> None:
+    def rewrite(self, event: StudyEvent) -> None:
         row = (_json(event), event.participant, event.turn)
         self._db.execute("UPDATE events SET record = ? WHERE participant = ? AND turn = ?", row)
 
@@ -160,9 +160,11 @@ class Store:
         query = "SELECT id FROM participants WHERE status = 'complete' ORDER BY answered_at, id"
         return [pseudonym for (pseudonym,) in self._db.execute(query)]
 
-    def events(self, pseudonym: str) -> list[Event]:
+    def events(self, pseudonym: str) -> list[StudyEvent]:
         query = "SELECT record FROM events WHERE participant = ? ORDER BY turn"
-        return [Event.model_validate_json(row) for (row,) in self._db.execute(query, (pseudonym,))]
+        return [
+            StudyEvent.model_validate_json(row) for (row,) in self._db.execute(query, (pseudonym,))
+        ]
 
     def rekey(self, person: Participant, key_hash: str) -> None:
         self._db.execute("UPDATE participants SET key_hash = ? WHERE id = ?", (key_hash, person.id))
@@ -249,5 +251,5 @@ def _make_sure_of(path: Path) -> None:
         raise sqlite3.DatabaseError
 
 
-def _json(record: Participant | Event) -> str:
+def _json(record: Participant | StudyEvent) -> str:
     return record.model_dump_json(exclude_defaults=True)

@@ -21,9 +21,9 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from crschat.errors import CrschatError
-from crschat.reporting.markup import templates
+from crschat.reporting import templates
 from crschat.study import notices
-from crschat.study.pages import InvalidReply, Page, Reply
+from crschat.study.pages import InvalidReply, Page, PageReply
 from crschat.study.reception import Reception, Screen, StaleReply, Visitor, new_key
 from crschat.study.records import Recruit
 
@@ -109,7 +109,7 @@ class Site:
             body = await asyncio.wait_for(request.read(), BODY_SECONDS)
             form = dict(parse_qsl(body.decode(), max_num_fields=MAX_FIELDS))
             turn = int(form.pop("_turn"))
-            reply = Reply(action=form.pop("_action"), values=form)
+            reply = PageReply(action=form.pop("_action"), values=form)
         except TimeoutError:
             raise web.HTTPRequestTimeout(text="The form did not arrive in full.") from None
         except (KeyError, ValueError, web.RequestPayloadError):
@@ -128,7 +128,7 @@ class Site:
         address = f"./?{urlencode(query)}".rstrip("?")
         return web.Response(status=303, headers={**HEADERS, "Location": address})
 
-    def _hand_in(self, visitor: Visitor, turn: int, reply: Reply) -> Remark | None:
+    def _hand_in(self, visitor: Visitor, turn: int, reply: PageReply) -> Remark | None:
         try:
             notice = self._reception.reply(visitor, turn, reply)
         except StaleReply as error:
@@ -199,7 +199,7 @@ def _without_addresses(record: logging.LogRecord) -> bool:
     return not isinstance(error, HttpProcessingError | ConnectionError)
 
 
-def _within_bounds(reply: Reply) -> dict[str, str]:
+def _within_bounds(reply: PageReply) -> dict[str, str]:
     """What is held in memory of a refused form, until its page has been drawn."""
     size = sum(len(name) + len(value) for name, value in reply.values.items())
     return reply.values if size <= MAX_REMARK_TEXT else {}

@@ -1,4 +1,4 @@
-"""The Textual app. It draws its first screen before anything slow is imported."""
+"""The Textual app and its help. It draws its first screen before anything slow is imported."""
 
 import gc
 import os
@@ -6,23 +6,56 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import work
-from textual.app import App, SystemCommand
+from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
-from textual.screen import Screen
+from textual.containers import Grid, VerticalScroll
+from textual.screen import ModalScreen, Screen
+from textual.widgets import Static
 
 from crschat.errors import CrschatError
 from crschat.language.text import printable
 from crschat.tui import themes
-from crschat.tui.screens.help import HelpScreen
-from crschat.tui.screens.start import StartScreen
+from crschat.tui.start import StartScreen
 from crschat.tui.terminal import guarded_terminal
+from crschat.tui.themes import plain
 
 if TYPE_CHECKING:
     from crschat.dialogue.opening import Opening
     from crschat.dialogue.session import Session
 
+
+KEYS = [
+    ("←  ↓  →", "no, skip, yes (while the text box is empty)"),
+    ("↑ ↓, then ←  →  ^k", "in a list: not for me, like, know it"),
+    ("^l  ^e  ⏎", "in a list: more like it, open it, choose it"),
+    ("F2  F3  F4", "less famous, older, newer"),
+    ("^r  ^g  ^f", "show me or ask me more, show others, finish"),
+    ("^y  ^z  ^o", "why, undo, flip an earlier answer"),
+    ("^p  ^t  ^q", "all commands, light or dark, quit"),
+    ("PgUp  PgDn", "scroll the chat"),
+]
+
+
 WARM_UP_AFTER = 0.3
 """Seconds from the domain's loading, so that the first question is drawn first."""
+
+
+class HelpScreen(ModalScreen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [("escape,f1,enter", "dismiss", "Close")]
+
+    def __init__(self, phrases: list[tuple[str, str]]) -> None:
+        super().__init__()
+        self._sections = {"Keys (^ is Ctrl)": KEYS, "In your own words": phrases}
+
+    def compose(self) -> ComposeResult:
+        with VerticalScroll(classes="dialog") as dialog:
+            dialog.border_title, dialog.border_subtitle = "Help", "↑↓ scroll · esc close"
+            for heading, rows in self._sections.items():
+                yield Static(heading, classes="heading")
+                with Grid():
+                    for do, effect in rows:
+                        yield Static(plain(do, "$accent"))
+                        yield Static(plain(effect))
 
 
 class ChatApp(App[Exception]):
@@ -74,7 +107,7 @@ class ChatApp(App[Exception]):
 
     @work(thread=True)
     def _load(self) -> None:
-        import crschat.tui.screens.chat  # noqa: F401
+        import crschat.tui.chat  # noqa: F401
         from crschat.dialogue.opening import Opening
 
         try:
@@ -102,7 +135,7 @@ class ChatApp(App[Exception]):
         self.set_timer(WARM_UP_AFTER, self._warm_up)
 
     def _chat(self, _: None) -> None:
-        from crschat.tui.screens.chat import ChatScreen
+        from crschat.tui.chat import ChatScreen
 
         assert self.session
         picks = [] if self._resumed else self._opening.picks

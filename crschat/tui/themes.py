@@ -1,6 +1,11 @@
-"""The two themes, and the sizes at which the layout changes."""
+"""How things look: the two themes, the sizes at which the layout changes, and safe text."""
 
+import re
+
+from textual.content import Content
 from textual.theme import Theme
+
+from crschat.language.text import printable
 
 WIDE, TALL = 112, 32
 
@@ -35,3 +40,19 @@ LIGHT = Theme(
 )
 DEFAULTS = {"quiet": "#8a8a8a", "frame": "#6a6a6a"}
 """Our own variables, for Textual's other themes."""
+
+
+_LETTER = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
+_RIGHT_TO_LEFT = re.compile(f"{_LETTER}(?:[^A-Za-z]*{_LETTER})?")
+
+
+def plain(text: str, style: str = "") -> Content:
+    """Data as something that a widget can show. Textual would read a bare string as markup."""
+    # The left-to-right mark keeps a terminal from pulling the next column into such a name.
+    lines = (_RIGHT_TO_LEFT.sub("\\g<0>\u200e", printable(line)) for line in text.split("\n"))
+    return Content.styled("\n".join(lines), style)
+
+
+def cell(text: str, width: int, style: str = "") -> Content:
+    """One line of just this width."""
+    return plain(printable(text), style).truncate(max(width, 1), ellipsis=True, pad=True)

@@ -6,7 +6,7 @@ from textual.widgets import DataTable, OptionList
 from crschat.questions.bank import BankFiles, Question, read_bank, write_bank
 from crschat.questions.build import Options, build_bank
 from crschat.questions.curation import Curation
-from crschat.tui.bank.app import BankApp
+from crschat.tui.bank import BankApp
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from crschat.cli.app import main
 from crschat.dialogue.profiles import Profile
 from crschat.dialogue.session import Session
 from crschat.study.folder import open_study
-from crschat.study.pages import SUBMIT, Reply
+from crschat.study.pages import SUBMIT, PageReply
 from crschat.study.reception import Reception
 
 HERE = Path(__file__).parent
@@ -117,6 +117,6 @@ def test_a_participant_goes_on_from_the_same_page(person, kind):
             page, turn = desk.show(visitor)
             values = {field.name: "2" for field in page.fields if field.required and field.options}
             desk.reply(
-                visitor, turn, Reply(action="yes" if page.buttons else SUBMIT, values=values)
+                visitor, turn, PageReply(action="yes" if page.buttons else SUBMIT, values=values)
             )
         assert desk.show(visitor).page.kind == "done"

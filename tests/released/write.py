@@ -14,7 +14,7 @@ from contextlib import closing
 from pathlib import Path
 
 from crschat.study.folder import open_study
-from crschat.study.pages import SUBMIT, Reply
+from crschat.study.pages import SUBMIT, PageReply
 from crschat.study.reception import Reception, Visitor, new_key
 from crschat.study.records import Recruit
 
@@ -58,7 +58,7 @@ def write_study(name, domain, favourite):
                 page = shown.page
                 values = {f.name: "2" for f in page.fields if f.required}
                 values |= {"like1": favourite} if page.kind == "start" else {}
-                reply = Reply(action="yes" if page.buttons else SUBMIT, values=values)
+                reply = PageReply(action="yes" if page.buttons else SUBMIT, values=values)
                 assert desk.reply(visitor, shown.turn, reply) is None
 
 

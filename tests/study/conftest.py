@@ -13,14 +13,13 @@ from crschat.cli.app import main
 from crschat.domain import save_domain
 from crschat.questions.bank import Question, write_bank
 from crschat.recommender.registry import train_policy
-from crschat.study.analysis.data import read_data
-from crschat.study.folder import database, load_activity, open_study
-from crschat.study.pages import SUBMIT, Reply
+from crschat.study.analysis.tables import read_data
+from crschat.study.config import read_config
+from crschat.study.folder import create, database, load_activity, open_study
+from crschat.study.pages import SUBMIT, PageReply
 from crschat.study.reception import Reception, Visitor, new_key
 from crschat.study.records import Recruit
-from crschat.study.settings import read_config
-from crschat.study.starter import create
-from crschat.study.store import Store
+from crschat.study.store import StudyStore
 
 GENRES = ["jazz", "metal", "folk", "techno", "opera", "reggae", "blues", "disco"]
 MOODS = ["mellow", "loud", "gloomy", "sunny", "live", "vintage"]
@@ -98,7 +97,7 @@ class Bench:
     def send(self, visitor, action=SUBMIT, **values):
         self.now += 2
         turn = self.desk.show(visitor).turn
-        return self.desk.reply(visitor, turn, Reply(action=action, values=values))
+        return self.desk.reply(visitor, turn, PageReply(action=action, values=values))
 
     def step(self, visitor, **closing):
         """Answer the page on screen in the simplest way; option 2 passes the attention check."""
@@ -125,7 +124,7 @@ class Bench:
         raise AssertionError(f"never came to a {kind} page")
 
     def data(self):
-        with closing(Store(database(self.folder))) as store:
+        with closing(StudyStore(database(self.folder))) as store:
             return read_data(store)
 
     def bytes_on_disk(self):

@@ -4,8 +4,8 @@ import pytest
 
 from crschat.reporting.page import to_html
 from crschat.study.analysis import tables
-from crschat.study.analysis.data import read_data
 from crschat.study.analysis.report import build_report
+from crschat.study.analysis.tables import read_data
 from crschat.study.pilot import simulate
 
 

@@ -13,7 +13,7 @@ from crschat.questions.bank import write_bank
 from crschat.study.activities import rating
 from crschat.study.analysis import tables
 from crschat.study.analysis.report import build_report
-from crschat.study.pages import SUBMIT, Reply
+from crschat.study.pages import SUBMIT, PageReply
 
 
 @pytest.fixture
@@ -65,7 +65,7 @@ def test_two_processes_with_different_settings_cannot_both_recruit(make):
     earlier = bench.desk
     bench.edit(title="Changed before anyone came").open().join("ann")
     with pytest.raises(CrschatError, match="title in study"):
-        earlier.reply(bench.visitor("bob"), 0, Reply(action=SUBMIT))
+        earlier.reply(bench.visitor("bob"), 0, PageReply(action=SUBMIT))
 
 
 def test_a_study_keeps_the_domain_that_its_first_participant_met(bench):

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from crschat.study.analysis import dialoguekit, tables
+from crschat.study.analysis import export, tables
 from crschat.study.pages import SUBMIT, InvalidReply
 
 
@@ -140,5 +140,5 @@ def test_whatever_is_pressed_a_conversation_ends_on_a_list_within_its_turns(make
     assert bench.page(ann).kind == "questionnaire"
     ended = row(bench)
     assert ended["list_rating"] == 3 and ended["questions"] < ended["turns"] <= 4
-    (dialogue,) = dialoguekit.dialogues(bench.data())
+    (dialogue,) = export.dialogues(bench.data())
     assert dialogue["metadata"]["turns"] == ended["turns"]

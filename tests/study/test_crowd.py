@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from crschat.errors import CrschatError
 from crschat.questions.training.rows import as_typed, inert, read_rows
-from crschat.study.activities.ledger import Written
+from crschat.study.activities.collection import WrittenQuestion
 from crschat.study.analysis import tables
 from crschat.study.analysis.report import build_report
 from crschat.study.pages import InvalidReply
@@ -96,7 +96,7 @@ def test_a_broken_line_of_materials_is_refused(make):
     ],
 )
 def test_the_papers_validation_rule(faults, verdict):
-    assert Written("r", "q", 3, Counter(faults)).verdict == verdict
+    assert WrittenQuestion("r", "q", 3, Counter(faults)).verdict == verdict
 
 
 @pytest.fixture

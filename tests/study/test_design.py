@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from crschat.study.activities.conditions import assign, cells, latin_square
 from crschat.study.config import Config
-from crschat.study.design import assign, cells, latin_square
 from crschat.study.records import Load
 
 

@@ -6,7 +6,7 @@ import pytest
 from crschat.errors import CrschatError
 from crschat.study import notices, reception
 from crschat.study.folder import database
-from crschat.study.pages import SUBMIT, InvalidReply, Reply
+from crschat.study.pages import SUBMIT, InvalidReply, PageReply
 from crschat.study.reception import StaleReply, Visitor, new_key
 
 SESSION = "5f3a9c0e1b7d2a4c6e8f0a1b"
@@ -17,7 +17,7 @@ def test_nothing_is_stored_before_consent_or_after_declining(make):
     visitor = bench.visitor("curious1", SESSION)
     assert bench.page(visitor).kind == "consent"
     with pytest.raises(StaleReply):
-        bench.desk.reply(visitor, 3, Reply(action="yes"))
+        bench.desk.reply(visitor, 3, PageReply(action="yes"))
     assert "return your submission" in bench.send(visitor, "decline", id="typed").text
     assert b"curious1" not in bench.bytes_on_disk()
     assert SESSION.encode() not in bench.bytes_on_disk()
@@ -54,11 +54,11 @@ def test_a_repeated_reply_counts_once_and_a_stale_one_is_told_so(make):
     visitor = bench.until(bench.join("ann"), "question")
     turn = bench.desk.show(visitor).turn
     for sent, action in ((turn, "yes"), (turn, "yes"), (0, SUBMIT)):
-        assert bench.desk.reply(visitor, sent, Reply(action=action)) is None
+        assert bench.desk.reply(visitor, sent, PageReply(action=action)) is None
     with pytest.raises(StaleReply, match=r"out of date, so your answer \(“No; not jazz”\)"):
-        bench.desk.reply(visitor, turn, Reply(action="no", values={"text": "not jazz"}))
+        bench.desk.reply(visitor, turn, PageReply(action="no", values={"text": "not jazz"}))
     with pytest.raises(StaleReply):
-        bench.desk.reply(visitor, turn + 5, Reply(action="no"))
+        bench.desk.reply(visitor, turn + 5, PageReply(action="no"))
     (events,) = bench.data().events.values()
     assert [event.reply.action for event in events[turn:]] == ["yes"]
 
@@ -147,10 +147,10 @@ def test_declining_in_an_old_tab_offers_to_withdraw(make, crschat):
     bench.step(visitor)
     left_at = bench.page(visitor)
     crschat("study", "export", bench.folder, "--identified")
-    assert bench.desk.reply(visitor, 0, Reply(action="decline")) == notices.SECOND_THOUGHTS
-    assert bench.desk.reply(visitor, 0, Reply(action="stay")) is None
+    assert bench.desk.reply(visitor, 0, PageReply(action="decline")) == notices.SECOND_THOUGHTS
+    assert bench.desk.reply(visitor, 0, PageReply(action="stay")) is None
     assert bench.page(visitor) == left_at
-    gone = bench.desk.reply(visitor, 0, Reply(action="withdraw"))
+    gone = bench.desk.reply(visitor, 0, PageReply(action="withdraw"))
     assert "erased" in gone.text and "return your submission" in gone.text
     assert b"second-thoughts1" not in bench.bytes_on_disk()
     assert bench.page(visitor).kind == "consent"
@@ -168,7 +168,7 @@ def test_a_full_study_says_so_before_consent_until_someone_drops_out(make, kind,
     late = bench.visitor("late")
     assert bench.page(late).kind == "consent"
     bench.join("ann"), bench.join("bob")
-    for page in (bench.page(late), bench.desk.reply(late, 0, Reply(action=SUBMIT))):
+    for page in (bench.page(late), bench.desk.reply(late, 0, PageReply(action=SUBMIT))):
         assert (page.kind, page.link) == ("closed", "https://example.org/back")
         assert "return your submission" in page.text
     bench.now += 3600

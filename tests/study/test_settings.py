@@ -1,7 +1,7 @@
 import pytest
 
 from crschat.errors import CrschatError
-from crschat.study.settings import read_config
+from crschat.study.config import read_config
 
 
 def test_the_default_compares_purpose_led_with_plain_questions_and_disowns_its_scale(make):

@@ -7,8 +7,8 @@ import aiohttp
 from axe_playwright_python.sync_playwright import Axe
 
 from crschat.reporting.page import to_html
-from crschat.study.analysis.data import read_data
 from crschat.study.analysis.report import build_report
+from crschat.study.analysis.tables import read_data
 from crschat.study.pilot import simulate
 
 LINK = "?PROLIFIC_PID=ann1&STUDY_ID=s1&SESSION_ID=x1"

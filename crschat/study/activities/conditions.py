@@ -1,20 +1,80 @@
-"""The conditions of a conversation study, each domain and policy loaded once for everyone."""
+"""A conversation study's conditions: who gets which, in what order, and their domains."""
 
+import math
 import shutil
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import product
 from pathlib import Path
+from random import Random
+from typing import NamedTuple
 
 from crschat.catalog import storage
 from crschat.dialogue.chat import Chat
 from crschat.domain import FIT, Domain, load_domain
 from crschat.errors import CrschatError
-from crschat.files import replacing
+from crschat.files import write_bytes
 from crschat.locations import BANK, MANIFEST, bank_to_write, expanded
 from crschat.questions.bank import to_line
-from crschat.study.config import Condition, Config
-from crschat.study.settings import CONFIG
+from crschat.study.config import CONFIG, Condition, Config
+from crschat.study.records import Load, PlanStep
 
 COPIES = "domains"
+
+
+class DesignCell(NamedTuple):
+    conditions: tuple[int, ...]
+    tasks: tuple[int, ...]
+
+
+def latin_square(size: int) -> list[tuple[int, ...]]:
+    """Williams' square: each value is equally often in each place and right after each other.
+
+    An odd size needs the mirrored rows as well.
+    """
+    first = [(place + 1) // 2 if place % 2 else -(place // 2) % size for place in range(size)]
+    rows = [tuple((value + shift) % size for value in first) for shift in range(size)]
+    return rows + [row[::-1] for row in rows] if size % 2 and size > 1 else rows
+
+
+def cells(config: Config) -> dict[str, DesignCell]:
+    """Every order of conditions crossed with every order of tasks, by a name such as `2/1`."""
+    count = len(config.conditions)
+    within = config.conversation.design == "within"
+    rows = latin_square(count) if within else [(condition,) for condition in range(count)]
+    crossed = product(enumerate(rows, 1), enumerate(latin_square(len(config.tasks)), 1))
+    return {f"{r}/{t}": DesignCell(row, tasks) for (r, row), (t, tasks) in crossed}
+
+
+def assign(config: Config, load: Load, random: Random) -> list[PlanStep]:
+    """The conversations of the emptiest cell. A place left by a drop-out is filled first."""
+    design = cells(config)
+    live: Counter[tuple[int, ...]] = Counter()
+    ever: Counter[tuple[int, ...]] = Counter()
+    live_tasks: Counter[tuple[int, ...]] = Counter()
+    for name, cell in design.items():
+        live[cell.conditions] += load.live(name)
+        ever[cell.conditions] += load.ever[name]
+        live_tasks[cell.tasks] += load.live(name)
+
+    def fullness(name: str) -> tuple[float, ...]:
+        row, tasks = design[name]
+        return live[row], load.live(name), live_tasks[tasks], ever[row], random.random()
+
+    chosen = min(design, key=fullness)
+    row, tasks = design[chosen]
+    # Each condition gets equally many conversations; tasks come round again if they must.
+    each = math.ceil(len(tasks) / len(row))
+    return [
+        PlanStep(
+            kind="chat",
+            unit=chosen,
+            condition=config.conditions[row[place // each]].name,
+            task=config.tasks[tasks[place % len(tasks)]].name,
+            period=place + 1,
+        )
+        for place in range(each * len(row))
+    ]
 
 
 class Conditions:
@@ -99,9 +159,7 @@ def _copy(domain: Domain, copies: Path) -> Path:
     copy = copies / f"{domain.name[:60]}-{storage.checksum(manifest + bank)}"
 
     def write(file: str, content: bytes) -> None:
-        with replacing(copy / file) as draft:
-            draft.touch(mode=0o600)  # a domain may hold its users' histories
-            draft.write_bytes(content)
+        write_bytes(copy / file, content, private=True)  # a domain may hold its users' histories
 
     if not _is_intact(copy):
         for file in domain.manifest.files:

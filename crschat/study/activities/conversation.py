@@ -10,15 +10,13 @@ from crschat.dialogue.chat import Chat
 from crschat.dialogue.state import REPLIES, Event
 from crschat.dialogue.turns import QuestionTurn, Turn
 from crschat.errors import CrschatError
-from crschat.study import design
-from crschat.study.activities import replies
-from crschat.study.activities.base import Activity, Move, counted
-from crschat.study.activities.conditions import Conditions
+from crschat.study.activities import Activity, Transition, counted, replies
+from crschat.study.activities.conditions import Conditions, assign
 from crschat.study.activities.replies import GIVE_UP, REJECT, UNDO
 from crschat.study.config import Config
-from crschat.study.pages import SUBMIT, Field, Line, Option, Page, Quote, Reply, numbered
-from crschat.study.records import Load, Step
-from crschat.study.store import Store
+from crschat.study.pages import SUBMIT, Field, Line, Option, Page, PageQuote, PageReply, numbered
+from crschat.study.records import Load, PlanStep
+from crschat.study.store import StudyStore
 
 LIKES_ASKED = 3
 LINES_SHOWN = 8
@@ -64,8 +62,8 @@ class Conversations(Activity):
         self.conditions, self.domains = conditions, conditions.copies
         self.warnings = conditions.warnings
 
-    def plan(self, store: Store, load: Load, random: Random) -> list[Step]:
-        steps = counted(design.assign(self._config, load, random))
+    def plan(self, store: StudyStore, load: Load, random: Random) -> list[PlanStep]:
+        steps = counted(assign(self._config, load, random))
         for step in steps:
             step.data["seed"] = random.getrandbits(31)
         return steps
@@ -73,17 +71,17 @@ class Conversations(Activity):
     def begin(self) -> None:
         self.conditions.remove_other_copies()
 
-    def samples(self) -> list[Step]:
+    def samples(self) -> list[PlanStep]:
         task = self._config.tasks[0].name
         return counted(
             [
-                Step(kind="chat", condition=condition.name, task=task, data={"seed": seed})
+                PlanStep(kind="chat", condition=condition.name, task=task, data={"seed": seed})
                 for condition in self._config.conditions
                 for seed in range(REHEARSALS)
             ]
         )
 
-    def improvise(self, step: Step, page: Page, left: int, random: Random) -> Reply | None:
+    def improvise(self, step: PlanStep, page: Page, left: int, random: Random) -> PageReply | None:
         """The first rehearsal presses buttons, and the others name favourites and type as well."""
         catalog, types = self._catalog(step), step.data["seed"] > 0
         name, attribute = (
@@ -95,31 +93,31 @@ class Conversations(Activity):
         elif page.kind == "favourites":
             values = {field.name: field.options[0].value for field in page.fields}
         elif page.kind == "question" and left == 2:
-            return Reply(action=GIVE_UP.value)  # so that every rehearsal has a list
+            return PageReply(action=GIVE_UP.value)  # so that every rehearsal has a list
         elif page.kind == "question" and types and page.fields and random.random() < 0.5:
             said = [f"something {attribute}", f"I like {name}", f"not really, no {attribute}"]
             said += [f"it is for {purpose}" for purpose in catalog.purposes.commonest(1)]
             values = {"text": random.choice(said)}
         elif page.kind == "question":
-            return Reply(action=random.choice(REPLIES))
+            return PageReply(action=random.choice(REPLIES))
         else:
-            return Reply(action=REJECT.value) if page.kind == "recommendation" else None
-        return Reply(action=SUBMIT, values=values)
+            return PageReply(action=REJECT.value) if page.kind == "recommendation" else None
+        return PageReply(action=SUBMIT, values=values)
 
-    def open(self, step: Step) -> Page:
+    def open(self, step: PlanStep) -> Page:
         return self._start_page(step, Saved())
 
-    def reply(self, step: Step, page: Page, state: Any, reply: Reply) -> Move:
+    def reply(self, step: PlanStep, page: Page, state: Any, reply: PageReply) -> Transition:
         saved = Saved.model_validate(state or {})
         if page.kind == "outcome" and reply.action == SUBMIT:
             rating = reply.values.get(LIST_RATING.name)
-            return Move({"list_rating": int(rating)} if rating else {})
+            return Transition({"list_rating": int(rating)} if rating else {})
         if reply.action == RETYPE.value:
-            return Move({}, self._start_page(step, saved))
+            return Transition({}, self._start_page(step, saved))
         if page.kind == "start":
             saved = self._read_favourites(step, reply)
             if saved.matches:
-                return Move({}, self._favourites_page(step, saved), saved.model_dump())
+                return Transition({}, self._favourites_page(step, saved), saved.model_dump())
         elif page.kind == "favourites":
             chosen = ((name, pick) for name, pick in reply.values.items() if pick != NO_MATCH.value)
             saved.likes += [saved.matches[name][int(pick) - 1] for name, pick in chosen]
@@ -128,7 +126,7 @@ class Conversations(Activity):
             chat.replay(saved.events)
         except CrschatError:  # after a change that the researcher accepted
             afresh = self._start_page(step, saved).model_copy(update={"text": AFRESH})
-            return Move({"afresh": True, "events": [], "acts": []} | saved.pending, afresh)
+            return Transition({"afresh": True, "events": [], "acts": []} | saved.pending, afresh)
         if page.kind in ("start", "favourites"):
             saved.lines = [Line(speaker="agent", text=GREETING)]
             facts: dict[str, Any] = {"likes": [item.name for item in chat.likes]}
@@ -138,9 +136,9 @@ class Conversations(Activity):
             facts = self._take(chat, saved, page, reply)
         following = self._following(step, chat, saved, facts)
         saved.events = chat.events
-        return Move(facts, following, saved.model_dump())
+        return Transition(facts, following, saved.model_dump())
 
-    def _take(self, chat: Chat, saved: Saved, page: Page, reply: Reply) -> dict[str, Any]:
+    def _take(self, chat: Chat, saved: Saved, page: Page, reply: PageReply) -> dict[str, Any]:
         """Act on a reply, and return the facts about it."""
         if reply.action == UNDO.value:
             # From the outcome, one step leads back to the forced list; from that list, two lead on.
@@ -160,7 +158,7 @@ class Conversations(Activity):
         facts = {"events": events, "acts": acts, "turns": chat.depth - saved.forced}
         return saved.pending | facts | ({"understood": understood} if understood else {})
 
-    def _following(self, step: Step, chat: Chat, saved: Saved, facts: dict[str, Any]) -> Page:
+    def _following(self, step: PlanStep, chat: Chat, saved: Saved, facts: dict[str, Any]) -> Page:
         most, turns = self._rules.max_turns, chat.depth - saved.forced
         tries_left = most * TRIES_PER_TURN - saved.tries
         turn = chat.next() if turns < most and tries_left > 0 else None
@@ -181,14 +179,14 @@ class Conversations(Activity):
             step,
             saved,
             "outcome",
-            quotes=(Quote(label="The last list", text=" · ".join(listed)),) * rated,
+            quotes=(PageQuote(label="The last list", text=" · ".join(listed)),) * rated,
             prompt=f"You chose {chosen}." if chosen else "This conversation is over.",
             fields=(LIST_RATING,) * rated,
             submit="Continue",
             exits=(GO_BACK,) * can_undo,
         )
 
-    def _read_favourites(self, step: Step, reply: Reply) -> Saved:
+    def _read_favourites(self, step: PlanStep, reply: PageReply) -> Saved:
         chat, saved = self.conditions.start(step.condition), Saved(typed=reply.values)
         for field, name in reply.values.items():
             if field != SITUATION.name:
@@ -199,10 +197,10 @@ class Conversations(Activity):
                     saved.matches[field] = items
         return saved
 
-    def _catalog(self, step: Step) -> Catalog:
+    def _catalog(self, step: PlanStep) -> Catalog:
         return self.conditions.domains[step.condition].catalog
 
-    def _options(self, step: Step, ids: list[str]) -> tuple[Option, ...]:
+    def _options(self, step: PlanStep, ids: list[str]) -> tuple[Option, ...]:
         catalog = self._catalog(step)
         items = (catalog.item(catalog.item_index[item]) for item in ids)
         return tuple(
@@ -211,15 +209,22 @@ class Conversations(Activity):
         )
 
     def _page(
-        self, step: Step, saved: Saved, kind: str, quotes: tuple[Quote, ...] = (), **content: Any
+        self,
+        step: PlanStep,
+        saved: Saved,
+        kind: str,
+        quotes: tuple[PageQuote, ...] = (),
+        **content: Any,
     ) -> Page:
         situation = saved.typed.get(SITUATION.name) if kind != "start" else None
         text = " ".join(self._tasks[step.task].text.split())
-        task = Quote(label="Your task", text=text + f" You wrote: “{situation}”" * bool(situation))
+        task = PageQuote(
+            label="Your task", text=text + f" You wrote: “{situation}”" * bool(situation)
+        )
         title = f"Conversation {step.data['place']}"
         return Page(kind=kind, title=title, quotes=(task, *quotes), **content)
 
-    def _start_page(self, step: Step, saved: Saved) -> Page:
+    def _start_page(self, step: PlanStep, saved: Saved) -> Page:
         words, asks = self._catalog(step).wording, self._rules.ask_likes
         fields = [SITUATION] * self._tasks[step.task].own + [
             Field(
@@ -233,7 +238,7 @@ class Conversations(Activity):
         filled = tuple(f.model_copy(update={"value": saved.typed.get(f.name, "")}) for f in fields)
         return self._page(step, saved, "start", prompt=prompt, fields=filled, submit="Start")
 
-    def _favourites_page(self, step: Step, saved: Saved) -> Page:
+    def _favourites_page(self, step: PlanStep, saved: Saved) -> Page:
         catalog = self._catalog(step)
         fields = (
             Field(
@@ -251,14 +256,16 @@ class Conversations(Activity):
             step,
             saved,
             "favourites",
-            quotes=tuple(Quote(label=k, text=", ".join(v)) for k, v in notes.items() if v),
+            quotes=tuple(PageQuote(label=k, text=", ".join(v)) for k, v in notes.items() if v),
             prompt="Please check the names that you gave.",
             fields=tuple(fields),
             submit="Start",
             exits=(RETYPE,),
         )
 
-    def _turn_page(self, step: Step, saved: Saved, turn: Turn, undo: tuple[Option, ...]) -> Page:
+    def _turn_page(
+        self, step: PlanStep, saved: Saved, turn: Turn, undo: tuple[Option, ...]
+    ) -> Page:
         if isinstance(turn, QuestionTurn):
             typed = Field(name="text", label="Or answer in your own words", limit=300)
             return self._page(

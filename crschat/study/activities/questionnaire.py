@@ -1,21 +1,21 @@
 """Questionnaires and their attention checks."""
 
-from crschat.study.config import Config, Item, Questionnaire
-from crschat.study.pages import Field, Page, Reply, numbered
-from crschat.study.records import Step
+from crschat.study.config import Config, Questionnaire, QuestionnaireItem
+from crschat.study.pages import Field, Page, PageReply, numbered
+from crschat.study.records import PlanStep
 
 
-def surround(config: Config, work: list[Step]) -> list[Step]:
+def surround(config: Config, work: list[PlanStep]) -> list[PlanStep]:
     """The whole plan: the work, with each questionnaire in its place."""
 
-    def asked(when: str, about: Step) -> list[Step]:
+    def asked(when: str, about: PlanStep) -> list[PlanStep]:
         context = about.model_dump(include={"condition", "task", "period"})
         return [
-            Step(kind="questionnaire", data={"name": questionnaire.name}, **context)
+            PlanStep(kind="questionnaire", data={"name": questionnaire.name}, **context)
             for questionnaire in config.asked(when)
         ]
 
-    nothing = Step(kind="")
+    nothing = PlanStep(kind="")
     middle = [each for step in work for each in (step, *asked("after-each", step))]
     return [*asked("before", nothing), *middle, *asked("end", nothing)]
 
@@ -42,11 +42,11 @@ def page_of(questionnaire: Questionnaire) -> Page:
     )
 
 
-def fields_of(questionnaire: Questionnaire) -> dict[str, Item]:
+def fields_of(questionnaire: Questionnaire) -> dict[str, QuestionnaireItem]:
     return {f"q{number}": item for number, item in enumerate(questionnaire.items, 1)}
 
 
-def failed_checks(questionnaire: Questionnaire, page: Page, reply: Reply) -> int:
+def failed_checks(questionnaire: Questionnaire, page: Page, reply: PageReply) -> int:
     answers = page.labels(reply)
     return sum(
         answers.get(name, "").casefold() != item.expect.casefold()

@@ -11,13 +11,11 @@ from typing import Any
 from crschat.catalog.tables import Column
 from crschat.errors import CrschatError
 from crschat.locations import expanded
-from crschat.study.activities.base import Activity, counted
-from crschat.study.activities.materials import read_rows, spelling, unify_spelling
-from crschat.study.config import Rating
-from crschat.study.pages import Field, Page, Quote, numbered
-from crschat.study.records import Load, Step
-from crschat.study.settings import CONFIG
-from crschat.study.store import Store
+from crschat.study.activities import Activity, counted, read_rows, spelling, unify_spelling
+from crschat.study.config import CONFIG, RatingRules
+from crschat.study.pages import Field, Page, PageQuote, numbered
+from crschat.study.records import Load, PlanStep
+from crschat.study.store import StudyStore
 
 COLUMNS = {
     "question": Column(("question", "text"), required=True),
@@ -45,7 +43,7 @@ PREFERENCE = ["Clearly A", "Slightly A", "No preference", "Slightly B", "Clearly
 
 
 class Ratings(Activity):
-    def __init__(self, rules: Rating, folder: Path) -> None:
+    def __init__(self, rules: RatingRules, folder: Path) -> None:
         self._rules = rules
         files = {normpath(folder / expanded(name)): name for name in rules.files}.values()
         questions = [q for name in files for q in _read(folder, name, _system(name, files))]
@@ -59,7 +57,7 @@ class Ratings(Activity):
         self._units = {str(number): unit for number, unit in enumerate(units, 1)}
         self.materials = self._units
 
-    def plan(self, store: Store, load: Load, random: Random) -> list[Step]:
+    def plan(self, store: StudyStore, load: Load, random: Random) -> list[PlanStep]:
         """The least rated units, but never two from one source, as they would be compared."""
         wanted = [name for name in self._units if load.live(name) < self._rules.raters]
         random.shuffle(wanted)
@@ -78,14 +76,14 @@ class Ratings(Activity):
         swapped = {name for name in pairs if (lead[name] > 0 if lead[name] else int(name) % 2)}
         return counted([self._step(name, name in swapped) for name in names])
 
-    def samples(self) -> list[Step]:
+    def samples(self) -> list[PlanStep]:
         return counted([self._step("1", swapped=False)])
 
-    def _step(self, name: str, swapped: bool) -> Step:
+    def _step(self, name: str, swapped: bool) -> PlanStep:
         unit = self._units[name]
-        return Step(kind="rate", unit=name, data={"shown": unit[::-1] if swapped else unit})
+        return PlanStep(kind="rate", unit=name, data={"shown": unit[::-1] if swapped else unit})
 
-    def open(self, step: Step) -> Page:
+    def open(self, step: PlanStep) -> Page:
         shown = [entry["question"] for entry in step.data["shown"]]
         pair = len(shown) == 2
         labels = ("Question A", "Question B") if pair else ("Question",)
@@ -94,7 +92,7 @@ class Ratings(Activity):
             kind="compare" if pair else "rate",
             title=f"{'Pair' if pair else 'Question'} {step.data['place']}",
             text="Imagine that an assistant asks this in order to recommend something.",
-            quotes=tuple(Quote(label=a, text=b) for a, b in zip(labels, shown, strict=True)),
+            quotes=tuple(PageQuote(label=a, text=b) for a, b in zip(labels, shown, strict=True)),
             fields=tuple(
                 Field(name=aspect, label=asked[pair], options=options, scale=True)
                 for aspect, asked in ASPECTS.items()

@@ -11,7 +11,7 @@ from crschat.dialogue.turns import QuestionTurn, Turn
 from crschat.errors import CrschatError
 from crschat.language.meaning import Meaning
 from crschat.recommender import policy
-from crschat.study.pages import SUBMIT, InvalidReply, Option, Reply
+from crschat.study.pages import SUBMIT, InvalidReply, Option, PageReply
 
 MATCHES_OFFERED = 5
 REJECT = Option(value="reject", label="None of these")
@@ -23,7 +23,7 @@ HELP = "Answer yes, no or skip, say what you are after, or type “undo” or �
 LAST_LOOK = "Before you stop, here is the best that I have so far."
 
 
-def apply(chat: Chat, reply: Reply) -> str:
+def apply(chat: Chat, reply: PageReply) -> str:
     """Act on a reply to the pending turn, and return what the assistant says of it."""
     if "text" in reply.values:
         pressed = None if reply.action == SUBMIT else cast(policy.Reply, reply.action)

@@ -7,14 +7,21 @@ from dataclasses import replace
 
 from crschat.errors import CrschatError
 from crschat.reporting import statistics
-from crschat.reporting.measures import Finding, Measure, contrasts, corrected, means
 from crschat.reporting.sections import Section, estimates_section, tests_section
-from crschat.reporting.statistics import ALPHA, Level, Sample
-from crschat.study import design
+from crschat.reporting.statistics import (
+    ALPHA,
+    Finding,
+    Level,
+    Measure,
+    Sample,
+    contrasts,
+    corrected,
+    means,
+)
+from crschat.study.activities import conditions
 from crschat.study.activities.conversation import LIST_RATING
 from crschat.study.analysis import tables
-from crschat.study.analysis.data import Data
-from crschat.study.analysis.tables import Row
+from crschat.study.analysis.tables import Data, TidyRow
 from crschat.study.config import Config
 
 EFFECTS, POWER = (0.2, 0.3, 0.5, 0.8), 0.8
@@ -63,27 +70,27 @@ def advise_on_size(config: Config, effect: float, power: float) -> str:
         f"To find a difference of {effect:g} standard deviations {_spread(config)} with a chance "
         f"of {100 * power:g}%, you need {_needed(config, effect, power, tests):,} complete "
         f"participants. That allows for the report's {tests} tests, and fills the design's "
-        f"{len(design.cells(config))} cells evenly.\n"
+        f"{len(conditions.cells(config))} cells evenly.\n"
         f"One test that you name beforehand would need {_needed(config, effect, power, 1):,}.\n"
         "Set participants.wanted in study.toml, and the study closes when it has that many."
     )
 
 
 def _per_person(
-    config: Config, rows: list[Row], value: Callable[[Row], float | None]
+    config: Config, rows: list[TidyRow], value: Callable[[TidyRow], float | None]
 ) -> dict[str, Sample]:
     names = [condition.name for condition in config.conditions]
     return means(names, ((row["condition"], row["participant"], value(row)) for row in rows))
 
 
-def _share(name: str, key: str, config: Config, rows: list[Row]) -> Measure:
+def _share(name: str, key: str, config: Config, rows: list[TidyRow]) -> Measure:
     shares = _per_person(
         config, rows, lambda r: r[key] / r["questions"] if r["questions"] else None
     )
     return Measure(name, shares, bounds=(0, 1), percent=True)
 
 
-def _behaviour(config: Config, rows: list[Row]) -> list[Measure]:
+def _behaviour(config: Config, rows: list[TidyRow]) -> list[Measure]:
     """The main measure comes first."""
 
     def column(key: str) -> dict[str, Sample]:
@@ -102,7 +109,7 @@ def _behaviour(config: Config, rows: list[Row]) -> list[Measure]:
     ]
 
 
-def _scores(config: Config, answers: list[Row], only: dict[str, str]) -> list[Measure]:
+def _scores(config: Config, answers: list[TidyRow], only: dict[str, str]) -> list[Measure]:
     """The scores that belong to one condition. Between subjects, closing ones do too."""
     names, compared = (
         [condition.name for condition in config.conditions],
@@ -127,7 +134,7 @@ def _scores(config: Config, answers: list[Row], only: dict[str, str]) -> list[Me
     ]
 
 
-def _splits(config: Config, answers: list[Row], main: Measure) -> list[Section]:
+def _splits(config: Config, answers: list[TidyRow], main: Measure) -> list[Section]:
     """The main measure among those in each half of a scale."""
     sections = []
     for asked, item in ((q, item) for q in config.questionnaires for item in q.items if item.split):
@@ -177,6 +184,6 @@ def _count_tests(config: Config) -> int:
 
 def _needed(config: Config, effect: float, power: float, tests: int) -> int:
     """For the strictest step of Holm's correction, which a lone real effect has to pass."""
-    within, cells = config.conversation.design == "within", len(design.cells(config))
+    within, cells = config.conversation.design == "within", len(conditions.cells(config))
     each = statistics.sample_size(effect, power, ALPHA / tests, paired=within)
     return cells * math.ceil(each * (1 if within else len(config.conditions)) / cells)

@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from crschat.reporting import statistics
-from crschat.reporting.measures import (
+from crschat.reporting.sections import Section, counts_section, estimates_section, tests_section
+from crschat.reporting.statistics import (
     Contrast,
     Finding,
     Measure,
@@ -14,13 +15,11 @@ from crschat.reporting.measures import (
     means,
     number,
 )
-from crschat.reporting.sections import Section, counts_section, estimates_section, tests_section
 from crschat.study.activities.rating import ASPECTS
 from crschat.study.analysis import tables
-from crschat.study.analysis.data import Data
-from crschat.study.analysis.tables import Row
+from crschat.study.analysis.tables import Data, TidyRow
 
-ByAspect = dict[str, list[Row]]
+ByAspect = dict[str, list[TidyRow]]
 
 
 def analyse(data: Data) -> tuple[list[Section], list[Finding]]:
@@ -90,7 +89,7 @@ def _pairwise(by_aspect: ByAspect) -> tuple[list[Section], list[Contrast]]:
     return [estimates_section("Preferences", scale, measures, "Systems"), won], family
 
 
-def _pair(row: Row) -> str:
+def _pair(row: TidyRow) -> str:
     return f"{row['system']} vs {row['other_system']}"
 
 

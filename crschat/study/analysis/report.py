@@ -4,17 +4,16 @@ from collections import Counter, defaultdict
 from statistics import median
 
 from crschat.reporting import statistics
-from crschat.reporting.measures import Finding, Measure, means, number
-from crschat.reporting.sections import Report, Section, counts_section
+from crschat.reporting.sections import Document, Section, counts_section
+from crschat.reporting.statistics import Finding, Measure, means, number
 from crschat.study.analysis import conversations, ratings, tables
-from crschat.study.analysis.data import STANDINGS, Data
-from crschat.study.analysis.tables import Row
-from crschat.study.config import Item
+from crschat.study.analysis.tables import STANDINGS, Data, TidyRow
+from crschat.study.config import QuestionnaireItem
 
 SIMULATED = "These participants are simulated. The figures say nothing about real people."
 
 
-def build_report(data: Data) -> Report:
+def build_report(data: Data) -> Document:
     results, findings = ANALYSES[data.config.kind](data)
     design = f", {data.config.conversation.design} subjects" * bool(data.config.conditions)
     summary = [
@@ -41,7 +40,7 @@ def build_report(data: Data) -> Report:
         ),
     ]
     shown = [section for section in sections if section.rows]
-    return Report(
+    return Document(
         data.config.title,
         _warning(data),
         summary,
@@ -136,7 +135,7 @@ def _questionnaires(data: Data) -> list[Section]:
     return [Section("Questionnaires", "", header, scores), *unscored]
 
 
-def _figures(items: list[Item], by_item: list[list[Row]]) -> tuple[str, str]:
+def _figures(items: list[QuestionnaireItem], by_item: list[list[TidyRow]]) -> tuple[str, str]:
     """A score's mean with its interval, and how well its items agree."""
     values = (("all", row["participant"], row["value"]) for rows in by_item for row in rows)
     measure = Measure("", means(["all"], values), bounds=(1, len(items[0].options)))
@@ -145,7 +144,7 @@ def _figures(items: list[Item], by_item: list[list[Row]]) -> tuple[str, str]:
     return measure.interval(measure.estimates()["all"]), number(alpha)
 
 
-def _unscored(item: Item, given: list[Row]) -> Section:
+def _unscored(item: QuestionnaireItem, given: list[TidyRow]) -> Section:
     if item.type == "choice":
         counts = Counter(dict.fromkeys(item.options, 0))
         counts.update(row["answer"] for row in given)

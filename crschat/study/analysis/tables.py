@@ -1,20 +1,81 @@
-"""Tidy rows from the events. The report and the CSV export both start from these."""
+"""A snapshot of a study, and the tidy rows that its report and its CSV export both start from."""
 
+import time
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from itertools import groupby
 from statistics import median
 from typing import Any
 
-from crschat.study.activities import ledger
+from crschat.errors import CrschatError
+from crschat.study.activities import collection
 from crschat.study.activities.questionnaire import fields_of
-from crschat.study.analysis.data import Data
-from crschat.study.records import Event, Participant
+from crschat.study.config import Config
+from crschat.study.records import Participant, StudyEvent, pseudonymous
+from crschat.study.store import StudyStore
 
-Row = dict[str, Any]
+STANDINGS = ("complete", "excluded", "changed", "dropped", "active")
 
 
-def participants(data: Data, identified: bool = False) -> Iterator[Row]:
+TidyRow = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Data:
+    config: Config
+    materials: Any
+    fingerprints: dict[str, str]
+    simulated: dict[str, float] | None
+    """How a pilot was run; None for real people."""
+    participants: list[Participant]
+    events: dict[str, list[StudyEvent]]
+    now: float
+    changes: list[dict[str, Any]]
+    """When the researcher accepted a change in what participants see, and what it was."""
+
+    def wave(self, person: Participant) -> str:
+        """It is 1 before the first change, 2 after it, and "1 to 2" for someone who met both."""
+        times = (person.consented_at, person.answered_at)
+        waves = (1 + sum(change["at"] < time for change in self.changes) for time in times)
+        return " to ".join(map(str, dict.fromkeys(waves)))
+
+    def standing(self, person: Participant) -> str:
+        return person.standing(self.now - 60 * self.config.participants.dropout_minutes)
+
+    @cached_property
+    def analysed(self) -> list[Participant]:
+        """Those who finished and passed the attention checks, in order of finishing."""
+        complete = (person for person in self.participants if person.status == "complete")
+        return sorted(complete, key=lambda person: (person.answered_at, person.id))
+
+    def counted_events(self) -> Iterator[StudyEvent]:
+        return (event for person in self.analysed for event in self.events[person.id])
+
+    def sentences(self) -> list[collection.Sentence]:
+        assert self.config.collection
+        return collection.tally(self.config.collection, self.materials, self.counted_events())
+
+
+def read_data(store: StudyStore) -> Data:
+    with store.transaction(write=False):
+        participants = store.participants()
+        if not participants:
+            raise CrschatError(
+                "Nobody has taken part yet; `crschat study pilot` simulates some, "
+                "which --pilot then reads."
+            )
+        events = {person.id: store.events(person.id) for person in participants}
+        config = Config.model_validate(store.setup("config"))
+        materials, prints, simulated = map(store.setup, ("materials", "fingerprints", "simulated"))
+        changes = store.setup("changes") or []
+    now = simulated["until"] if simulated else time.time()
+    events = pseudonymous(participants, events)
+    return Data(config, materials, prints, simulated, participants, events, now, changes)
+
+
+def participants(data: Data, identified: bool = False) -> Iterator[TidyRow]:
     for person in data.participants:
         chats = [step for step in person.plan if step.kind == "chat"]
         yield {
@@ -29,7 +90,7 @@ def participants(data: Data, identified: bool = False) -> Iterator[Row]:
         }
 
 
-def events(data: Data) -> Iterator[Row]:
+def events(data: Data) -> Iterator[TidyRow]:
     for who, event in each_event(data):
         page = event.page
         yield {
@@ -50,7 +111,7 @@ def events(data: Data) -> Iterator[Row]:
         }
 
 
-def conversations(data: Data) -> Iterator[Row]:
+def conversations(data: Data) -> Iterator[TidyRow]:
     """One row for each conversation that was brought to an end."""
     for who, group in groupby(each_event(data, "chat"), key=lambda pair: pair[0]):
         events = [event for _, event in group]
@@ -77,15 +138,15 @@ def conversations(data: Data) -> Iterator[Row]:
         }
 
 
-def outcome(events: list[Event]) -> Row | None:
+def outcome(events: list[StudyEvent]) -> TidyRow | None:
     """How a conversation ended, unless it has not or its participant has gone back into it."""
     moves = [event for event in events if "acts" in event.facts or "outcome" in event.facts]
     return moves[-1].facts.get("outcome") if moves else None
 
 
-def _standing(events: list[Event]) -> list[Event]:
+def _standing(events: list[StudyEvent]) -> list[StudyEvent]:
     """The replies that took a turn and were not taken back."""
-    standing: list[Event] = []
+    standing: list[StudyEvent] = []
     for event in events:
         if event.facts.get("afresh"):
             standing.clear()
@@ -96,7 +157,7 @@ def _standing(events: list[Event]) -> list[Event]:
     return standing
 
 
-def questionnaires(data: Data) -> Iterator[Row]:
+def questionnaires(data: Data) -> Iterator[TidyRow]:
     """One row for each item. `value` is the number of the option, flipped if it is reversed."""
     for who, event in each_event(data, "questionnaire"):
         asked = data.config.questionnaire(event.step.data["name"])
@@ -113,7 +174,7 @@ def questionnaires(data: Data) -> Iterator[Row]:
             }
 
 
-def ratings(data: Data) -> Iterator[Row]:
+def ratings(data: Data) -> Iterator[TidyRow]:
     """`value` is 1 to 5, or for a pair -2 to 2 in favour of `system` over `other_system`."""
     for who, event in each_event(data, "rate"):
         first, *others = unit = data.materials[event.step.unit]
@@ -128,35 +189,35 @@ def ratings(data: Data) -> Iterator[Row]:
             yield {**row, "aspect": aspect, "value": lean if others else int(text)}
 
 
-def training(data: Data) -> Iterator[Row]:
+def training(data: Data) -> Iterator[TidyRow]:
     """The layout of the authors' files. Empty questions mean N/A, so open rows are left out."""
     for sentence in data.sentences():
         if sentence.stage in ("complete", "paraphrasing", "not applicable"):
             row = {"category": sentence.category, "sentence": sentence.text}
             asked = [each.text for each in sentence.approved]
             for name, count, texts in (
-                ("question", ledger.QUESTIONS, asked),
-                ("paraphrase", ledger.PARAPHRASES, sentence.paraphrases),
+                ("question", collection.QUESTIONS, asked),
+                ("paraphrase", collection.PARAPHRASES, sentence.paraphrases),
             ):
                 kept = [] if sentence.stage == "not applicable" else texts
                 row |= {f"{name}{n + 1}": [*kept, *[""] * count][n] for n in range(count)}
             yield row
 
 
-def written(data: Data) -> Iterator[Row]:
+def written(data: Data) -> Iterator[TidyRow]:
     """Every question that was written, with how many validators faulted each aspect."""
     for sentence in data.sentences():
         for each in sentence.written:
-            faults = {f"faults_{check}": each.faults[check] for check in ledger.CHECKS}
+            faults = {f"faults_{check}": each.faults[check] for check in collection.CHECKS}
             about = {"category": sentence.category, "sentence": sentence.text}
             yield {**about, "question": each.text, "verdict": each.verdict, **faults}
 
 
-def counted(rows: Iterable[Row]) -> list[Row]:
+def counted(rows: Iterable[TidyRow]) -> list[TidyRow]:
     return [row for row in rows if row["status"] == "complete"]
 
 
-def each_event(data: Data, kind: str | None = None) -> Iterator[tuple[Row, Event]]:
+def each_event(data: Data, kind: str | None = None) -> Iterator[tuple[TidyRow, StudyEvent]]:
     """Events, each with the columns that say whose it is and where in the design it lies."""
     for person in data.participants:
         who = _who(data, person)
@@ -167,7 +228,7 @@ def each_event(data: Data, kind: str | None = None) -> Iterator[tuple[Row, Event
                 yield {**who, **where, "period": step.period or None}, event
 
 
-def listed(event: Event) -> list[str]:
+def listed(event: StudyEvent) -> list[str]:
     """The names on a list of recommendations."""
     shown = event.page.fields[0].options if event.page.kind == "recommendation" else ()
     return [option.label for option in shown]
@@ -177,7 +238,7 @@ def timestamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
 
 
-def _who(data: Data, person: Participant) -> Row:
+def _who(data: Data, person: Participant) -> TidyRow:
     who = {"participant": person.id, "status": data.standing(person)}
     who |= {"wave": data.wave(person)} if data.changes else {}
     return who | ({"simulated": True} if data.simulated else {})

@@ -16,11 +16,10 @@ from crschat.dialogue.session import Session
 from crschat.dialogue.summary import NOTHING_LEFT, Entry, summarise
 from crschat.language.meaning import Command, Meaning
 from crschat.language.text import listed, printable
-from crschat.tui.content import cell, plain
-from crschat.tui.screens.services import tell_after_asking
-from crschat.tui.themes import WIDE
-from crschat.tui.widgets.banner import Banner
-from crschat.tui.widgets.rows import Chip
+from crschat.tui.dialogs import tell_after_asking
+from crschat.tui.panels import Banner
+from crschat.tui.themes import WIDE, cell, plain
+from crschat.tui.widgets import Chip
 
 _FORMATS = {"md": "Markdown", "csv": "CSV", "json": "JSON"}
 _MARKS = {"chosen": ("★ ", "$accent"), "liked": ("♥ ", "$success"), "suggested": ("· ", "$quiet")}

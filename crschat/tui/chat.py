@@ -17,16 +17,12 @@ from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Turn
 from crschat.language.meaning import Command, Meaning
 from crschat.language.text import printable, shortened
 from crschat.recommender.policy import Reply
-from crschat.tui.screens.answers import AnswersScreen, flipped
-from crschat.tui.screens.services import tell_after_asking
-from crschat.tui.screens.summary import SummaryScreen
+from crschat.tui.cards import ListCard, QuestionCard
+from crschat.tui.dialogs import AnswersScreen, flipped, tell_after_asking
+from crschat.tui.panels import Banner, Panels
+from crschat.tui.summary import SummaryScreen
 from crschat.tui.themes import WIDE
-from crschat.tui.widgets.banner import Banner
-from crschat.tui.widgets.cards import ListCard, QuestionCard
-from crschat.tui.widgets.entry import Entry
-from crschat.tui.widgets.panels import Panels
-from crschat.tui.widgets.rows import Rows
-from crschat.tui.widgets.transcript import Transcript
+from crschat.tui.widgets import Rows, TextBox, Transcript
 
 _COMMANDS: dict[Command, tuple[str, str]] = {
     "show": ("Show me", "See the list now (^r)"),
@@ -64,7 +60,7 @@ class ChatScreen(Screen[None]):
         super().__init__()
         self.session, self._opening = session, opening
         self._turn: Turn | None = None
-        self._transcript, self._entry, self._panels = Transcript(), Entry(), Panels()
+        self._transcript, self._entry, self._panels = Transcript(), TextBox(), Panels()
         self._question, self._list = QuestionCard(), ListCard()
 
     def compose(self) -> ComposeResult:
@@ -98,13 +94,13 @@ class ChatScreen(Screen[None]):
         yield SystemCommand("Why?", "Explain what is on offer (^y)", self.action_why)
         yield SystemCommand("Change an answer", "Flip an earlier one (^o)", self.action_answers)
 
-    @on(Entry.Said)
-    def _said(self, message: Entry.Said) -> None:
+    @on(TextBox.Said)
+    def _said(self, message: TextBox.Said) -> None:
         if self._turn:
             self._open_or_tell(shortened(message.text, 200), self.session.say(message.text))
 
-    @on(Entry.Pressed)
-    async def _pressed(self, message: Entry.Pressed) -> None:
+    @on(TextBox.Pressed)
+    async def _pressed(self, message: TextBox.Pressed) -> None:
         keys = _LIST_KEYS if self._listing else _QUESTION_KEYS
         if message.key == "pageup":
             self._transcript.scroll_page_up(animate=False)

@@ -11,12 +11,12 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Footer, Input, Static
 
-from crschat.tui.content import cell, plain
-from crschat.tui.widgets.entry import Entry
-from crschat.tui.widgets.rows import Draw, Rows
+from crschat.tui.themes import cell, plain
+from crschat.tui.widgets import Draw, Rows, TextBox
 
 if TYPE_CHECKING:
     from crschat.dialogue.opening import Opening, Suggestion
+
 
 LOGO = """\
 ┏━╸┏━┓┏━┓┏━╸╻ ╻┏━┓╺┳╸
@@ -40,7 +40,7 @@ class StartScreen(Screen[None]):
         with VerticalGroup(id="welcome"):
             yield Static(LOGO, id="logo")
             yield Static("Name a few favourites, or say what you are after.", id="invitation")
-            yield Entry()
+            yield TextBox()
             yield self._rows
             yield Static(id="picked")
             yield Static("Loading…", id="hint")
@@ -49,11 +49,11 @@ class StartScreen(Screen[None]):
     def open(self, opening: "Opening") -> None:
         self._opening = opening
         self.query_one("#invitation", Static).update(plain(opening.invitation))
-        self.query_one(Entry).placeholder = plain(opening.example).plain
+        self.query_one(TextBox).placeholder = plain(opening.example).plain
         self._tell(opening.session.greeting)
         for line in self._early:
             self._enter(line)
-        self._suggest(self.query_one(Entry).value)
+        self._suggest(self.query_one(TextBox).value)
 
     @on(Input.Changed)
     def _changed(self, message: Input.Changed) -> None:
@@ -61,12 +61,12 @@ class StartScreen(Screen[None]):
         if message.value == message.input.value:
             self._suggest(message.value)
 
-    @on(Entry.Said)
-    def _said(self, message: Entry.Said) -> None:
+    @on(TextBox.Said)
+    def _said(self, message: TextBox.Said) -> None:
         self._enter(message.text)
 
-    @on(Entry.Pressed)
-    def _pressed(self, message: Entry.Pressed) -> None:
+    @on(TextBox.Pressed)
+    def _pressed(self, message: TextBox.Pressed) -> None:
         if message.key == "enter":
             self._enter("")
         elif message.key == "tab":
@@ -86,7 +86,7 @@ class StartScreen(Screen[None]):
     def _pick(self, index: int) -> None:
         if self._opening and self._suggestions:
             note = self._opening.take(self._suggestions[index])
-            self.query_one(Entry).clear()
+            self.query_one(TextBox).clear()
             self._tell(note)
 
     def _enter(self, text: str) -> None:
@@ -116,7 +116,7 @@ class StartScreen(Screen[None]):
         self.query_one("#picked", Static).update(Content(" ").join(chips))
         hint = "Add more, or press Enter to begin." if picks else "Or just press Enter to begin."
         self._typed = None
-        self._suggest(self.query_one(Entry).value)
+        self._suggest(self.query_one(TextBox).value)
         if self._suggestions and not self._typed:
             hint = f"↑↓ and Enter pick what it is for. {hint}"
         self.query_one("#hint", Static).update(plain(f"{note}\n{hint}".strip()))

@@ -13,8 +13,8 @@ from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.state import Rating
 from crschat.dialogue.turns import QuestionTurn
 from crschat.language.text import printable
-from crschat.tui.content import cell, plain
-from crschat.tui.widgets.rows import Chip, Draw, Rows
+from crschat.tui.themes import cell, plain
+from crschat.tui.widgets import Chip, Draw, Rows
 
 _RATINGS: dict[Rating | None, tuple[str, str, str]] = {
     None: ("", "", "bold"),

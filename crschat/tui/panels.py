@@ -1,4 +1,4 @@
-"""Beside the chat: the live ranking, the taste and the answers."""
+"""Around the chat: the banner, the live ranking, the taste and the answers."""
 
 from functools import partial
 
@@ -6,12 +6,14 @@ import numpy as np
 from textual.app import ComposeResult
 from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
+from textual.widgets import Static
 
 from crschat.dialogue import reports, taste
 from crschat.dialogue.conversation import Conversation
+from crschat.dialogue.session import Session
 from crschat.recommender.policy import LIST_SIZE, Answer, Evidence, PurposeAnswer, Reply
-from crschat.tui.content import cell
-from crschat.tui.widgets.rows import Rows
+from crschat.tui.themes import cell, plain
+from crschat.tui.widgets import Rows
 
 MARKS: dict[Reply, tuple[str, str]] = {
     "yes": ("✓ ", "bold $success"),
@@ -20,6 +22,13 @@ MARKS: dict[Reply, tuple[str, str]] = {
 }
 TASTES = 8
 PURPOSES = 3
+
+
+class Banner(Static):
+    def __init__(self, session: Session) -> None:
+        profile = f"remembering {session.profile.name}" if session.profile else "nothing is stored"
+        about = plain(f"  {session.domain} · {profile}", "$quiet")
+        super().__init__(Content.assemble(("crschat", "bold $primary"), about))
 
 
 class Panels(Vertical):

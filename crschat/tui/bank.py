@@ -1,7 +1,8 @@
-"""Search a bank, read the evidence, and approve, edit or ban questions."""
+"""The screen for curating a bank: search it, read the evidence, and approve, edit or ban."""
 
 from collections import Counter
 from collections.abc import Callable
+from pathlib import Path
 from typing import ClassVar
 
 from rich.text import Text
@@ -9,18 +10,21 @@ from textual import on
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
-from textual.widgets import DataTable, Footer, Input, Static
+from textual.screen import ModalScreen
+from textual.widgets import DataTable, Footer, Input, OptionList, Static
 
 from crschat.catalog.cells import text_of
 from crschat.errors import CrschatError
 from crschat.language.text import counted
-from crschat.questions.bank import Status
-from crschat.questions.curation import Curation
-from crschat.tui.bank.details import MARKS, details
-from crschat.tui.bank.dialogs import Editor, Scopes
+from crschat.questions.bank import Question, Status
+from crschat.questions.curation import LONGEST_QUESTION, Curation
+from crschat.questions.store import evidence_for
 
 VIEWS: tuple[Status | None, ...] = (None, "new", "approved", "banned")
 MOST_SHOWN = 2000
+
+
+MARKS = {"new": Text(" "), "approved": Text("✓", "green"), "banned": Text("✗", "red")}
 
 
 class BankApp(App[None]):
@@ -186,3 +190,78 @@ class BankApp(App[None]):
                     self._table.update_cell(str(at), column, cell, update_width=resized)
         self._describe()
         return True
+
+
+def details(question: Question, bank: Path) -> Text:
+    facts = [
+        question.status + (", edited" if question.edited else ""),
+        f"usage: {question.usage}",
+        counted(question.support, "review"),
+        question.model,
+    ]
+    lines = [Text(text_of(question.text), "bold"), Text(text_of(" · ".join(facts)), "dim")]
+    if question.attribute:
+        lines.append(Text(text_of(f"An answer counts for {question.attribute}")))
+    elif question.reviewed:
+        lines.append(Text("A ban removes this purpose, with all its questions"))
+    if question.aliases:
+        lines.append(Text(text_of(f"It stands for: {', '.join(question.aliases)}"), "dim"))
+    lines += [Text(text_of(f"Also: {wording}"), "dim") for wording in question.wordings[:3]]
+    return Text("\n").join([*lines, *_evidence(question, bank)])
+
+
+def _evidence(question: Question, bank: Path) -> list[Text]:
+    try:
+        sources = evidence_for(bank, question.evidence)
+    except CrschatError as error:
+        return [Text(text_of(str(error)), "dim")]
+    lines = [
+        Text.assemble(
+            f"“{text_of(source.sentence)}” ",
+            (text_of(source.place), "dim"),
+        )
+        for source in sources
+    ]
+    return lines or [Text("Its source sentences are not on this computer.", "dim")]
+
+
+class Editor(ModalScreen[str | None]):
+    AUTO_FOCUS = "Input"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Cancel")]
+
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self._text = text
+
+    def compose(self) -> ComposeResult:
+        box = Input(self._text, max_length=LONGEST_QUESTION, select_on_focus=False)
+        box.border_title = "Reword the question"
+        box.border_subtitle = "Enter saves · Esc cancels"
+        yield box
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        event.stop()  # The app would take it for a search.
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        event.stop()
+        self.dismiss(event.value)
+
+
+class Scopes(ModalScreen[int | None]):
+    """Returns the position of the chosen scope."""
+
+    AUTO_FOCUS = "OptionList"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Cancel")]
+
+    def __init__(self, title: str, scopes: list[str]) -> None:
+        super().__init__()
+        self._title, self._scopes = title, scopes
+
+    def compose(self) -> ComposeResult:
+        box = OptionList(*map(Text, self._scopes))
+        box.border_title = self._title
+        box.border_subtitle = "Enter saves · Esc cancels"
+        yield box
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.dismiss(event.option_index)

@@ -1,1 +1,0 @@
-"""The chat's screens, one to a file."""
