@@ -11,6 +11,7 @@ from crschat.errors import MALFORMED, CrschatError
 from crschat.files import read_bytes
 
 MANIFEST = "domain.json"
+MAX_MANIFEST_BYTES = 50_000_000
 BANK = "questions.jsonl"
 
 _PACKAGE = Path(__file__).parent
@@ -99,6 +100,6 @@ def _is_unrelated(domain: Path) -> bool:
 def _manifest(folder: Path) -> dict[str, Any]:
     """Empty if it is missing or damaged: whoever opens the domain reports that."""
     try:
-        return dict(json.loads(read_bytes(folder / MANIFEST, 50_000_000)))
+        return dict(json.loads(read_bytes(folder / MANIFEST, MAX_MANIFEST_BYTES)))
     except (OSError, *MALFORMED):
         return {}

@@ -17,10 +17,15 @@ from safetensors import SafetensorError
 from crschat.catalog.cells import text_of
 from crschat.errors import MALFORMED, CrschatError
 from crschat.files import read_bytes, write_bytes, write_text
-from crschat.locations import MANIFEST, bank_to_read, installed_domains, is_shipped
+from crschat.locations import (
+    MANIFEST,
+    MAX_MANIFEST_BYTES,
+    bank_to_read,
+    installed_domains,
+    is_shipped,
+)
 
 FORMAT = 1
-MAX_MANIFEST_BYTES = 50_000_000
 MAX_PART_BYTES = 8_000_000_000
 _PART = re.compile(r"[\w-]+\.[0-9a-f]{16}\.(?:json|safetensors)")
 

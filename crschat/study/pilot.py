@@ -10,9 +10,8 @@ from crschat.recommender.simulation import Seeker
 from crschat.study import notices
 from crschat.study.activities import Activity, collection
 from crschat.study.activities.collection import NOT_APPLICABLE
-from crschat.study.activities.conversation import SITUATION, Conversations
+from crschat.study.activities.conversation import REJECT, SITUATION, Conversations, look_up
 from crschat.study.activities.questionnaire import fields_of
-from crschat.study.activities.replies import REJECT, look_up
 from crschat.study.config import Config
 from crschat.study.flow import Study
 from crschat.study.folder import database, remove_results

@@ -71,7 +71,7 @@ class InputDecoder:
 
 
 def _clean_input() -> None:
-    """Textual has no setting for its decoder."""
+    """Textual has no setting for this, and a driver of our own would need its private parser."""
     if sys.platform != "win32":
         from textual.drivers import linux_driver
 

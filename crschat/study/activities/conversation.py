@@ -1,20 +1,34 @@
 """Conversations as pages. Between two pages a conversation exists only as its stored events."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from random import Random
-from typing import Any
+from typing import Any, cast
 
 from pydantic import BaseModel
 
 from crschat.catalog.catalog import Catalog
 from crschat.dialogue.chat import Chat
+from crschat.dialogue.responding import perform
 from crschat.dialogue.state import REPLIES, Event
 from crschat.dialogue.turns import QuestionTurn, Turn
 from crschat.errors import CrschatError
-from crschat.study.activities import Activity, Transition, counted, replies
+from crschat.language.meaning import Meaning
+from crschat.recommender import policy
+from crschat.study.activities import Activity, Transition, counted
 from crschat.study.activities.conditions import Conditions, assign
-from crschat.study.activities.replies import GIVE_UP, REJECT, UNDO
 from crschat.study.config import Config
-from crschat.study.pages import SUBMIT, Field, Line, Option, Page, PageQuote, PageReply, numbered
+from crschat.study.pages import (
+    SUBMIT,
+    Field,
+    InvalidReply,
+    Line,
+    Option,
+    Page,
+    PageQuote,
+    PageReply,
+    numbered,
+)
 from crschat.study.records import Load, PlanStep
 from crschat.study.store import StudyStore
 
@@ -38,6 +52,16 @@ LIST_RATING = Field(
 )
 GREETING = "Hello! I will make suggestions, and may ask a few questions. You may skip a question."
 AFRESH = "Sorry, this conversation could not be resumed, so it begins again."
+
+
+MATCHES_OFFERED = 5
+REJECT = Option(value="reject", label="None of these")
+UNDO = Option(value="undo", label="Undo my last answer")
+GIVE_UP = Option(value="give-up", label="Stop looking")
+WITHHELD = ("help", "why", "top", "taste", "save")
+"""Typed commands that would show how a condition works, or show a list without costing a turn."""
+HELP = "Answer yes, no or skip, say what you are after, or type “undo” or “show me”."
+LAST_LOOK = "Before you stop, here is the best that I have so far."
 
 
 class Saved(BaseModel):
@@ -145,8 +169,8 @@ class Conversations(Activity):
             beyond = saved.forced and page.kind != "outcome"
             chat.undo(min(1 + beyond, chat.depth))
             saved.forced, understood = saved.forced and not beyond, ""
-        elif replies.describe(chat.next()) == saved.pending:
-            understood = replies.apply(chat, reply)
+        elif _describe(chat.next()) == saved.pending:
+            understood = _apply(chat, reply)
         else:  # another machine's rounding could change the move; never answer an unseen one
             understood = "Sorry, let me try that again."
         saved.tries += 1
@@ -154,7 +178,7 @@ class Conversations(Activity):
         lines = [Line.model_validate({"speaker": s, "text": text}) for s, text in said if text]
         saved.lines = [*(page.transcript or saved.lines), *lines][-LINES_SHOWN:]
         events = chat.events[len(saved.events) :]
-        acts = [replies.act_of(event) for event in replies.parts(events)]
+        acts = [act_of(event) for event in parts(events)]
         facts = {"events": events, "acts": acts, "turns": chat.depth - saved.forced}
         return saved.pending | facts | ({"understood": understood} if understood else {})
 
@@ -164,7 +188,7 @@ class Conversations(Activity):
         turn = chat.next() if turns < most and tries_left > 0 else None
         if isinstance(turn, QuestionTurn) and (turns == most - 1 or tries_left == 1):
             turn, saved.forced = chat.recommend(), True
-        last, saved.pending = saved.pending, replies.describe(turn)
+        last, saved.pending = saved.pending, _describe(turn)
         can_undo = turns > 0 and tries_left > 1
         if turn:
             return self._turn_page(step, saved, turn, (UNDO,) * can_undo)
@@ -190,7 +214,7 @@ class Conversations(Activity):
         chat, saved = self.conditions.start(step.condition), Saved(typed=reply.values)
         for field, name in reply.values.items():
             if field != SITUATION.name:
-                sure, items = replies.look_up(chat, name)
+                sure, items = look_up(chat, name)
                 if sure:
                     saved.likes += items
                 else:
@@ -290,3 +314,76 @@ class Conversations(Activity):
             submit="Choose this one",
             exits=(REJECT, *undo, GIVE_UP),
         )
+
+
+def _apply(chat: Chat, reply: PageReply) -> str:
+    """Act on a reply to the pending turn, and return what the assistant says of it."""
+    if "text" in reply.values:
+        pressed = None if reply.action == SUBMIT else cast(policy.Reply, reply.action)
+        return _say(chat, reply.values["text"], pressed)
+    if reply.action == SUBMIT:
+        chat.accept(_describe(chat.next())["items"][int(reply.values["item"]) - 1])
+    elif reply.action == REJECT.value:
+        chat.reject()
+    elif reply.action != GIVE_UP.value:
+        chat.answer(cast(policy.Reply, reply.action))
+    elif isinstance(chat.next(), QuestionTurn):
+        chat.recommend()
+        return LAST_LOOK
+    else:
+        chat.finish()
+    return ""
+
+
+def look_up(chat: Chat, name: str) -> tuple[bool, list[str]]:
+    """Whether a name is surely one item's, and the ids of that item or of the nearest ones."""
+    exact = chat.words.item_names.exact(name)
+    near = [*chat.find.best_known_first(exact), *chat.find.complete(name, MATCHES_OFFERED)]
+    items = exact if len(exact) == 1 else [*dict.fromkeys(near)][:MATCHES_OFFERED]
+    return len(exact) == 1, [chat.catalog.ids[item] for item in items]
+
+
+def _describe(turn: Turn | None) -> dict[str, Any]:
+    if isinstance(turn, QuestionTurn):
+        about = {"attribute": turn.attribute, "style": turn.style, "usage": turn.usage}
+        return about | ({"purposes": list(turn.purposes)} if turn.purposes else {})
+    return {"items": [item.id for item in turn.items]} if turn else {}
+
+
+def parts(events: list[Event]) -> Iterator[Event]:
+    """Single events, with those of a typed reply unpacked."""
+    for event in events:
+        yield from event.get("events", [event])
+
+
+def act_of(event: Event) -> str:
+    """An answer's reply, or else the event's type."""
+    return str(event["reply" if event["type"] in ("answer", "purpose") else "type"])
+
+
+def _say(chat: Chat, text: str, pressed: policy.Reply | None) -> str:
+    def act(meaning: Meaning, said: str) -> str:
+        if meaning.command in WITHHELD:
+            return HELP
+        if pressed and (meaning.command or meaning.reply not in (None, pressed)):
+            raise _at_odds(pressed)
+        if meaning.command == "finish":
+            perform(chat, replace(meaning, command="show"), said)
+            return LAST_LOOK
+        try:
+            return perform(chat, replace(meaning, reply=pressed or meaning.reply), said)
+        except CrschatError as error:
+            return str(error)
+
+    # The chat is rebuilt for each page, so it cannot wait for a yes to “did you mean”.
+    chat.remembers, before = False, len(chat.events)
+    told = chat.say(text, act)
+    if pressed and len(chat.events) == before:
+        chat.answer(pressed)
+        return f"I took your {pressed}, but did not follow what you typed."
+    return told
+
+
+def _at_odds(pressed: str) -> InvalidReply:
+    problem = f"You pressed {pressed.capitalize()} but typed something else. Send it or clear it"
+    return InvalidReply(f"{problem}.", {"text": problem})

@@ -11,7 +11,7 @@ from typing import Any
 from crschat.errors import CrschatError
 from crschat.files import write_text
 from crschat.questions.training.rows import inert
-from crschat.study.activities.replies import act_of, parts
+from crschat.study.activities.conversation import act_of, parts
 from crschat.study.analysis import tables
 from crschat.study.analysis.tables import Data, TidyRow
 from crschat.study.records import StudyEvent
