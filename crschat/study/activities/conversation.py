@@ -40,6 +40,9 @@ TRIES_PER_TURN = 3
 REHEARSALS = 3
 
 ANSWERS = tuple(Option(value=reply, label=reply.capitalize()) for reply in REPLIES)
+REJECT = Option(value="reject", label="None of these")
+UNDO = Option(value="undo", label="Undo my last answer")
+GIVE_UP = Option(value="give-up", label="Stop looking")
 GO_BACK = Option(value=UNDO.value, label="Go back to the conversation")
 RETYPE = Option(value="retype", label="Change the names")
 NO_MATCH = Option(value="none", label="None of these; leave it out")
@@ -55,9 +58,6 @@ AFRESH = "Sorry, this conversation could not be resumed, so it begins again."
 
 
 MATCHES_OFFERED = 5
-REJECT = Option(value="reject", label="None of these")
-UNDO = Option(value="undo", label="Undo my last answer")
-GIVE_UP = Option(value="give-up", label="Stop looking")
 WITHHELD = ("help", "why", "top", "taste", "save")
 """Typed commands that would show how a condition works, or show a list without costing a turn."""
 HELP = "Answer yes, no or skip, say what you are after, or type “undo” or “show me”."
