@@ -17,7 +17,7 @@ from crschat.catalog.items import read_items
 from crschat.catalog.kinds import KINDS, load_kind
 from crschat.catalog.likes import read_likes
 from crschat.catalog.measures import band_names
-from crschat.catalog.raw import FileOptions, Items, RawData
+from crschat.catalog.raw import FileOptions, RawData, RawItems
 from crschat.catalog.report import Report
 from crschat.catalog.sources import movielens, plain
 from crschat.catalog.sources.folder import Folder
@@ -131,7 +131,7 @@ def _kind(catalog: Catalog, flags: dict[str, list[str]]) -> str:
     return flags["kind"][0] if "kind" in flags else max(KINDS, key=likeness)
 
 
-def _withdrawn(old: Catalog, listed: Items, request: UpdateRequest) -> set[str]:
+def _withdrawn(old: Catalog, listed: RawItems, request: UpdateRequest) -> set[str]:
     gone = {old.ids[item] for item in old.withdrawn} | {*listed.left_out} & {*old.ids}
     missing, offered = {*old.ids} - {*listed.ids} - gone, len(old.ids) - len(old.withdrawn)
     if request.partial is None and 2 * len(missing) > offered:
@@ -147,7 +147,7 @@ def _withdrawn(old: Catalog, listed: Items, request: UpdateRequest) -> set[str]:
 
 def _with_likes(
     domain: Domain,
-    items: Items,
+    items: RawItems,
     options: FileOptions,
     request: UpdateRequest,
     report: Report,
@@ -221,7 +221,7 @@ def _save(
     report.add("Policies removed, as only `crschat train --policy` fits them to new data", lost)
 
 
-def _merged_items(old: Catalog, new: Items, keeps_attributes: bool) -> Items:
+def _merged_items(old: Catalog, new: RawItems, keeps_attributes: bool) -> RawItems:
     """The catalogue's items, as the file has those that it lists, and then the file's others.
 
     With `keeps_attributes`, the file only adds to an item's attributes, and does not rename it.

@@ -8,7 +8,7 @@ from pathlib import Path
 from crschat.catalog import measures, roles, shops, tags
 from crschat.catalog.cells import label_of, list_of
 from crschat.catalog.facts import LINK
-from crschat.catalog.raw import FileOptions, ItemFinder, Items
+from crschat.catalog.raw import FileOptions, ItemFinder, RawItems
 from crschat.catalog.report import Report
 from crschat.catalog.sheet import (
     Sheet,
@@ -41,7 +41,7 @@ def read_items(
     published: bool = False,
     bands: bool = False,
     may_be_empty: bool = False,
-) -> Items:
+) -> RawItems:
     """Rows with one id become one item, and so do a product and its variants.
 
     Of a large `published` set, only the columns asked for are read, and nameless items are dropped.
@@ -148,7 +148,7 @@ def _read_sheet(
 
 
 def _complete(
-    items: Items,
+    items: RawItems,
     sheet: Sheet,
     ids: list[str],
     names: list[str],
@@ -186,7 +186,7 @@ def _complete(
         tags.add_described(items, per_item(sheet.use("description", column)), report)
 
 
-def _kin(items: Items, cells: list[str], report: Report) -> list[list[str]]:
+def _kin(items: RawItems, cells: list[str], report: Report) -> list[list[str]]:
     """For each item, the ids of those that its cell names."""
     finder, index, separator = ItemFinder(items), items.index(), separator_of(cells)
 
@@ -209,7 +209,7 @@ def _merged(
     gone: dict[str, str],
     report: Report,
     published: bool,
-) -> Items:
+) -> RawItems:
     by_id: dict[str, tuple[str, list[str]]] = {}
     for item_id, name, found in zip(ids, names, attributes, strict=True):
         if item_id:
@@ -225,7 +225,7 @@ def _merged(
     any_named = any(name for name, _ in by_id.values())
     if not any_named:
         report.note("No names found, so items are shown by id (name a column with --name-column)")
-    items = Items()
+    items = RawItems()
     for item_id, (name, found) in by_id.items():
         if item_id in gone:
             why = f"Items left out, as they are {gone[item_id]} (see --keep-unavailable)"

@@ -12,7 +12,7 @@ from crschat.catalog.catalog import ones
 from crschat.catalog.cells import is_missing
 from crschat.catalog.interactions import COLUMNS, Coded, Interactions, read_interactions
 from crschat.catalog.ratings import are_latest, is_tick_column, read_scale
-from crschat.catalog.raw import FileOptions, ItemFinder, Items
+from crschat.catalog.raw import FileOptions, ItemFinder, RawItems
 from crschat.catalog.report import Report
 from crschat.catalog.tables import Column, Columns, Headerless
 from crschat.errors import CrschatError
@@ -23,7 +23,7 @@ _GENERATED = re.compile(r"[^@ ]*[a-z\d][A-Z][^@ ]*$")
 
 def read_likes(
     paths: Sequence[Path],
-    items: Items,
+    items: RawItems,
     options: FileOptions,
     report: Report,
     progress: Progress = silent,

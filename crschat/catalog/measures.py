@@ -8,7 +8,7 @@ import numpy as np
 from crschat.catalog import roles
 from crschat.catalog.cells import is_missing
 from crschat.catalog.facts import FAME, PRICE, YEAR
-from crschat.catalog.raw import Items
+from crschat.catalog.raw import RawItems
 from crschat.catalog.report import Report
 from crschat.catalog.sheet import Sheet
 from crschat.catalog.tables import words_of
@@ -60,7 +60,7 @@ def is_numeric(cells: Sequence[str]) -> bool:
 
 
 def add_numbers(
-    items: Items, sheet: Sheet, ids: list[str], asked: list[str], band_all: bool, report: Report
+    items: RawItems, sheet: Sheet, ids: list[str], asked: list[str], band_all: bool, report: Report
 ) -> None:
     """Read the usual measures, and the columns `asked` for. A product has its variants' least."""
     columns = {name: sheet.find(role) for name, role in _KNOWN.items()}
@@ -109,7 +109,7 @@ def band_names(name: str) -> tuple[str, ...]:
     return _BANDS.get(name) or tuple(f"{degree} {name}" for degree in ("low", "medium", "high"))
 
 
-def add_bands(items: Items, report: Report) -> None:
+def add_bands(items: RawItems, report: Report) -> None:
     """Give each item the third of each banded measure that it lies in, or else its decade."""
     for name in sorted(items.banded):
         values = items.facts.numbers[name]

@@ -45,7 +45,7 @@ class FileOptions:
 
 
 @dataclass
-class Items:
+class RawItems:
     ids: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
     attributes: list[list[str]] = field(default_factory=list)
@@ -76,7 +76,7 @@ class Items:
 
 @dataclass
 class RawData:
-    items: Items
+    items: RawItems
     users: list[str]
     likes: csr_array
     origin: str
@@ -92,7 +92,7 @@ class RawData:
 
 
 class ItemFinder:
-    def __init__(self, items: Items) -> None:
+    def __init__(self, items: RawItems) -> None:
         self.items, self._by_id = items, items.index()
 
     def is_from(self, path: Path) -> bool:

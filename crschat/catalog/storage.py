@@ -14,7 +14,6 @@ from pathlib import Path
 
 from safetensors import SafetensorError
 
-from crschat.catalog.cells import text_of
 from crschat.errors import MALFORMED, CrschatError
 from crschat.files import read_bytes, write_bytes, write_text
 from crschat.locations import (
@@ -176,24 +175,3 @@ def _entry(name: str, folder: Path) -> InstalledDomain:
     entry.policies = list(manifest.policies)
     entry.bank = str(bank) if (bank := bank_to_read(folder)) else None
     return entry
-
-
-def as_table(entries: list[InstalledDomain]) -> str:
-    if not entries:
-        return "No domain is installed: make one with `crschat train`."
-    rows = [["name", "items", "attributes", "users", "size", "questions", "policies", "origin"]]
-    rows += [
-        [
-            text_of(entry.name),
-            *(f"{entry.counts[what]:,}" for what in ("items", "attributes", "users")),
-            f"{entry.bytes / 1e6:.1f} MB",
-            "usage" if entry.bank else "plain",
-            text_of(", ".join(entry.policies)),
-            f"{'shipped' if entry.shipped else 'yours'}: {text_of(entry.origin)}",
-        ]
-        for entry in entries
-        if not entry.problem
-    ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return "\n".join(lines + [text_of(f"{e.name}: {e.problem}") for e in entries if e.problem])

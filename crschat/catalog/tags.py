@@ -11,7 +11,7 @@ from pathlib import Path
 from crschat.catalog import roles
 from crschat.catalog.cells import label_of, list_of, number_of, text_of
 from crschat.catalog.kinds import load_kind
-from crschat.catalog.raw import ItemFinder, Items
+from crschat.catalog.raw import ItemFinder, RawItems
 from crschat.catalog.report import Report
 from crschat.catalog.spelling import spelling_key
 from crschat.catalog.tables import Column, name_key, open_table
@@ -36,7 +36,7 @@ _COMPOUND = re.compile(r"\w+(?:proof|-friendly|-free|-resistant|-safe)")
 _LONGEST_READ = 2000
 
 
-def add_tags(items: Items, paths: Sequence[Path], report: Report, progress: Progress) -> None:
+def add_tags(items: RawItems, paths: Sequence[Path], report: Report, progress: Progress) -> None:
     """Each table gives items' tags, by name or by number, or else the names of those numbers."""
     names: dict[str, str] = {}
     taggings: list[tuple[int, str, bool, float]] = []
@@ -78,7 +78,7 @@ def add_tags(items: Items, paths: Sequence[Path], report: Report, progress: Prog
             items.attributes[item].append(names[tag] if is_id else tag)
 
 
-def add_described(items: Items, descriptions: Sequence[str], report: Report) -> None:
+def add_described(items: RawItems, descriptions: Sequence[str], report: Report) -> None:
     """Give thinly tagged items the other items' attributes that their descriptions mention.
 
     If most items are so, plain qualities such as "smoky" count too, once two items have them."""

@@ -12,7 +12,8 @@ import pytest
 import safetensors.numpy
 
 from crschat import CrschatError, load_domain, training
-from crschat.catalog.storage import as_table, installed
+from crschat.catalog.storage import installed
+from crschat.cli.train import domains_table
 from crschat.domain import save_domain
 from crschat.questions.bank import Question, write_bank
 
@@ -183,7 +184,7 @@ def test_what_we_did_not_write_is_not_overwritten(trained, write, manifest):
 
 def test_the_listing_survives_a_damaged_domain(folder):
     (shutil.copytree(folder, folder.with_name("hurt")) / "domain.json").write_text("{")
-    listed = as_table(installed()).splitlines()
+    listed = domains_table(installed()).splitlines()
     assert next(line for line in listed if "bands" in line).split()[:4] == [
         "bands",
         "20",

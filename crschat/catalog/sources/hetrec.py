@@ -7,7 +7,7 @@ from pathlib import Path
 
 from crschat.catalog.catalog import ones
 from crschat.catalog.cells import label_of
-from crschat.catalog.raw import FileOptions, Items, RawData
+from crschat.catalog.raw import FileOptions, RawData, RawItems
 from crschat.catalog.report import Report
 from crschat.catalog.sources.folder import Folder
 from crschat.catalog.spelling import spelling_key
@@ -53,7 +53,7 @@ def read(folder: Folder, options: FileOptions, progress: Progress) -> RawData | 
     listeners, labels = Counter(artist for _, artist in liked), defaultdict(set)
     for _, artist, tag in taggings:
         labels[artist].add(tag)
-    items = Items()
+    items = RawItems()
     for artist, name in names.items():
         if 3 * listeners[artist] + len(labels[artist]) >= MIN_SIGNAL:
             items.add(artist, name, [])

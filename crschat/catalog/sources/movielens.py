@@ -7,7 +7,7 @@ from crschat.catalog import roles
 from crschat.catalog.cells import label_of, text_of
 from crschat.catalog.items import COLUMNS, read_items
 from crschat.catalog.likes import read_likes
-from crschat.catalog.raw import FileOptions, Items, RawData
+from crschat.catalog.raw import FileOptions, RawData, RawItems
 from crschat.catalog.report import Report
 from crschat.catalog.sources.folder import Folder
 from crschat.catalog.tables import Column, Headerless, open_table
@@ -47,7 +47,7 @@ def read(folder: Folder, options: FileOptions, progress: Progress) -> RawData | 
     )
 
 
-def tidy_titles(items: Items) -> None:
+def tidy_titles(items: RawItems) -> None:
     """Turn "Matrix, The (1999)" into "The Matrix (1999)", with its decade as an attribute."""
     for position, title in enumerate(items.names):
         items.names[position] = _ARTICLE_LAST.sub(r"\2 \1", title).replace("L' ", "L'")
@@ -60,7 +60,7 @@ def _layout(path: Path) -> Headerless | None:
 
 
 def _taggings(
-    path: Path, items: Items, report: Report, progress: Progress
+    path: Path, items: RawItems, report: Report, progress: Progress
 ) -> list[tuple[str, int, str]]:
     columns = {"user": roles.USER, "item": roles.ITEM, "tag": Column(("tag",), required=True)}
     index, taggings = items.index(), []

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from crschat.catalog.items import read_items
 from crschat.catalog.likes import read_likes
-from crschat.catalog.raw import FileOptions, Items, RawData
+from crschat.catalog.raw import FileOptions, RawData, RawItems
 from crschat.catalog.report import Report
 from crschat.catalog.sources.folder import Folder
 from crschat.catalog.tables import name_key
@@ -61,7 +61,7 @@ def read_files(
     )
 
 
-def guess_kind(path: Path, items: Items) -> str:
+def guess_kind(path: Path, items: RawItems) -> str:
     """From the id column ("movieId"), the file's name ("books.csv") or Yelp's main category."""
     if sum("Restaurants" in found for found in items.attributes) > len(items.ids) / 5:
         return "places"

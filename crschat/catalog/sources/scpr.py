@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from crschat.catalog.catalog import Catalog, Dataset, ones_by_row
 from crschat.catalog.cells import label_of
 from crschat.catalog.kinds import load_kind
-from crschat.catalog.raw import FileOptions, Items, RawData
+from crschat.catalog.raw import FileOptions, RawData, RawItems
 from crschat.catalog.report import Report
 from crschat.catalog.sources.folder import Folder
 from crschat.errors import MALFORMED, CrschatError
@@ -30,7 +30,7 @@ def read(folder: Folder, options: FileOptions, progress: Progress) -> RawData | 
     if not (published := as_published(folder)):
         return None
     options.refuse("SCPR")
-    catalog, report, items = published.catalog, Report(), Items()
+    catalog, report, items = published.catalog, Report(), RawItems()
     kept = []
     for position, name in enumerate(catalog.names):
         item = catalog.item(position)
