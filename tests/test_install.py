@@ -47,7 +47,9 @@ def play(installed, folder, typed, *arguments):
 
 
 def test_lastfm_asks_from_its_bank_and_follows_the_answers(installed, tmp_path):
-    turns = play(installed, tmp_path, "yes\nskip\nskip\njust show me\n", "--domain", "lastfm")
+    turns = play(
+        installed, tmp_path, "yes\njust show me\n", "--domain", "lastfm", "--for", "a party"
+    )
     questions = [turn for turn in turns if turn["kind"] == "question"]
     bank = read_bank(ROOT / "question_bank" / "lastfm.jsonl")
     assert {question["text"] for question in questions} & {question.text for question in bank}

@@ -52,13 +52,13 @@ class Purposes:
         return [self.names[at] for at in np.argsort(-self.shares, kind="stable")[:count]]
 
     def varied(self, count: int) -> list[str]:
-        """Common purposes, those that share a group with a commoner one last."""
+        """Common purposes, those in a commoner one's narrowest group last."""
         taken: list[str] = []
         seen: set[int] = set()
         for name in (common := self.commonest(len(self.names))):
             if (at := self.topics[name][0]) not in seen:
                 taken.append(name)
-                seen.update(*(members for members in self.groups.values() if at in members))
+                seen.update(min((g for g in self.groups.values() if at in g), key=len, default=()))
         return list(dict.fromkeys(taken + common))[:count]
 
     def fit_to(self, topic: str) -> np.ndarray:

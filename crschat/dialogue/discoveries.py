@@ -10,7 +10,7 @@ from crschat.recommender.policy import LIST_SIZE, Evidence, Outlook, best
 
 ENOUGH = 2
 """A list with so many lesser-known items is left as it is."""
-WELL_KNOWN = 0.15
+WELL_KNOWN = 0.25
 """The share of the items with a stated fame that are no discovery."""
 REACH = 150
 """A discovery is among this many best items."""

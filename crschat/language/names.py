@@ -11,7 +11,7 @@ from rapidfuzz.distance import OSA
 
 from crschat.language.text import fold
 
-FAMOUS_SHARE, FAMOUS_AT_LEAST = 0.1, 100
+FAMOUS_SHARE, FAMOUS_AT_LEAST = 0.16, 100
 SHORTENED = 30_000
 """Only so many of the best known items have short forms."""
 ORDINARY = 6

@@ -128,18 +128,28 @@ def test_plain_wording_asks_no_purpose_and_every_policy_honours_one(lastfm, poli
         chat.answer("no")
 
 
-@pytest.mark.parametrize("purpose", ["running", "studying", "a dinner party", "a road trip"])
-def test_the_purpose_is_found_first_and_attributes_are_asked_within_it(lastfm, purpose):
-    wanted = lastfm.start(purposes=[purpose]).outlook.top()
-    chat, seeker, asked = lastfm.start(), Seeker(lastfm.catalog, purpose, wanted), []
-    while (turn := chat.next()).kind == "question":
-        before = chat.embedding
-        chat.answer(seeker.reply(turn.attribute, turn.purposes))
-        assert not np.allclose(before, chat.embedding)
-        asked.append(turn)
-    assert any(purpose in turn.purposes for turn in asked)
-    assert sum(turn.style == "usage" for turn in asked) >= 0.7 * len(asked)
-    assert len({*chat.outlook.top()} & {*wanted}) >= 4
+@pytest.mark.parametrize(("likes", "least"), [([], 45), (["Radiohead"], 35)])
+def test_the_purpose_is_found_first_and_attributes_are_asked_within_it(lastfm, likes, least):
+    styles, shared, found = [], [], 0
+    for purpose in lastfm.purposes:
+        wanted = lastfm.start(likes, purposes=[purpose]).outlook.top()
+        chat, seeker = lastfm.start(likes), Seeker(lastfm.catalog, purpose, wanted)
+        while (turn := chat.next()).kind == "question":
+            before = chat.embedding
+            chat.answer(seeker.reply(turn.attribute, turn.purposes))
+            assert not np.allclose(before, chat.embedding)
+            styles.append(turn.style)
+        found += chat.purposes.get(purpose) == "yes"
+        shared.append(len({*chat.outlook.top()} & {*wanted}))
+    assert found >= least
+    assert styles.count("usage") >= 0.7 * len(styles)
+    assert np.mean(shared) >= 4.5
+
+
+def test_a_known_purpose_leads_to_genres_before_decades_and_countries(lastfm):
+    for purpose in ("relaxing", "working", "a road trip", "Christmas"):
+        asked = lastfm.start(purposes=[purpose]).next().attribute
+        assert asked not in ("british", "american", "00s", "10s", "20s")
 
 
 def test_a_known_purpose_has_no_rival_and_can_be_flipped_dropped_and_replayed(lastfm):

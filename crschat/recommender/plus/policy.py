@@ -47,12 +47,15 @@ VOLUNTEERED_DOUBT = 0.001
 """The same for "anything but metal"."""
 MOST_FROM_HISTORY = 3
 """Places in a known user's list that may go to items that satisfy none of their yeses."""
+MOST_FOR_THE_PURPOSE = 2
+"""The same for a stranger with a purpose, which is a yes of its own."""
 FIRST_WISH_TYPICALITY = 3
 """How much a stranger who has only said "jazz" means typical jazz, not a star who dabbles in it.
 It falls as more is known."""
 STRANGER_WANTS = 4
 """And one more if they name favourites."""
 NOES_THAT_MEAN_NO_PURPOSE = 6
+TOPICS_OF_A_NARROW_GROUP = 12
 
 
 class UpsRecPlus:
@@ -92,7 +95,8 @@ class PlusOutlook(Outlook):
     def __init__(self, policy: UpsRecPlus, evidence: Evidence) -> None:
         self.policy, self.evidence, self.catalog = policy, evidence, policy.catalog
         self.answers = [answer for answer in evidence.answers if answer.reply != "skip"]
-        self.start, prior = policy.start(replace(evidence, steps=(), hidden=()))
+        person = replace(evidence, steps=(), hidden=())
+        self.start, prior = policy.start(person, bool(evidence.affirmed))
         barred = self.catalog.barred(evidence.affirmed, evidence.replied("yes"))
         self.ruled_out = np.concatenate([np.array(evidence.ruled_out, np.intp), barred])
         liking = evidence.history or evidence.likes or evidence.affirmed or evidence.replied("yes")
@@ -128,12 +132,14 @@ class PlusOutlook(Outlook):
     def purpose_question(self) -> str | None:
         if not (topics := open_topics(self.catalog.purposes, self.evidence.purposes)):
             return None
-        topic, gain = best_topic(self.purpose, self.chances, topics, self.evidence)
         replies = Counter(answer.reply for answer in self.evidence.purposes)
         # While the purpose is wide open, a question about taste would not know what it is for.
-        if not replies["yes"] and replies["no"] + 3 * replies["skip"] < NOES_THAT_MEAN_NO_PURPOSE:
+        wide_open = not replies["yes"] or len(topics) > TOPICS_OF_A_NARROW_GROUP
+        wide_open &= replies["no"] + 3 * replies["skip"] < NOES_THAT_MEAN_NO_PURPOSE
+        topic, gain = best_topic(self.purpose, self.chances, topics, replies["skip"])
+        if wide_open or gain > max((q.gain for q in self._questions), default=0):
             return topic
-        return topic if gain > max((q.gain for q in self._questions), default=0) else None
+        return None
 
     def prefers_asking(self, pace: Pace) -> bool:
         evidence, model = self.evidence, self.policy.model
@@ -180,7 +186,9 @@ class PlusOutlook(Outlook):
         refused = 0 if self.evidence.purposes else MOST_REFUSED
         if self.evidence.history:
             return compose(self.scores, yeses, noes, MOST_FROM_HISTORY, refused)
-        return compose(without_namesakes(self.scores, self.catalog.names), yeses, noes, 0, refused)
+        unasked = MOST_FOR_THE_PURPOSE if self.evidence.affirmed else 0
+        scores = without_namesakes(self.scores, self.catalog.names)
+        return compose(scores, yeses, noes, unasked, refused)
 
     @cached_property
     def _questions(self) -> list[Candidate]:
@@ -189,7 +197,7 @@ class PlusOutlook(Outlook):
         ranked = rank_questions(self.catalog, self.belief, self.chances, self._pool, unasked)
         if not self.evidence.purposes:
             return ranked
-        return answerable(ranked, self.policy.signals.familiarity, self.evidence)
+        return answerable(ranked, self.policy.signals.answerability, self.evidence)
 
     def _holders(self, reply: Reply) -> list[np.ndarray]:
         return [self.catalog.items_with(attribute) for attribute in self.evidence.replied(reply)]

@@ -18,6 +18,8 @@ of it goes to little-liked items by their attributes alone."""
 DISLIKE_REACH = 20
 KINSHIP = (6, 1.5)
 """What sharing a favourite's attributes, and its direction, add to the log of an item's odds."""
+KINSHIP_WITH_A_PURPOSE = 0.15
+"""The most of that which counts then, or one favourite's kin crowd out what suits the purpose."""
 NOES_TO_BROADEN = 6
 BLOCK = 1024
 """So many items' activations fit the processor's cache."""
@@ -31,7 +33,7 @@ Sample = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def starting_point(
-    signals: Signals, model: Model, person: Evidence
+    signals: Signals, model: Model, person: Evidence, has_purpose: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """The first embedding, and the prior over the items that the person does not know yet."""
     liked = np.unique(np.array(person.history + person.likes, np.intp))
@@ -42,7 +44,7 @@ def starting_point(
         logits += model.popularity
     if person.likes and not person.history:
         share = 1 if model.kinship is None else model.kinship
-        logits += share * _kinship(signals, liked, table)
+        logits += share * _kinship(signals, liked, table, has_purpose)
     near_dislikes = signals.near(np.array(person.dislikes, np.intp))
     penalty = np.log1p(DISLIKE_REACH * near_dislikes, dtype=float)
     penalty[liked] = 1e9
@@ -55,12 +57,15 @@ def starting_point(
     return signals.first_embedding(liked), prior
 
 
-def _kinship(signals: Signals, named: np.ndarray, table: np.ndarray) -> np.ndarray:
+def _kinship(
+    signals: Signals, named: np.ndarray, table: np.ndarray, has_purpose: bool
+) -> np.ndarray:
     """The network takes named items for a random sample of someone's likes, and so bets on the
     chart. A few items that are alike are meant as examples of a kind."""
     mean = signals.items[named].mean(0)
     likeness = table[:, [ATTRIBUTE_MATCHES.start, EMBEDDING_MATCH]] @ np.array(KINSHIP, np.float32)
-    return np.asarray(likeness * (mean @ mean) ** 2 / len(named))
+    pull = (mean @ mean) ** 2 / len(named)
+    return np.asarray(likeness * min(pull, KINSHIP_WITH_A_PURPOSE if has_purpose else 1))
 
 
 def broadened(signals: Signals, prior: np.ndarray, noes: int) -> np.ndarray:

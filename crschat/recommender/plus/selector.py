@@ -17,8 +17,10 @@ ENTROPY_WEIGHT = 0.05
 """A little credit for what an answer tells, which pays off in later turns."""
 SETTLED = 0.05
 """A question is settled when one answer has less than this chance."""
-PURPOSE_FIRST = 1.6
+PURPOSE_FIRST = 3.0
 """A known purpose also sharpens every later question, which one step of look-ahead misses."""
+ITEMS_TOLD = 4
+"""A purpose tells about each of the few items that a person wants."""
 AFTER_A_SKIP = 0.4
 """Anyone knows their purpose, but who skips one question about it may well skip the next."""
 
@@ -45,20 +47,26 @@ def rank_questions(
 
 
 def best_topic(
-    belief: PurposeBelief, chances: np.ndarray, topics: list[str], evidence: Evidence
+    belief: PurposeBelief, chances: np.ndarray, topics: list[str], skips: int
 ) -> tuple[str, float]:
-    """The best question about purpose, with a gain that compares with those of `answerable`."""
+    """The best question about purpose, and what narrowing it is worth beside `answerable`'s gains.
+
+    That counts only what answers tell about the items, as running and cycling want the same ones.
+    """
     yes_chance, joint = belief.look_ahead(chances, topics)
-    gain = _gain(joint, joint[:, 0].sum(0), chances.sum(), yes_chance)
-    skips = sum(answer.reply == "skip" for answer in evidence.purposes)
-    return topics[gain.argmax()], float(gain.max() * PURPOSE_FIRST * AFTER_A_SKIP**skips)
+    now, told = joint[:, 0].sum(0), _entropy(yes_chance)
+    shares, yes_if_wanted = now / max(now.sum(), 1e-300), joint[0] / np.maximum(now, 1e-300)
+    of_an_item = _entropy(yes_if_wanted @ shares) - _entropy(yes_if_wanted) @ shares
+    tellings = np.stack([told, np.minimum(told, ITEMS_TOLD * of_an_item)])
+    gain, worth = _gain(joint, now, chances.sum(), tellings)
+    return topics[gain.argmax()], float(worth.max() * PURPOSE_FIRST * AFTER_A_SKIP**skips)
 
 
 def answerable(
-    questions: list[Candidate], familiarity: np.ndarray, evidence: Evidence
+    questions: list[Candidate], answerability: np.ndarray, evidence: Evidence
 ) -> list[Candidate]:
     """Allow for the chance that a person cannot answer, which grows with each of their skips."""
-    known = familiarity ** (1 + len(evidence.replied("skip")))
+    known = answerability ** (1 + len(evidence.replied("skip")))
     weighed = (replace(q, gain=q.gain * float(known[q.attribute])) for q in questions)
     return sorted(weighed, key=lambda question: -question.gain)
 
@@ -72,7 +80,7 @@ def _look_ahead(
     no_chance, with_no = belief.if_unwanted(rows, items, len(holders), pool)
     with_no *= chances[pool] / np.maximum(belief.chances[pool], 1e-300)
     joint = np.stack([with_no, np.maximum(chances[pool] - with_no, 0)])
-    gain = _gain(joint, chances[pool], chances.sum(), no_chance)
+    gain = _gain(joint, chances[pool], chances.sum(), _entropy(no_chance))
     return list(map(Candidate, attributes.tolist(), gain.tolist(), (1 - no_chance).tolist()))
 
 
@@ -83,7 +91,12 @@ def expected_ndcg(chances: np.ndarray, wanted: float) -> np.ndarray:
     return np.asarray(top @ DISCOUNTS[: top.shape[-1]] / ideal)
 
 
-def _gain(joint: np.ndarray, now: np.ndarray, wanted: float, chance: np.ndarray) -> np.ndarray:
-    """`joint` is replies x questions x items, and `chance` is that of either reply."""
+def _gain(joint: np.ndarray, now: np.ndarray, wanted: float, told: np.ndarray) -> np.ndarray:
+    """`joint` is replies x questions x items, and `told` is each question's information."""
     better = expected_ndcg(joint, wanted).sum(0) - expected_ndcg(now, wanted)
-    return np.asarray(better + ENTROPY_WEIGHT * (entr(chance) + entr(1 - chance)))
+    return np.asarray(better + ENTROPY_WEIGHT * told)
+
+
+def _entropy(chance: np.ndarray) -> np.ndarray:
+    chance = chance.clip(0, 1)
+    return np.asarray(entr(chance) + entr(1 - chance))

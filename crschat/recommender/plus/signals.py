@@ -1,5 +1,6 @@
 """What a person's liked items say about every other item. The prior learns to blend these."""
 
+from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -30,6 +31,8 @@ ATTRIBUTE_MATCHES = slice(0, 2)
 EMBEDDING_MATCH = 10
 HALF_KNOWN_RANK = 100
 """Half of all people are taken to know the attribute that has this rank by its items' likes."""
+COHERENT_ENOUGH = 0.6
+"""As a share of the median attribute's coherence."""
 
 
 class Signals:
@@ -49,9 +52,6 @@ class Signals:
         self.rarity = np.log((len(self.fans) + 1) / (self.holder_counts + 1)) + 0.01
         self.lengths = np.sqrt(self.has @ self.rarity**2) + 1e-6
         self.attribute_fans = self.holders @ self.fans
-        fame = np.argsort(np.argsort(-self.attribute_fans, kind="stable"))
-        self.familiarity = 1 / (1 + fame / HALF_KNOWN_RANK)
-        """For each attribute, the chance that a person knows what it is."""
         per_attribute = np.maximum(self.attribute_counts, 1)
         own = [
             np.log1p(self.fans),
@@ -62,6 +62,20 @@ class Signals:
             np.linalg.norm(self.bands[0], axis=1),
         ]
         self.own = np.stack(own, dtype=np.float32)
+
+    @cached_property
+    def answerability(self) -> np.ndarray:
+        """For each attribute, the chance that a person knows what it is and has a view on it.
+
+        Few have one on a decade or a country, which shows in how scattered its items are in taste.
+        """
+        fame = np.argsort(np.argsort(-self.attribute_fans, kind="stable"))
+        weights = np.sqrt(self.fans + 1)
+        centred = self.items - weights @ self.items / weights.sum()
+        sums = self.holders @ (centred * weights[:, None])
+        coherence = np.linalg.norm(sums, axis=1) / (self.holders @ weights + 1e-6) + 1e-6
+        cares = (coherence / (COHERENT_ENOUGH * np.median(coherence))).clip(max=1)
+        return np.asarray(cares / (1 + fame / HALF_KNOWN_RANK))
 
     def first_embedding(self, liked: np.ndarray) -> np.ndarray:
         """Computed from liked items, so that a stranger needs no retraining."""
