@@ -43,9 +43,11 @@ def ndcg(shown: np.ndarray, targets: Collection[int], wanted: int) -> float:
 class Played:
     """A person with several needs counts once, with their mean."""
 
-    def __init__(self, pairs: Sequence[tuple[str, str]], metric: str = "NDCG@10") -> None:
+    def __init__(
+        self, pairs: Sequence[tuple[str, str]], metric: str = "NDCG@10", units: str = "people"
+    ) -> None:
         """`pairs` are the conditions to compare; the first pair is also given by purpose."""
-        self.pairs, self.metric = pairs, metric
+        self.pairs, self.metric, self.units = pairs, metric, units
         self._rows: list[tuple[str, str | None, Mapping[str, float]]] = []
 
     def add(self, person: str, purpose: str | None, scores: Mapping[str, float]) -> None:
@@ -86,7 +88,7 @@ class Played:
         }
 
     def report(self, title: str) -> Document:
-        text = f"{self.people:,} people, cross-validated in {FOLDS} folds."
+        text = f"{self.people:,} {self.units}."
         sections = [estimates_section("Scores", text, [self.measure()], "Condition")]
         if findings := self.findings():
             sections.append(tests_section(findings))
@@ -101,7 +103,7 @@ class Played:
     def as_json(self) -> dict[str, Any]:
         return {
             "metric": self.metric,
-            "people": self.people,
+            self.units: self.people,
             "results": {name: each.mean for name, each in self.measure().estimates().items()},
             "comparisons": [
                 {

@@ -57,7 +57,7 @@ def play_requests(path: Path, domain: Domain | None, plan: Plan, progress: Progr
     chosen = np.random.default_rng(plan.seed).permutation(len(requests))[: plan.sample]
     tested = [requests[at] for at in sorted(chosen)]
     pairs = [(FIRST, NOTHING), (SO_FAR, NOTHING)]
-    played = Played(pairs) if playlists else Played(pairs[1:], "Recall@10")
+    played = Played(pairs) if playlists else Played(pairs[1:], "Recall@10", "recommendations")
     policy, words = _knowing(domain, [], plan) if playlists else (domain.policy(), domain.words)
     reading = track(requests if playlists else [], "Reading the requests", progress)
     stated = {request.id: _mentions(Chat(policy, words), request) for request in reading}
