@@ -31,9 +31,15 @@ OF_WORDS, OF_SENTENCES = ("kind", "begins", "stance"), ("reply", "command")
 HINTS = 13
 """0 is no hint; then three for letter case, seven for items' names and two for wishes."""
 LONGEST_SPAN = 12
-_ALIKE = (("wish", "mood", "purpose"), ("min", "above"), ("max", "below"))
+_ALIKE = (
+    ("wish", "mood", "purpose"), ("min", "above"), ("max", "below"), ("for", "similar", "take"),
+)  # fmt: skip
 """Doubt between these is no doubt about the span."""
 WORD = re.compile(r"\w+(?:['’]\w+)*|[^\w\s]")
+
+
+def alike(label: str) -> tuple[str, ...]:
+    return next((group for group in _ALIKE if label in group), (label,))
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,20 @@ class Span:
     stances: dict[str, float]
     start: int = 0
     end: int = 0
+
+    @property
+    def stance(self) -> str:
+        """The likeliest, where the ways of being for something count together as "for"."""
+        return max(self.stances, key=lambda name: (self._sided(name), name == "for"))
+
+    @property
+    def certainty(self) -> float:
+        """The chance of both its kind and its stance. A catalogue vouches for a likely name."""
+        vouched = self.kind == "name" and self.chance > 0.5
+        return self._sided(self.stance) * (1 if vouched else self.chance)
+
+    def _sided(self, stance: str) -> float:
+        return sum(self.stances.get(name, 0) for name in alike(stance))
 
 
 @dataclass(frozen=True)
@@ -126,8 +146,8 @@ def _spans(text: str, words: list[re.Match[str]], chances: dict[str, np.ndarray]
     spans = []
     for kind, first, after in _segments(chances["kind"], chances["begins"]):
         name, start, end = LABELS["kind"][kind], words[first].start(), words[after - 1].end()
-        alike = next((group for group in _ALIKE if name in group), (name,))
-        chance = chances["kind"][first:after, [*map(LABELS["kind"].index, alike)]].sum(1).mean()
+        kinds = [*map(LABELS["kind"].index, alike(name))]
+        chance = chances["kind"][first:after, kinds].sum(1).mean()
         stances = chances["stance"][first:after].mean(0).tolist()
         sided = dict(zip(LABELS["stance"], stances, strict=True))
         spans.append(Span(text[start:end], name, float(chance), sided, start, end))

@@ -8,12 +8,14 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from random import Random
 
 import numpy as np
 from grammar import Grammar, Sentence, Word, span
+from messages import DOMAINS, Messages
 
 import crschat
 from crschat.language.encoder import Pieces
@@ -75,6 +77,7 @@ class Examples:
     def __init__(self, data: Path, pieces: Pieces, seed: int) -> None:
         self._random, self._pieces = Random(seed), pieces
         self._grammar = Grammar(HERE / "replies.txt")
+        self._messages = Messages(self._random)
         requests = data / "requests"
         self._cpcd = [c for c in lines(requests / "cpcd.jsonl.gz") if not is_unseen(c["id"])]
         self._redial = [c for c in lines(requests / "redial.jsonl.gz") if not is_unseen(c["id"])]
@@ -99,12 +102,11 @@ class Examples:
         ]
         choice = self._random.choice
         sources = [
-            (33, "music", lambda: self._written("music")),
-            (25, "film", lambda: self._written("film")),
-            (20, "shop", lambda: self._written("shop")),
-            (9, "music", lambda: self._from_reddit(choice(self._reddit))),
-            (6, "music", lambda: self._from_cpcd(*choice(cpcd))),
-            (7, "film", lambda: self._from_redial(*choice(redial))),
+            *((15, d, lambda d=d: self.written("$start", d)) for d in DOMAINS),
+            *((14, d, lambda d=d: self.written(self._messages.draw(d), d)) for d in DOMAINS),
+            (5, "music", lambda: self._from_reddit(choice(self._reddit))),
+            (4, "music", lambda: self._from_cpcd(*choice(cpcd))),
+            (4, "film", lambda: self._from_redial(*choice(redial))),
         ]
         for _, domain, make in self._random.choices(sources, [s[0] for s in sources], k=count):
             sentence = self._as_typed(make())
@@ -165,7 +167,7 @@ class Examples:
         for (own,), targets, *wordings in table("purposes.txt"):
             if own == domain:
                 purposes += targets[:1]
-                slots["for"].append(wordings[0] + targets[:1] * (targets != ["-"]))
+                slots["for"] += [wordings[0] + targets[:1]] * (targets != ["-"])
                 slots["to"] += [wordings[1]] * (targets != ["-"])
                 slots["situation"] += [wordings[2]] * (targets != ["-"])
         for (own,), (kind,), targets, wordings in table("wishes.txt"):
@@ -204,17 +206,16 @@ class Examples:
             words = text.removeprefix("The ").split()
             if domain == "music" and len(words) == 2 and random.random() < 0.15:
                 text = next((w for w in words[::-1] if not self._pieces.is_common(w)), text)
-        if slot == "item" and len(text) > 6 and random.random() < 0.06:
-            at = random.randrange(1, len(text) - 1)
-            text = text[:at] + text[at + 1] + text[at] + text[at + 2 :]
+        if slot in ("item", "attribute") and len(text) > 6 and random.random() < 0.06:
+            text = self._mistyped(text)
         if slot == "other" and random.random() < 0.2:
             text = text.split()[-1] if domain == "film" and text.split() else text
         if slot == "ordinary":
             return text.lower() if random.random() < 0.05 else text
         return text.lower() if random.random() < (0.85 if slot == "attribute" else 0.1) else text
 
-    def _written(self, domain: str) -> Sentence:
-        sentence = self._grammar.draw(domain, lambda slot: self._fill(domain, slot), self._random)
+    def written(self, pattern: str, domain: str) -> Sentence:
+        sentence = self._grammar.draw(pattern, domain, partial(self._fill, domain), self._random)
         words = sentence.words
         # "For my" and "the gym" make "for the gym".
         sentence.words = [
@@ -318,6 +319,13 @@ class Examples:
                 kinds[start:end] = [{"none"}] * (end - start)
         return [Word(word, kind) for word, kind in zip(words, kinds, strict=True)]
 
+    def _mistyped(self, text: str) -> str:
+        random = self._random
+        at = random.randrange(1, len(text) - 1)
+        slip = random.choice(["", "", text[at] * 2, random.choice("aeiourstn")])
+        swapped = text[:at] + text[at + 1] + text[at] + text[at + 2 :]
+        return random.choices([text[:at] + slip + text[at + 1 :], swapped], [2, 1])[0]
+
     def _as_typed(self, sentence: Sentence) -> Sentence:
         """In some person's habits of case, punctuation and spelling."""
         random, words = self._random, []
@@ -326,10 +334,7 @@ class Examples:
         for word in sentence.words:
             text = case(word.text).replace("'", "" if unmarked else "'")
             if len(text) > 2 and text.isalpha() and random.random() < 0.005 * min(len(text), 9):
-                at = random.randrange(1, len(text) - 1)
-                slip = random.choice(["", text[at] * 2, random.choice("aeiourstn")])
-                swapped = text[:at] + text[at + 1] + text[at] + text[at + 2 :]
-                text = random.choice([text[:at] + slip + text[at + 1 :], swapped])
+                text = self._mistyped(text)
             if text and not (bare and text in ',.!?"-' and "none" in word.kind):
                 words.append(replace(word, text=text))
         if words and case is str and random.random() < 0.4:

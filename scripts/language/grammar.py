@@ -45,7 +45,9 @@ class Grammar:
                     weight, text = re.fullmatch(r"(?:(\d+)\* )?(.*)", choice).groups()
                     rule += [_parse(iter(_TOKEN.findall(text)))[0]] * int(weight or 1)
 
-    def draw(self, domain: str, fill: Callable[[str], str], random: Random) -> Sentence:
+    def draw(
+        self, pattern: str, domain: str, fill: Callable[[str], str], random: Random
+    ) -> Sentence:
         """`fill` gives the text for a rule that the file lacks."""
         sentence, letters = Sentence([]), []
 
@@ -69,9 +71,9 @@ class Grammar:
                         parts = random.choice(choices) if choices else [fill(name)]
                         expand(parts, kind, stance, identity)
 
-        expand([("$", "start", [])], "none", "for", None)
+        expand(_parse(iter(_TOKEN.findall(pattern)))[0], "none", "for", None)
         previous = None
-        for word in WORD.finditer("".join(letter[0] for letter in letters)):
+        for word in WORD.finditer("".join(letter[0] for letter in letters).replace("›", ">")):
             _, kind, stance, identity = letters[word.start()]
             begins = {"no" if identity is previous else "yes"} if identity else set()
             sided = identity and kind != "aside"

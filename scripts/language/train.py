@@ -26,6 +26,8 @@ from crschat.language.tagging import HINTS, LABELS, OF_WORDS, inputs
 BASE = "sentence-transformers/all-MiniLM-L6-v2"
 RANKS = {"tagger": 24, "linker": 12}
 BATCH = 48
+HIDDEN_SHARE, NOISE = 0.02, 0.01
+"""Of the pieces in the tagger's sentences, and on their embeddings."""
 NEAR, TEMPERATURE = 0.6, 0.05
 """The linker learns to put a phrase nearer than this to what it means, and to nothing else."""
 
@@ -139,7 +141,11 @@ def train_tagger(out: Path, examples: Examples, count: int, random: Random, resu
     def loss_of(batch: list) -> torch.Tensor:
         ids, hinted, firsts, sentences = zip(*batch, strict=True)
         mask = padded([[1.0] * len(own) for own in ids]).float()
-        embedded = model.embeddings.word_embeddings(padded(ids)) + hints(padded(hinted)).sum(2)
+        # A hidden word stands for one never met, so the model learns what to doubt.
+        hidden = torch.rand(mask.shape) < HIDDEN_SHARE
+        hidden[:, :3] = False
+        embedded = model.embeddings.word_embeddings(padded(ids)) * ~hidden[..., None]
+        embedded = embedded + hints(padded(hinted)).sum(2) + NOISE * torch.randn_like(embedded)
         states = model(inputs_embeds=embedded, attention_mask=mask).last_hidden_state
         whole = (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
         words = states[
@@ -177,7 +183,7 @@ def train_linker(
     pairs = links()
     pools = {
         domain: sorted(
-            {*world.attributes[:350], *(t for d, _, own in pairs if d == domain for t in own)}
+            {*world.attributes[:500], *(t for d, _, own in pairs if d == domain for t in own)}
         )
         for domain, world in examples.worlds.items()
     }
@@ -227,7 +233,7 @@ def train_linker(
     if resume:
         restore(out, "linker", model, {})
     batches = []
-    for _ in range(8 if resume else 36):
+    for _ in range(14 if resume else 36):
         ordered = sorted(pairs, key=lambda pair: len(pair[1]) + 8 * random.random())
         own = [ordered[start : start + 32] for start in range(0, len(pairs), 32)]
         batches += random.sample(own, len(own))
@@ -278,7 +284,8 @@ def main() -> None:
     options = parser.parse_args()
     torch.manual_seed(0)
     options.out.mkdir(parents=True, exist_ok=True)
-    write_encoder(options.out)
+    if not options.resume:
+        write_encoder(options.out)
     examples = Examples(options.data, encoder.Pieces(options.out), seed=options.seed)
     if options.only != "tagger":
         train_linker(options.out, examples, Random(0), options.check, options.resume)
