@@ -46,6 +46,17 @@ def ones(cells: list[tuple[int, int]], shape: tuple[int, int]) -> csr_array:
     return csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape)
 
 
+def moods() -> list[tuple[str, str]]:
+    """Few listeners tagged moods, and none after 2011, so the fits to purposes supply them."""
+    fits = [row for row in read_rows("purposes.csv") if row["item"]]
+    return [
+        (mood["tag"], row["item"])
+        for mood in read_rows("moods.csv")
+        for row in fits
+        if row["purpose"] == mood["purpose"] and float(row["fit"]) >= float(mood["least fit"])
+    ]
+
+
 def with_artists(data: Dataset, rows: list[dict[str, str]]) -> Dataset:
     """New artists follow the old ones, whose ids and tags stay."""
     old = data.catalog
@@ -75,6 +86,9 @@ def with_artists(data: Dataset, rows: list[dict[str, str]]) -> Dataset:
     for item, own in labelled.items():
         for tag in own:
             holders.setdefault(tag, set()).add(item)
+    by_id_or_name = {name: index[item] for item, name in reversed(names.items())} | index
+    for tag, item in moods():
+        holders[tag].add(main[by_id_or_name[item]])
     tags = [t for t in holders if t in old.attributes or len(holders[t]) >= FEWEST_WITH_A_TAG]
     has = ones([(i, at) for at, tag in enumerate(tags) for i in holders[tag]], (size, len(tags)))
     aliases = {alias: name for alias, name in old.aliases.items() if alias not in tags}

@@ -24,6 +24,7 @@ FIT = {
     "labelled good": 1.5,
     "labelled very good": 2.2,
     "labelled bad": 4.0,
+    "labelled as a niche": 1.5,
     "attributes labelled good": 0.8,
     "attributes labelled bad": 1.5,
     "attributes reviewed": 0.5,
@@ -143,6 +144,8 @@ class _Sources:
         self._catalog, self._names, self._without = catalog, names, without
         self.prior = log_softmax(space.prior).astype(np.float32)
         self._usual = np.exp(self.prior)
+        # Only the head is reshaped: lifting the long tail would bring up oddities.
+        self._stardom: np.ndarray = (self.prior + np.log(len(self.prior))).clip(min=0)
         self._vectors = space.vectors - self._usual @ space.vectors
         self._spread = np.sqrt(np.diff(catalog.has.indptr) + 1, dtype=np.float32)
         self.labels = self.by_item(labels.items)
@@ -171,8 +174,7 @@ class _Sources:
     def _source(self, name: str, counts: np.ndarray, about: np.ndarray) -> np.ndarray:
         match name:
             case "prior":
-                # Only the head is reshaped: lifting the long tail would bring up oddities.
-                return np.asarray((self.prior + np.log(len(self.prior))).clip(min=0))
+                return self._stardom
             case "reviewed for anything":
                 return np.asarray(np.log1p(counts.sum(0)))
             case "labelled for anything":
@@ -183,6 +185,11 @@ class _Sources:
                 return np.asarray((self.labels - 1).clip(min=0))
             case "labelled bad":
                 return np.asarray(self._filled.clip(-1, 0))
+            case "labelled as a niche":
+                # Where few stars are staples, as for yoga, being a star says little.
+                staples = (self.labels - 1).clip(min=0) @ self._usual
+                niche = (1 - staples / max(np.median(staples), 1e-9)).clip(min=0) * (staples > 0)
+                return np.asarray(-np.outer(niche, self._stardom))
             case "attributes labelled good":
                 return self._over_items(self._attribute_labels.clip(min=0))
             case "attributes labelled bad":
@@ -241,6 +248,8 @@ def _fitted_weights(
             ]
             folds.append((np.stack(values), seen[rows][:, items], held_out[rows][:, items]))
 
+    reviewed = max(total.sum(), 1)
+
     def misfit(weights: np.ndarray) -> tuple[float, np.ndarray]:
         gradient = STEADINESS * (weights - defaults)
         loss, shrinkage = gradient @ (weights - defaults) / 2, np.exp(weights[-1])
@@ -254,11 +263,12 @@ def _fitted_weights(
             gradient[:-2] -= np.tensordot(values, surprise.astype(np.float32), 2)
             gradient[-2] += ((seen > 0) * (wanted / mass - (wanted.sum(1) / size)[:, None])).sum()
             gradient[-1] += wanted.sum(1) @ (shrinkage / size) - explained.sum()
-        return loss, gradient
+        # Unscaled, the first step is so long that the search can give up where it began.
+        return loss / reviewed, gradient / reviewed
 
     floors = [(LEAST * weight, None) for weight in FIT.values()]
     bounds = [*[(-1, 3)] * len(APPEAL), *floors, (1, 1) if listing else (0, 0.9), (0, 12)]
-    return list(minimize(misfit, defaults, jac=True, bounds=bounds, tol=1e-6).x)
+    return list(minimize(misfit, defaults, jac=True, bounds=bounds, tol=1e-7).x)
 
 
 def _sample_items(reviewed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -34,7 +34,7 @@ class Chat(Conversation):
 
     def say(self, text: str, act: Act | None = None) -> str:
         """Act on anything typed, and return what was understood and what was not."""
-        guess, self._guess = self._guess, None
+        guess, self._guess, pending = self._guess, None, self.next()
         try:
             meaning = self.interpret(text)
             if guess and guess[0] == len(self.events) and _is_bare(meaning):
@@ -51,7 +51,9 @@ class Chat(Conversation):
             return str(error)
         if meaning.command == "top" and "\n1. " in told:
             self._ranking_told = len(self.events)
-        if meaning.guess and self.remembers:
+        # A yes to a question that is new is meant for that question.
+        asks_anew = isinstance(turn := self.next(), QuestionTurn) and turn != pending
+        if meaning.guess and self.remembers and not asks_anew:
             self._guess = (len(self.events), meaning.guess)
         notes = " ".join(filter(None, (told, self.missed(meaning), self._offer(meaning.guess))))
         return notes if acts or meaning.guess else self._unchanged(notes)
@@ -72,6 +74,7 @@ class Chat(Conversation):
             self.outlook.top().tolist() if opening else reports.shown(self),
             seen or (self.ranking_on_screen and not opening),
             [answer.attribute for answer in self.state.evidence.answers],
+            any(topic in self.catalog.purposes.names for topic in self.state.evidence.affirmed),
         )
         return understand(text, context)
 
@@ -113,9 +116,7 @@ class Chat(Conversation):
         things += [f"to choose {names[guess.item]}"] if guess.item is not None else []
         things += [_ENDINGS[guess.command]] if guess.command in _ENDINGS else []
         things += ["to finish with this list"] if guess.reply else []
-        if not self.remembers:
-            return f"If you meant {listed(things)}, please type just that."
-        return f"Did you mean {listed(things)}? Type yes if so."
+        return f"Did you mean {listed(things)}? Type {'yes' if self._guess else 'just that'} if so."
 
     def _unchanged(self, cause: str) -> str:
         turn = self.next()

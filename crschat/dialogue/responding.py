@@ -88,10 +88,10 @@ def _wish(
     said: str | None = None,
     answered: dict[int, Reply] | None = None,
 ) -> list[str]:
-    notes = []
-    for topic, wanted in meaning.purposes.items():
+    notes = [_WANTED[wanted].format(topic) for topic, wanted in meaning.purposes.items()]
+    # Questions are asked within the latest purpose, and a sentence names its main one first.
+    for topic, wanted in reversed(meaning.purposes.items()):
         chat.want(topic, wanted)
-        notes.append(_WANTED[wanted].format(topic))
     for limit in meaning.limits:
         chat.limit(limit.measure, limit.low, limit.high)
         notes.append(f"Keeping to {limit.describe(chat.catalog.wording.items)}.")

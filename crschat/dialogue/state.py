@@ -136,6 +136,8 @@ def with_reply(
 def with_purpose(evidence: Evidence, topic: str, reply: Reply | None) -> Evidence:
     """The same for a purpose or a group of them."""
     earlier = next((a for a in evidence.purposes if a.topic == topic), None)
+    if earlier and reply == earlier.reply == "yes":  # it is now the latest purpose
+        return _restated(evidence, earlier, None).after(earlier)
     return _restated(evidence, earlier, PurposeAnswer(topic, reply, True) if reply else None)
 
 

@@ -52,6 +52,7 @@ class Context:
     """Whether the person can see `ranking`, so that a number can mean an item."""
     answered: Sequence[int] = ()
     """The attributes that numbers refer to after "flip"."""
+    has_purpose: bool = False
 
 
 def understand(text: str, context: Context) -> Meaning:
@@ -450,7 +451,7 @@ class _Reading:
         if span.kind == "purpose":
             return wishes.purpose(span.text)
         # Beside a stated purpose, a mood describes the thing: "upbeat music for cleaning".
-        stated = any(other.kind == "purpose" for other in self._spans)
+        stated = self._context.has_purpose or any(s.kind == "purpose" for s in self._spans)
         return wishes.mood(span.text, as_purpose=wanted and not stated)
 
     def _wish_for(self, span: Span, reply: Reply) -> None:

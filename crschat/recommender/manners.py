@@ -12,6 +12,7 @@ from crschat.recommender.policy import MAX_TURNS, Evidence, Outlook, Pace, Rejec
 FEWEST_ANSWERS: dict[Pace, int] = {"quick": 1, "balanced": 3, "thorough": 6}
 MOST_QUESTIONS_IN_A_ROW: dict[Pace, int] = {"quick": 4, "balanced": 7, "thorough": 11}
 MOST_LISTS_IN_A_ROW = 2
+QUESTIONS_AFTER_A_REFUSAL = 2
 PATIENCE: dict[Pace, int] = {"quick": 6, "balanced": 12, "thorough": 14}
 """For how many turns someone is asked on until they like something: noes alone make a poor list."""
 
@@ -70,5 +71,8 @@ def must_ask(evidence: Evidence, pace: Pace) -> bool | None:
     # However many questions it took, the purpose is one thing known.
     known = len(evidence.answers) + bool(evidence.affirmed)
     if known < FEWEST_ANSWERS[pace] or ends_with(MOST_LISTS_IN_A_ROW, False):
+        return True
+    # The next ten for the same purpose would be more of the same.
+    if evidence.purposes and not all(asked[-QUESTIONS_AFTER_A_REFUSAL:]):
         return True
     return False if ends_with(MOST_QUESTIONS_IN_A_ROW[pace], True) else None

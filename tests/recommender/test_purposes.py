@@ -101,6 +101,41 @@ def test_taste_and_purpose_both_count(lastfm):
     assert len(lists[0] & names(lastfm.start(["Radiohead"]))) <= 6
 
 
+def test_stars_do_not_crowd_a_niche_purpose(lastfm):
+    stars = {item.name for item in lastfm.start().top(30)}
+    for purpose in ("yoga", "a baby's bedtime", "meditation"):
+        assert len(names(lastfm.start(purposes=[purpose])) & stars) <= 2
+
+
+def test_a_refused_list_leads_to_questions_and_not_to_the_next_ten(lastfm):
+    chat = lastfm.start(purposes=["working"])
+    while chat.next().kind == "question":
+        chat.answer("no")
+    chat.reject()
+    for _ in range(2):
+        chat.answer("no")
+
+
+def test_a_mood_describes_the_music_once_the_purpose_is_known(lastfm):
+    chat = lastfm.start(purposes=["a baby's bedtime"])
+    chat.say("something relaxing")
+    assert (chat.purposes, chat.answers) == ({"a baby's bedtime": "yes"}, {"relaxing": "yes"})
+
+
+def test_questions_follow_the_purpose_that_was_last_insisted_on(lastfm):
+    chat = lastfm.start(purposes=["studying", "relaxing"])
+    chat.want("studying")
+    assert chat.next().usage == "studying"
+
+
+def test_a_yes_answers_a_new_question_and_not_the_guess_before_it(lastfm):
+    chat = lastfm.start(purposes=["studying"])
+    assert "Did you mean Charles Mingus" in chat.say("no, more like Mingus")
+    asked = chat.next().attribute
+    chat.say("yes")
+    assert (chat.answers[asked], chat.likes) == ("yes", [])
+
+
 def test_what_is_unfit_for_children_stays_out_even_for_its_fans(lastfm):
     chat = lastfm.start(["Eminem", "Cardi B"], purposes=["kids"])
     assert all(lastfm.labels.items["kids"].get(item.id, 0) > -2 for item in chat.top(10))

@@ -55,6 +55,8 @@ It falls as more is known."""
 STRANGER_WANTS = 4
 """And one more if they name favourites."""
 NOES_THAT_MEAN_NO_PURPOSE = 6
+TYPICAL_LIFT = 2
+"""An attribute is typical of a purpose that makes its items so much likelier."""
 TOPICS_OF_A_NARROW_GROUP = 12
 
 
@@ -197,7 +199,10 @@ class PlusOutlook(Outlook):
         ranked = rank_questions(self.catalog, self.belief, self.chances, self._pool, unasked)
         if not self.evidence.purposes:
             return ranked
-        return answerable(ranked, self.policy.signals.answerability, self.evidence)
+        # For a children's party, what is typical of one is more apt than what is merely popular.
+        before, after = (self.catalog.holders @ (self._taste * t) for t in (1, self.purpose.tilt))
+        aptness = (after / (TYPICAL_LIFT * before + 1e-12)).clip(max=1)
+        return answerable(ranked, self.policy.signals.answerability, aptness, self.evidence)
 
     def _holders(self, reply: Reply) -> list[np.ndarray]:
         return [self.catalog.items_with(attribute) for attribute in self.evidence.replied(reply)]

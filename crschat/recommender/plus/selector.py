@@ -17,7 +17,7 @@ ENTROPY_WEIGHT = 0.05
 """A little credit for what an answer tells, which pays off in later turns."""
 SETTLED = 0.05
 """A question is settled when one answer has less than this chance."""
-PURPOSE_FIRST = 3.0
+PURPOSE_FIRST = 2.3
 """A known purpose also sharpens every later question, which one step of look-ahead misses."""
 ITEMS_TOLD = 4
 """A purpose tells about each of the few items that a person wants."""
@@ -63,10 +63,10 @@ def best_topic(
 
 
 def answerable(
-    questions: list[Candidate], answerability: np.ndarray, evidence: Evidence
+    questions: list[Candidate], answerability: np.ndarray, aptness: np.ndarray, evidence: Evidence
 ) -> list[Candidate]:
     """Allow for the chance that a person cannot answer, which grows with each of their skips."""
-    known = answerability ** (1 + len(evidence.replied("skip")))
+    known = aptness * answerability ** (1 + len(evidence.replied("skip")))
     weighed = (replace(q, gain=q.gain * float(known[q.attribute])) for q in questions)
     return sorted(weighed, key=lambda question: -question.gain)
 
