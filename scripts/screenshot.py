@@ -10,7 +10,7 @@ from crschat.locations import MODELS
 from crschat.tui.app import ChatApp
 
 TARGET = Path(__file__).parent.parent / "docs" / "screenshot.svg"
-REPLIES = ["yep", "anything but metal", "not really, more like Portishead", "why?"]
+REPLIES = ["yes, for studying", "no, more like Bonobo", "yes"]
 
 
 async def play() -> str:
