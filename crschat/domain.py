@@ -25,7 +25,7 @@ from crschat.dialogue.lookup import ItemRef
 from crschat.dialogue.phrasebook import Phrasebook
 from crschat.dialogue.turns import Style
 from crschat.errors import MALFORMED, CrschatError
-from crschat.files import read_bytes, replacing
+from crschat.files import read_bytes, write_bytes
 from crschat.locations import MANIFEST, bank_to_read, bank_to_write, find_domain
 from crschat.questions.bank import Question, read_bank, respelled, reviews_by_purpose
 from crschat.recommender.policy import Evidence, Pace, Policy, Seeking, Weights
@@ -215,8 +215,7 @@ class Domain:
         folder = folder or bank_to_write(self.folder).parent
         name, purposes = self._fit_file(), self.estimate_purposes(self.bank)
         if purposes.names:
-            with replacing(folder / name) as draft:
-                draft.write_bytes(purposes.to_bytes())
+            write_bytes(folder / name, purposes.to_bytes())
         for stale in folder.glob(f"{FIT}.*.safetensors"):
             if stale.name != name:
                 stale.unlink(missing_ok=True)

@@ -27,8 +27,8 @@ from crschat.errors import CrschatError
 from crschat.files import check_writable
 from crschat.locations import is_shipped
 from crschat.progress import Progress, silent
-from crschat.recommender.plus.extending import extended
-from crschat.recommender.plus.model import Model
+from crschat.recommender.plus.graph import extended
+from crschat.recommender.plus.model import PlusModel
 from crschat.recommender.plus.policy import UpsRecPlus
 from crschat.recommender.registry import DEFAULT_POLICY
 from crschat.training import OVERRIDES
@@ -203,7 +203,7 @@ def _save(
 ) -> None:
     check_writable(domain.folder)
     manifest, old, catalog = domain.manifest, domain.bare_catalog, data.catalog
-    model = extended(Model.of(domain.weights(DEFAULT_POLICY)), data, placing, fans)
+    model = extended(PlusModel.of(domain.weights(DEFAULT_POLICY)), data, placing, fans)
     # Other policies have a row for each item, attribute and user, and no way to add one.
     fits = old.has.shape == catalog.has.shape and len(data.users) == len(domain.users)
     saved = save_domain(

@@ -74,6 +74,11 @@ class Catalog:
         """Attributes x items."""
         return self.has.T.tocsr()
 
+    @cached_property
+    def rarity(self) -> np.ndarray:
+        """Each attribute's inverse document frequency."""
+        return np.asarray(np.log((len(self.ids) + 1) / (np.diff(self.holders.indptr) + 0.5)))
+
     def attributes_of(self, item: int) -> np.ndarray:
         return row(self.has, item)
 

@@ -14,7 +14,7 @@ from scipy.special import log_softmax, softmax
 from crschat.catalog.catalog import Catalog
 from crschat.catalog.purposes import BARRED, Purposes
 
-Table = Mapping[str, Mapping[str, float]]
+ByPurpose = Mapping[str, Mapping[str, float]]
 """Purpose -> item id or attribute -> a number."""
 
 PARTS = 3
@@ -48,8 +48,8 @@ STEADYING_REVIEWS = 3
 class Labels:
     """A purposes file: fits from -2 to 2."""
 
-    items: Table = field(default_factory=dict)
-    attributes: Table = field(default_factory=dict)
+    items: ByPurpose = field(default_factory=dict)
+    attributes: ByPurpose = field(default_factory=dict)
     groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
     aliases: Mapping[str, str] = field(default_factory=dict)
     only: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -153,10 +153,10 @@ class _Sources:
         self._attribute_labels = self.by_attribute(labels.attributes)
         self.labelled_direction = self.direction(self.labels.clip(min=0) ** 2)
 
-    def by_item(self, table: Table) -> np.ndarray:
+    def by_item(self, table: ByPurpose) -> np.ndarray:
         return self._dense(table, self._catalog.item_index, len(self._catalog.ids))
 
-    def by_attribute(self, table: Table) -> np.ndarray:
+    def by_attribute(self, table: ByPurpose) -> np.ndarray:
         return self._dense(table, self._catalog.attribute_index, len(self._catalog.attributes))
 
     def direction(self, counts: np.ndarray) -> np.ndarray:
@@ -219,7 +219,7 @@ class _Sources:
     def _over_items(self, by_attribute: np.ndarray) -> np.ndarray:
         return np.asarray((self._catalog.has @ by_attribute.T).T / self._spread)
 
-    def _dense(self, table: Table, index: Mapping[str, int], size: int) -> np.ndarray:
+    def _dense(self, table: ByPurpose, index: Mapping[str, int], size: int) -> np.ndarray:
         values = np.zeros((len(self._names), size), np.float32)
         for row, name in zip(values, self._names, strict=True):
             for key, value in table.get(name, {}).items():

@@ -58,7 +58,9 @@ class Purposes:
         for name in (common := self.commonest(len(self.names))):
             if (at := self.topics[name][0]) not in seen:
                 taken.append(name)
-                seen.update(min((g for g in self.groups.values() if at in g), key=len, default=()))
+                own = [members for members in self.groups.values() if at in members]
+                narrowest = min(own, key=len, default=())
+                seen.update(narrowest)
         return list(dict.fromkeys(taken + common))[:count]
 
     def fit_to(self, topic: str) -> np.ndarray:

@@ -7,8 +7,7 @@ from scipy.sparse import csr_array, diags_array
 
 from crschat.catalog.catalog import Catalog
 from crschat.progress import Progress
-from crschat.recommender.fitting import Lookup, fit_tables
-from crschat.recommender.networks import Array
+from crschat.recommender.networks import Array, Vectors, fit_tables
 from crschat.recommender.policy import Evidence, Weights
 
 SIZE = 64
@@ -19,7 +18,7 @@ RATE = 0.01
 REFIT_SHARE = 0.3
 """Of the steps, to take in a few more likes."""
 
-Loss = Callable[[Lookup, np.ndarray, np.ndarray, np.random.Generator], Array]
+Loss = Callable[[Vectors, np.ndarray, np.ndarray, np.random.Generator], Array]
 """Of a batch of users and an item that each likes."""
 
 
@@ -63,7 +62,7 @@ def fit_embeddings(
     # A step updates whole tables, so larger ones take larger batches.
     size = min(max(BATCH, sum(sizes.values()) // 12), len(users))
 
-    def batch_loss(vectors: Lookup) -> Array:
+    def batch_loss(vectors: Vectors) -> Array:
         batch = rng.integers(len(users), size=size)
         return loss(vectors, users[batch], items[batch], rng)
 

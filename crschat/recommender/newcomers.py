@@ -62,8 +62,7 @@ def _fame(catalog: Catalog, fans: np.ndarray) -> np.ndarray:
 def _borrowed_fans(catalog: Catalog, likes: csr_array, rng: np.random.Generator) -> csr_array:
     fans = likes.sum(0)
     newcomers = np.flatnonzero((fans == 0) & (np.diff(catalog.has.indptr) > 0))
-    rarity = np.log((len(fans) + 1) / (np.diff(catalog.holders.indptr) + 0.5))
-    described = catalog.has @ diags_array(rarity)
+    described = catalog.has @ diags_array(catalog.rarity)
     described = diags_array(1 / (np.sqrt((described**2).sum(1)) + 1e-9)) @ described
     liked = (diags_array((fans > 0).astype(float)) @ described).T.tocsr()
     by_item, activity = likes.T.tocsr(), np.sqrt(likes.sum(1) + 1)

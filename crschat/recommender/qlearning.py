@@ -11,11 +11,18 @@ from functools import partial
 import numpy as np
 
 from crschat.progress import Progress
-from crschat.recommender.fitting import minimise, stack, tensor
 from crschat.recommender.manners import Move
-from crschat.recommender.networks import Array, Network, feed_forward, new_feed_forward
+from crschat.recommender.networks import (
+    Array,
+    Network,
+    feed_forward,
+    minimise,
+    new_feed_forward,
+    stack,
+    tensor,
+)
 from crschat.recommender.policy import Answer, Policy, Weights
-from crschat.recommender.simulation import Case, Situation, Turn, practise, rollout
+from crschat.recommender.simulation import Case, SimulatedTurn, Situation, practise, rollout
 
 ASK, RECOMMEND = 0, 1
 HIDDEN = 64
@@ -28,14 +35,14 @@ EXPLORATION = 0.15
 STAGE = "Learning when to recommend"
 
 
-class Outcome(IntEnum):
+class TurnOutcome(IntEnum):
     YES = 0
     NO = 1
     ACCEPTED = 2
     REJECTED = 3
 
     @classmethod
-    def of(cls, turn: Turn) -> "Outcome":
+    def of(cls, turn: SimulatedTurn) -> "TurnOutcome":
         if isinstance(turn.step, Answer):
             return cls.YES if turn.step.reply == "yes" else cls.NO
         return cls.ACCEPTED if turn.ndcg else cls.REJECTED
@@ -52,13 +59,13 @@ class Rewards:
     per_ndcg: float = 1
     """What an accepted list earns besides, for each unit of its NDCG."""
 
-    def of(self, turn: Turn) -> np.ndarray:
+    def of(self, turn: SimulatedTurn) -> np.ndarray:
         """For each head."""
         extra = self.per_ndcg * turn.ndcg if turn.ndcg else self.out_of_turns * turn.is_last
-        return np.asarray((self.by_outcome[Outcome.of(turn)] + extra) * self.scales, np.float32)
+        return np.asarray((self.by_outcome[TurnOutcome.of(turn)] + extra) * self.scales, np.float32)
 
 
-Memory = tuple[np.ndarray, ...]
+BothActions = tuple[np.ndarray, ...]
 """A state and, for each action, its rewards, the discount on what follows, and the next state."""
 
 
@@ -76,7 +83,7 @@ def learn_q(
 
     `damping` scales the inputs down where they invite overfitting.
     """
-    memory: list[Memory] = []
+    memory: list[BothActions] = []
     network: Weights = {}
     for number in range(rounds):
         explore, name = partial(_explore, network, rewards), f"{stage}, round {number + 1}"
@@ -90,7 +97,7 @@ def learn_q(
     return network
 
 
-def _explore(network: Weights, rewards: Rewards, start: Situation) -> list[Memory]:
+def _explore(network: Weights, rewards: Rewards, start: Situation) -> list[BothActions]:
     """One episode. A simulation can also tell what the other action would have brought."""
     rng = np.random.default_rng(start.user.seed)
     head, patience = rng.integers(rewards.by_outcome.shape[1]), rng.integers(10)
@@ -103,7 +110,7 @@ def _explore(network: Weights, rewards: Rewards, start: Situation) -> list[Memor
             greedy = len(now.evidence.turns) < patience
         return now.move(asks=bool(greedy != (rng.random() < EXPLORATION)))
 
-    def remember(now: Situation) -> Memory:
+    def remember(now: Situation) -> BothActions:
         both = [now.play(now.move(asks=asks)) for asks in (True, False)]
         return (
             now.state,
@@ -115,7 +122,7 @@ def _explore(network: Weights, rewards: Rewards, start: Situation) -> list[Memor
     return [remember(turn.before) for turn in rollout(start, choose)]
 
 
-def _replay(start: Weights, memory: list[Memory], rng: np.random.Generator) -> Weights:
+def _replay(start: Weights, memory: list[BothActions], rng: np.random.Generator) -> Weights:
     states, earned, carried, next_states = stack(memory)
     targets, steps = earned.clone(), min(max(len(memory) // 3, FEWEST_STEPS), MOST_STEPS)
 

@@ -133,10 +133,10 @@ class Situation:
             self._moves[key] = next_move(catalog, self.evidence, self.outlook, pace, asks)
         return self._moves[key]
 
-    def play(self, move: Move) -> "Turn":
+    def play(self, move: Move) -> "SimulatedTurn":
         if move.attributes:
-            return Turn(self, self.user.answer(move.attributes[0]))
-        return Turn(self, Rejection(move.items), self.user.ndcg(move.items))
+            return SimulatedTurn(self, self.user.answer(move.attributes[0]))
+        return SimulatedTurn(self, Rejection(move.items), self.user.ndcg(move.items))
 
     def after(self, step: Step) -> "Situation":
         if step not in self._following:
@@ -145,7 +145,7 @@ class Situation:
 
 
 @dataclass(frozen=True)
-class Turn:
+class SimulatedTurn:
     before: Situation
     step: Answer | Rejection
     """The answer, or the list that was shown. That was accepted after all if it has an `ndcg`."""
@@ -166,7 +166,7 @@ Rule = Pace | int
 
 def rollout(
     start: Situation, rule: Rule | Callable[[Situation], Move], until_a_list: bool = False
-) -> list[Turn]:
+) -> list[SimulatedTurn]:
     """Converse until a list holds a target or the turns run out; under a budget, until a list."""
 
     def choose(now: Situation) -> Move:
@@ -174,18 +174,18 @@ def rollout(
             return now.move(asks=len(turns) < rule)
         return now.move(rule) if isinstance(rule, str) else rule(now)
 
-    def is_over(turn: Turn) -> bool:
+    def is_over(turn: SimulatedTurn) -> bool:
         listed = isinstance(turn.step, Rejection)
         return listed if isinstance(rule, int) else turn.is_last or (listed and until_a_list)
 
-    turns: list[Turn] = []
+    turns: list[SimulatedTurn] = []
     while not (turns and is_over(turns[-1])):
         now = turns[-1].after if turns else start
         turns.append(now.play(choose(now)))
     return turns
 
 
-def length(turns: list[Turn]) -> int:
+def length(turns: list[SimulatedTurn]) -> int:
     """The turn of the first list that held a target, from 1. A failure counts MAX_TURNS."""
     return len(turns) if turns[-1].ndcg else MAX_TURNS
 
@@ -243,11 +243,10 @@ def with_enough_users(likes: csr_array, catalog: Catalog, rng: np.random.Generat
     if (np.diff(likes.indptr) >= 2).sum() >= FEWEST_USERS:
         return likes
     items = len(catalog.ids)
-    rarity = np.log((items + 1) / (np.diff(catalog.holders.indptr) + 0.5))
     tastes = []
     for item in np.resize(rng.permutation(items), np.clip(items, 200, MOST_MADE_UP)):
         attributes = catalog.attributes_of(item)
-        shared = rarity[attributes] @ catalog.holders[attributes] + rng.random(items)
+        shared = catalog.rarity[attributes] @ catalog.holders[attributes] + rng.random(items)
         shared[item] = np.inf
         tastes.append(np.sort(best(shared, int(np.clip(items // 4, 2, 10)))))
     columns = np.stack(tastes)

@@ -18,15 +18,19 @@ from crschat.recommender.embeddings import (
     fit_embeddings,
     sample_attributes,
 )
-from crschat.recommender.fitting import Lookup, minimise, ranking_loss, squares, tensor
 from crschat.recommender.networks import (
     Array,
     Network,
+    Vectors,
     feed_forward,
+    minimise,
     network_in,
     new_refiner,
+    ranking_loss,
     refine,
+    squares,
     stored_as,
+    tensor,
 )
 from crschat.recommender.policy import (
     DISCOUNTS,
@@ -192,7 +196,7 @@ def fit_machine(likes: csr_array, has: csr_array, seed: int, progress: Progress)
     frequency = likes.sum(0) / likes.nnz
 
     def loss(
-        vectors: Lookup, users: np.ndarray, liked: np.ndarray, rng: np.random.Generator
+        vectors: Vectors, users: np.ndarray, liked: np.ndarray, rng: np.random.Generator
     ) -> Array:
         said, used = sample_attributes(has, liked, 2, rng)
         used *= rng.random((len(liked), 1)) < STATED_SHARE

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from crschat.catalog.catalog import Catalog
 from crschat.progress import silent
-from crschat.recommender.baselines.filtering import rewards_for
+from crschat.recommender.baselines import rewards_for
 from crschat.recommender.policy import Answer, Evidence, Rejection
 from crschat.recommender.simulation import SimulatedUser, Situation, rollout
 

@@ -11,9 +11,8 @@ from crschat.progress import silent
 from crschat.recommender import simulation
 from crschat.recommender.manners import Move
 from crschat.recommender.plus import graph
-from crschat.recommender.plus.model import Model
-from crschat.recommender.plus.pacing import MEAN_TURNS, REACH
-from crschat.recommender.plus.pacing import Setting as PaceSetting
+from crschat.recommender.plus.model import PlusModel
+from crschat.recommender.plus.pacing import MEAN_TURNS, REACH, PaceSetting
 from crschat.recommender.plus.policy import UpsRecPlus
 from crschat.recommender.plus.refiner import sample_answers
 from crschat.recommender.policy import PACES, Answer, Evidence
@@ -83,7 +82,7 @@ def test_simulated_people_stay_out_of_the_validation_report(scenes):
 
 def test_packing_the_item_arrays_loses_little_and_nothing_more_a_second_time(scenes):
     exact = graph.summarise(scenes.catalog.has, 0, scenes.likes)
-    packed = Model.of(exact.weights)
+    packed = PlusModel.of(exact.weights)
     for name in ("spectrum", "closeness", "factors"):
         before, after = getattr(exact, name).astype(float), getattr(packed, name)
         assert (abs(after - before).max(1) <= 0.01 * abs(before).max(1)).all()

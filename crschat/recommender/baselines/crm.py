@@ -6,7 +6,7 @@ belief is simply what was said, as in the EAR paper's version for several rounds
 
 import numpy as np
 
-from crschat.recommender.baselines.filtering import with_yeses
+from crschat.recommender.baselines import with_yeses
 from crschat.recommender.baselines.policy_gradient import Choice, Chooser
 from crschat.recommender.policy import Evidence
 

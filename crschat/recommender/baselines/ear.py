@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
-from crschat.recommender.baselines.filtering import with_yeses
+from crschat.recommender.baselines import with_yeses
 from crschat.recommender.baselines.policy_gradient import Choice, Chooser
 from crschat.recommender.policy import Evidence, Rejection
 

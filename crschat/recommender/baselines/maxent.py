@@ -5,7 +5,7 @@ The rule is that of Sun and Zhang (SIGIR 2018), as the EAR and UpsRec papers use
 
 import numpy as np
 
-from crschat.recommender.baselines.filtering import Baseline, Filtered, with_yeses
+from crschat.recommender.baselines import Baseline, Filtered, with_yeses
 from crschat.recommender.policy import Evidence
 
 

@@ -6,10 +6,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from crschat.progress import Progress
-from crschat.recommender.baselines.filtering import Baseline, Filtered
+from crschat.recommender.baselines import Baseline, Filtered
 from crschat.recommender.embeddings import fit_embeddings
-from crschat.recommender.fitting import Lookup, ranking_loss, squares
-from crschat.recommender.networks import Array
+from crschat.recommender.networks import Array, Vectors, ranking_loss, squares
 from crschat.recommender.policy import Evidence, Rejection, Weights
 
 
@@ -23,7 +22,7 @@ class MatrixFactorization(Baseline):
         """By Bayesian personalized ranking."""
 
         def loss(
-            vectors: Lookup, users: np.ndarray, liked: np.ndarray, rng: np.random.Generator
+            vectors: Vectors, users: np.ndarray, liked: np.ndarray, rng: np.random.Generator
         ) -> Array:
             user, good = vectors("user.vectors", users), vectors("items", liked)
             other = vectors("items", rng.integers(has.shape[0], size=len(liked)))

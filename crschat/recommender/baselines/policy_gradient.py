@@ -13,10 +13,17 @@ import numpy as np
 from scipy.special import softmax
 
 from crschat.progress import Progress, track
-from crschat.recommender.baselines.filtering import Baseline, Filtered, rewards_for
-from crschat.recommender.fitting import arrays, minimise, stack
+from crschat.recommender.baselines import Baseline, Filtered, rewards_for
 from crschat.recommender.manners import Move
-from crschat.recommender.networks import Array, Network, feed_forward, new_feed_forward
+from crschat.recommender.networks import (
+    Array,
+    Network,
+    arrays,
+    feed_forward,
+    minimise,
+    new_feed_forward,
+    stack,
+)
 from crschat.recommender.policy import LIST_SIZE, Evidence, Weights, commonest
 from crschat.recommender.simulation import Case, Situation, rollout
 
@@ -27,7 +34,7 @@ IMITATED_SHARE = 1 / 3
 IMITATION_BATCH = 128
 EPISODES_PER_STEP = 16
 
-Memory = tuple[np.ndarray, ...]
+ScoredAction = tuple[np.ndarray, ...]
 """A state, the outputs allowed in it, the one taken, and the discounted return."""
 
 
@@ -74,7 +81,7 @@ class Chooser(Baseline):
         steps = (len(cases) - shown) // EPISODES_PER_STEP
         return minimise(regret, network, steps, self.rate, 0, "Learning the policy", progress)
 
-    def _play(self, case: Case, choose: Callable[["Choice"], int]) -> list[Memory]:
+    def _play(self, case: Case, choose: Callable[["Choice"], int]) -> list[ScoredAction]:
         moves = []
 
         def move(now: Situation) -> Move:

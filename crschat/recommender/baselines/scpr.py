@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from crschat.progress import Progress
-from crschat.recommender.baselines.filtering import Baseline, Filtered, rewards_for, with_yeses
+from crschat.recommender.baselines import Baseline, Filtered, rewards_for, with_yeses
 from crschat.recommender.networks import feed_forward
 from crschat.recommender.policy import Evidence, Weights
 from crschat.recommender.qlearning import learn_q

@@ -15,11 +15,20 @@ from scipy.special import expit
 
 from crschat.catalog.catalog import Catalog
 from crschat.progress import Progress
-from crschat.recommender.baselines.filtering import Baseline, Filtered, rewards_for, with_yeses
+from crschat.recommender.baselines import Baseline, Filtered, rewards_for, with_yeses
 from crschat.recommender.embeddings import fit_embeddings, for_strangers
-from crschat.recommender.fitting import Lookup, minimise, stack, tensor
 from crschat.recommender.manners import Move
-from crschat.recommender.networks import Array, Network, linear, masked_softmax, new_linear
+from crschat.recommender.networks import (
+    Array,
+    Network,
+    Vectors,
+    linear,
+    masked_softmax,
+    minimise,
+    new_linear,
+    stack,
+    tensor,
+)
 from crschat.recommender.policy import LIST_SIZE, MAX_TURNS, Evidence, Weights, best
 from crschat.recommender.simulation import Case, Situation, practise, rollout
 
@@ -42,7 +51,7 @@ TARGET_REFRESH = 15
 PRIORITY, CORRECTION = 0.6, 0.5
 RATE = 0.002
 
-Memory = tuple[np.ndarray, ...]
+GraphTransition = tuple[np.ndarray, ...]
 """A graph's parts, then the action, its reward, and whether the next move follows from it."""
 
 
@@ -88,7 +97,7 @@ class Unicorn(Baseline):
         network: Weights = {}
         for name, shape in layer_shapes(self.consider(cases[0].evidence).graph).items():
             network |= new_linear(rng, name, *shape)
-        memory: list[Memory] = []
+        memory: list[GraphTransition] = []
         for number, exploration in enumerate(EXPLORATION):
             episodes, stage = cases[number::ROUNDS], f"Learning the policy, round {number + 1}"
             explore = partial(_explore, network, self.turn_cost, exploration)
@@ -216,7 +225,7 @@ def q_values(xp: ModuleType, weights: Network, graph: Graph) -> Array:
 
 def _explore(
     network: Weights, turn_cost: float, exploration: float, start: Situation
-) -> list[Memory]:
+) -> list[GraphTransition]:
     rng, moves = np.random.default_rng(start.user.seed), []
 
     def move(now: Situation) -> Move:
@@ -237,7 +246,9 @@ def _explore(
     return [(*move, *outcome) for move, outcome in zip(moves, outcomes, strict=True)]
 
 
-def _replay(start: Weights, memory: list[Memory], steps: int, rng: np.random.Generator) -> Weights:
+def _replay(
+    start: Weights, memory: list[GraphTransition], steps: int, rng: np.random.Generator
+) -> Weights:
     import torch
 
     *parts, actions, rewards, goes_on = stack(memory)
@@ -274,7 +285,7 @@ def fit_transe(
         return vectors / ((vectors**2).sum(-1)[..., None] + 1e-12) ** 0.5
 
     def loss(
-        vectors: Lookup, users: np.ndarray, liked: np.ndarray, rng: np.random.Generator
+        vectors: Vectors, users: np.ndarray, liked: np.ndarray, rng: np.random.Generator
     ) -> Array:
         def misfit(heads: Array, relation: int, table: str, tails: np.ndarray, among: int) -> Array:
             moved = unit(heads) + vectors("relations", np.array([relation]))

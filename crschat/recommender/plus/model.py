@@ -16,7 +16,7 @@ _PACKED = ("spectrum", "closeness", "factors")
 
 
 @dataclass(frozen=True)
-class Model:
+class PlusModel:
     """Its arrays have a row for each item, or each attribute. They hold no user's history."""
 
     fans: np.ndarray
@@ -29,7 +29,7 @@ class Model:
     closeness: np.ndarray
     """Of each neighbour, the nearest first."""
     factors: np.ndarray | None = None
-    """From alternating least squares: the columns of each of `signals.FACTORINGS` in turn."""
+    """From alternating least squares: the columns of each of `prior.FACTORINGS` in turn."""
     popularity: np.ndarray | None = None
     """The log of how much better known each item is than its fans show."""
     kinship: np.ndarray | None = None
@@ -41,7 +41,7 @@ class Model:
     q_for_one: Weights = field(default_factory=dict)
 
     @classmethod
-    def of(cls, weights: Weights) -> "Model":
+    def of(cls, weights: Weights) -> "PlusModel":
         parts: dict[str, Any] = {name: weights[name] for name in _ARRAYS}
         parts |= {name: weights.get(name) for name in _OPTIONAL}
         parts |= {name: network_in(weights, stored) for name, stored in _NETWORKS.items()}

@@ -14,7 +14,7 @@ from crschat.progress import Progress
 from crschat.recommender.manners import Move, must_ask
 from crschat.recommender.networks import feed_forward
 from crschat.recommender.policy import PACES, Answer, Evidence, Pace, Policy, Rejection, Weights
-from crschat.recommender.qlearning import Outcome, Rewards, learn_q
+from crschat.recommender.qlearning import Rewards, TurnOutcome, learn_q
 from crschat.recommender.simulation import (
     Case,
     SimulatedUser,
@@ -38,8 +38,10 @@ AIMS = np.arange(-REACH - 1.0, 11)
 
 TURN_COSTS = np.geomspace(0.01, 0.16, 6)
 """In NDCG, with one head of the network for each."""
-SEVERAL = Rewards(np.tile(-TURN_COSTS, (len(Outcome), 1)), 0, 1, 1 / (1 + 10 * TURN_COSTS))
-SEEKING_ONE = Rewards(np.tile([-0.25, -0.2, -0.05], (len(Outcome), 1)), out_of_turns=-1, discount=1)
+SEVERAL = Rewards(np.tile(-TURN_COSTS, (len(TurnOutcome), 1)), 0, 1, 1 / (1 + 10 * TURN_COSTS))
+SEEKING_ONE = Rewards(
+    np.tile([-0.25, -0.2, -0.05], (len(TurnOutcome), 1)), out_of_turns=-1, discount=1
+)
 """Someone after one item cares less about its rank than about finding it at all, and soon."""
 EMBEDDING_DAMPING = 0.02
 ROUNDS = 2
@@ -53,11 +55,11 @@ LARGEST_BATCH = 400
 PRECISION = 0.07
 """A pace is played until the standard error of its mean length is this small."""
 
-Measure = Callable[[Situation, Callable[[Situation], Move]], int]
+Length = Callable[[Situation, Callable[[Situation], Move]], int]
 
 
 @dataclass(frozen=True)
-class Setting:
+class PaceSetting:
     """Of one pace."""
 
     dial: float
@@ -75,9 +77,9 @@ class Setting:
         return bool(used < self.aim + REACH * np.tanh(advantage / CLEAR_ADVANTAGE))
 
 
-def setting_in(q: Weights, pace: Pace, known: bool) -> Setting:
+def setting_in(q: Weights, pace: Pace, known: bool) -> PaceSetting:
     cell = (int(not known), PACES.index(pace))
-    return Setting(q["dials"][cell], q["aims"][cell] if "aims" in q else None)
+    return PaceSetting(q["dials"][cell], q["aims"][cell] if "aims" in q else None)
 
 
 def fit_pacing(
@@ -102,7 +104,7 @@ def fit_pacing(
     q_for_one = learn_q(policy, searches, SEEKING_ONE, rng, progress, damping, stage, ROUNDS)
 
     survey = max(round(SURVEY_SHARE * len(known)), FEWEST_CASES)
-    groups: list[tuple[list[Case], Measure, dict[Pace, float]]] = [
+    groups: list[tuple[list[Case], Length, dict[Pace, float]]] = [
         (some(known, 1), _turns, MEAN_TURNS),
         (some(strangers, 3 * SURVEY_SHARE), _first_questions, MEAN_QUESTIONS),
     ]
@@ -124,7 +126,7 @@ def _settings(
     q: Weights,
     survey: int,
     cases: list[Case],
-    measure: Measure,
+    measure: Length,
     goals: dict[Pace, float],
     progress: Progress,
 ) -> tuple[list[float], list[float]]:
@@ -142,7 +144,7 @@ def _settings(
     dials = dict(zip(PACES, undecided.tolist(), strict=True))
 
     def lengths(some: list[Case], aims: list[tuple[Pace, float]]) -> np.ndarray:
-        settings = [(pace, Setting(dials[pace], aim)) for pace, aim in aims]
+        settings = [(pace, PaceSetting(dials[pace], aim)) for pace, aim in aims]
         play = partial(_lengths, q, measure, settings)
         return np.array(practise(policy, some, play, stage, progress))
 
@@ -171,11 +173,11 @@ def _states_at(depths: list[int], start: Situation) -> list[np.ndarray]:
 
 
 def _lengths(
-    q: Weights, measure: Measure, settings: list[tuple[Pace, Setting]], start: Situation
+    q: Weights, measure: Length, settings: list[tuple[Pace, PaceSetting]], start: Situation
 ) -> list[int]:
     values = cache(lambda now: feed_forward(q, now.state))
 
-    def choose(pace: Pace, setting: Setting, now: Situation) -> Move:
+    def choose(pace: Pace, setting: PaceSetting, now: Situation) -> Move:
         forced = must_ask(now.evidence, pace)
         return now.move(asks=setting.asks(values(now), now.evidence) if forced is None else forced)
 

@@ -9,12 +9,11 @@ import numpy as np
 from crschat.catalog.catalog import Catalog, Dataset
 from crschat.progress import Progress
 from crschat.recommender.networks import feed_forward
-from crschat.recommender.plus.belief import Belief
-from crschat.recommender.plus.listing import MOST_REFUSED, compose, without_namesakes
-from crschat.recommender.plus.model import Model
-from crschat.recommender.plus.pacing import Setting, setting_in
-from crschat.recommender.plus.prior import broadened, starting_point
-from crschat.recommender.plus.purposes import PurposeBelief
+from crschat.recommender.plus.belief import Belief, PurposeBelief
+from crschat.recommender.plus.lists import MOST_REFUSED, compose, without_namesakes
+from crschat.recommender.plus.model import PlusModel
+from crschat.recommender.plus.pacing import PaceSetting, setting_in
+from crschat.recommender.plus.prior import Signals, broadened, starting_point
 from crschat.recommender.plus.refiner import taste_shift
 from crschat.recommender.plus.selector import (
     POOL,
@@ -23,7 +22,6 @@ from crschat.recommender.plus.selector import (
     expected_ndcg,
     rank_questions,
 )
-from crschat.recommender.plus.signals import Signals
 from crschat.recommender.plus.train import Validation, fit
 from crschat.recommender.policy import (
     LIST_SIZE,
@@ -66,7 +64,7 @@ class UpsRecPlus:
 
     def __init__(self, catalog: Catalog, weights: Weights) -> None:
         self.catalog, self.weights = catalog, weights
-        self.model = Model.of(weights)
+        self.model = PlusModel.of(weights)
         self.signals = Signals(catalog, self.model)
         self.attribute_vectors = self.model.attributes.astype(np.float32)
         self.start = lru_cache(maxsize=64)(partial(starting_point, self.signals, self.model))
@@ -80,7 +78,7 @@ class UpsRecPlus:
         return UpsRecPlus.fit(data, seed, progress)[0].weights
 
     @staticmethod
-    def fit(data: Dataset, seed: int, progress: Progress) -> tuple[Model, Validation | None]:
+    def fit(data: Dataset, seed: int, progress: Progress) -> tuple[PlusModel, Validation | None]:
         return fit(_Practising, data, seed, progress)
 
     def consider(self, evidence: Evidence) -> "PlusOutlook":
@@ -146,7 +144,7 @@ class PlusOutlook(Outlook):
     def prefers_asking(self, pace: Pace) -> bool:
         evidence, model = self.evidence, self.policy.model
         if evidence.seeking == "one":
-            network, setting = model.q_for_one, Setting(PACES.index(pace))
+            network, setting = model.q_for_one, PaceSetting(PACES.index(pace))
         else:
             network, setting = model.q, setting_in(model.q, pace, bool(evidence.history))
         return setting.asks(feed_forward(network, self.state()), evidence)

@@ -1,13 +1,24 @@
-"""Where a conversation starts: what a person's likes say before any question is asked."""
+"""Where a conversation starts: signals from a person's likes, and a network to blend them."""
+
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
+from crschat.catalog.catalog import Catalog
 from crschat.progress import Progress
-from crschat.recommender.fitting import minimise, stack, tensor
-from crschat.recommender.networks import Array, Network, feed_forward, new_feed_forward
-from crschat.recommender.plus.model import Model
-from crschat.recommender.plus.signals import ATTRIBUTE_MATCHES, EMBEDDING_MATCH, Signals
+from crschat.recommender.networks import (
+    Array,
+    Network,
+    feed_forward,
+    minimise,
+    new_feed_forward,
+    stack,
+    tensor,
+)
+from crschat.recommender.plus.model import PlusModel
 from crschat.recommender.policy import Evidence, Weights
 from crschat.recommender.simulation import Situation
 
@@ -29,11 +40,171 @@ OTHERS = 120
 BATCH = 48
 EPOCHS = 9
 
-Sample = tuple[np.ndarray, np.ndarray, np.ndarray]
+PriorSample = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+class Factoring(NamedTuple):
+    """The settings of a matrix factorization for implicit feedback (Hu et al., ICDM 2008)."""
+
+    size: int
+    confidence: float
+    """How much more a like weighs than its absence."""
+    penalty: float
+    of_attributes: float
+    """An attribute counts as someone who likes all its items, with this share of the confidence."""
+
+
+BANDS = (8, 32, 64, 128)
+"""The graph's spectrum is read in bands, from broad scenes to small niches."""
+FACTORINGS = (Factoring(64, 20, 50, 0.2), Factoring(16, 10, 20, 0))
+"""One that tells niches apart, and one that sees broad tastes only."""
+EVERY_ITEM = slice(None)
+ATTRIBUTE_MATCHES = slice(0, 2)
+"""The signals that compare an item's attributes with those of the liked items."""
+EMBEDDING_MATCH = 10
+HALF_KNOWN_RANK = 100
+"""Half of all people are taken to know the attribute that has this rank by its items' likes."""
+COHERENT_ENOUGH = 0.6
+"""As a share of the median attribute's coherence."""
+
+
+class Signals:
+    def __init__(self, catalog: Catalog, model: PlusModel) -> None:
+        self.has, self.holders = catalog.has, catalog.holders
+        self.items = model.items.astype(np.float32)
+        self.bands = [band.astype(np.float32) for band in np.hsplit(model.spectrum, BANDS[:-1])]
+        self.breadth = abs(self.bands[0][:, 0]) + 0.1
+        """The first singular vector is everyone's taste, so this is high where fans are mixed."""
+        ends = np.cumsum([factoring.size for factoring in FACTORINGS])[:-1]
+        factors = [] if model.factors is None else np.hsplit(model.factors, ends)
+        self.factors = [(np.ascontiguousarray(part), part.T @ part) for part in factors]
+        self.neighbours, self.closeness = model.neighbours, model.closeness
+        self.fans = model.fans.astype(np.float32)
+        self.holder_counts = np.diff(self.holders.indptr).astype(np.float32)
+        self.attribute_counts = np.diff(self.has.indptr).astype(np.float32)
+        self.rarity = np.log((len(self.fans) + 1) / (self.holder_counts + 1)) + 0.01
+        self.lengths = np.sqrt(self.has @ self.rarity**2) + 1e-6
+        self.attribute_fans = self.holders @ self.fans
+        per_attribute = np.maximum(self.attribute_counts, 1)
+        own = [
+            np.log1p(self.fans),
+            1 / (1 + self.fans),
+            np.log1p(self.attribute_counts),
+            self.has @ self.rarity / per_attribute,
+            np.log1p(self.has @ (1 / (self.holder_counts + 1))),
+            np.linalg.norm(self.bands[0], axis=1),
+        ]
+        self.own = np.stack(own, dtype=np.float32)
+
+    @cached_property
+    def answerability(self) -> np.ndarray:
+        """For each attribute, the chance that a person knows what it is and has a view on it.
+
+        Few have one on a decade or a country, which shows in how scattered its items are in taste.
+        """
+        fame = np.argsort(np.argsort(-self.attribute_fans, kind="stable"))
+        weights = np.sqrt(self.fans + 1)
+        centred = self.items - weights @ self.items / weights.sum()
+        sums = self.holders @ (centred * weights[:, None])
+        coherence = np.linalg.norm(sums, axis=1) / (self.holders @ weights + 1e-6) + 1e-6
+        cares = (coherence / (COHERENT_ENOUGH * np.median(coherence))).clip(max=1)
+        return np.asarray(cares / (1 + fame / HALF_KNOWN_RANK))
+
+    def first_embedding(self, liked: np.ndarray) -> np.ndarray:
+        """Computed from liked items, so that a stranger needs no retraining."""
+        total = self.items[liked].sum(0)
+        return np.asarray(total / (np.linalg.norm(total) + 1e-6))
+
+    def of(
+        self, liked: np.ndarray, whole_history: bool, items: np.ndarray | slice = EVERY_ITEM
+    ) -> np.ndarray:
+        """Items x signals. `whole_history` tells a known user from one who named a few items."""
+        size = np.log1p(len(liked))
+        fans = self.fans[liked]
+        habits = np.sum([np.log1p(fans), 1 / (fans + 1), fans <= 1], 1) / max(len(liked), 1)
+        columns = [
+            *self._from_attributes(liked, items),
+            self.items[items] @ self.first_embedding(liked),
+            *(np.sqrt(total[items]) for total in self._from_neighbours(liked)),
+            *self._from_spectrum(liked, items),
+            *self.own[:, items],
+        ]
+        columns += [np.full(len(columns[0]), value) for value in (size, *habits, whole_history)]
+        columns += self._from_factors(liked, items)
+        return np.stack(columns, dtype=np.float32).T
+
+    def near(self, items: np.ndarray) -> np.ndarray:
+        """Each item's summed closeness to the given ones."""
+        return self._spread(items, self.closeness[items])
+
+    def _spread(self, items: np.ndarray, values: np.ndarray) -> np.ndarray:
+        totals = np.bincount(self.neighbours[items].ravel(), values.ravel(), len(self.fans))
+        return totals.astype(np.float32)
+
+    def _from_neighbours(self, liked: np.ndarray) -> list[np.ndarray]:
+        closeness = self.closeness[liked].astype(np.float32)
+        niche = 1 / np.sqrt(self.fans[liked, None] + 1)
+        ranks = 1 / (np.arange(closeness.shape[1]) + 3)
+        views = (closeness, closeness**2, closeness * niche, ranks * (closeness > 0), closeness > 0)
+        return [self._spread(liked, view) for view in views]
+
+    def _from_spectrum(self, liked: np.ndarray, items: np.ndarray | slice) -> list[np.ndarray]:
+        tastes = [(1 / np.sqrt(self.fans[liked] + 1)) @ band[liked] for band in self.bands]
+        length = np.linalg.norm(np.concatenate(tastes)) + 1e-9
+        matches = (band[items] @ taste for band, taste in zip(self.bands, tastes, strict=True))
+        return [np.arcsinh(4 / length * match) for match in accumulate(matches)]
+
+    def _from_factors(self, liked: np.ndarray, items: np.ndarray | slice) -> list[np.ndarray]:
+        """The person's own factors are solved for, so that none need be stored."""
+        columns = []
+        for (factors, gram), settings in zip(self.factors, FACTORINGS, strict=False):
+            own, ridge = factors[liked], settings.penalty * np.eye(settings.size, dtype=np.float32)
+            taste = np.linalg.solve(
+                gram + (settings.confidence - 1) * own.T @ own + ridge, own.sum(0)
+            )
+            columns.append(factors[items] @ (taste / np.sqrt(taste @ gram @ taste + 1e-12)))
+        return columns
+
+    def _from_attributes(self, liked: np.ndarray, items: np.ndarray | slice) -> list[np.ndarray]:
+        # Liking what few others like says more about a person's own taste.
+        views = np.stack([np.ones(len(liked)), 1 / ((self.fans[liked] + 1) * self.lengths[liked])])
+        seen, niche = views.astype(np.float32) @ self.has[liked]
+        tastes = np.stack([seen, niche]) * self.rarity
+        tastes *= self.rarity / (np.linalg.norm(tastes, axis=1, keepdims=True) + 1e-6)
+        expected = self.attribute_fans * (len(liked) / max(self.fans.sum(), 1))
+        # The share of an attribute's items that the person likes; of all its fans' likes, too.
+        share = seen / (self.holder_counts + 1)
+        owned = seen / (self.attribute_fans + 1)
+        by_attribute = [
+            *tastes,
+            seen > 0,
+            np.log((seen + 0.5) / (expected + 0.5)),
+            share,
+            share**2,
+            share**4,
+            owned,
+            seen / (self.holder_counts - seen + 0.5),
+        ]
+        has = self.has if items is EVERY_ITEM else self.has[items]
+        sums = has @ np.stack(by_attribute, 1, dtype=np.float32)
+        match, niche_match, familiar, lift, share, square, fourth, owned, odds = sums.T
+        per_attribute = np.maximum(self.attribute_counts[items], 1)
+        return [
+            match / self.lengths[items],
+            niche_match / self.lengths[items],
+            familiar / per_attribute,
+            np.log1p(self.attribute_counts[items] - familiar),
+            lift / per_attribute,
+            np.sqrt(share / per_attribute),
+            np.sqrt(square),
+            np.sqrt(np.sqrt(fourth)),
+            np.sqrt(owned),
+            np.log1p(odds),
+        ]
 
 
 def starting_point(
-    signals: Signals, model: Model, person: Evidence, has_purpose: bool = False
+    signals: Signals, model: PlusModel, person: Evidence, has_purpose: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """The first embedding, and the prior over the items that the person does not know yet."""
     liked = np.unique(np.array(person.history + person.likes, np.intp))
@@ -76,7 +247,7 @@ def broadened(signals: Signals, prior: np.ndarray, noes: int) -> np.ndarray:
 
 
 def fit_prior(
-    samples: list[Sample], made_up: bool, rng: np.random.Generator, progress: Progress
+    samples: list[PriorSample], made_up: bool, rng: np.random.Generator, progress: Progress
 ) -> Weights:
     """Maximise the likelihood of held-out items, by a sampled softmax over the catalogue."""
     signals, corrections, wanted = stack(samples)
@@ -96,7 +267,7 @@ def fit_prior(
     return minimise(loss, network, steps, 0.01, 0.05, "Learning the prior", progress)
 
 
-def sample_signals(signals: Signals, case: Situation) -> Sample:
+def sample_signals(signals: Signals, case: Situation) -> PriorSample:
     """Signals of some targets and some other items, how many items each stands for, and weights."""
     rng = np.random.default_rng(case.user.seed)
     liked = np.array(case.evidence.ruled_out, np.intp)

@@ -5,9 +5,16 @@ from types import ModuleType
 import numpy as np
 
 from crschat.progress import Progress
-from crschat.recommender.fitting import minimise, stack, tensor
-from crschat.recommender.networks import Array, Network, new_refiner, refine
-from crschat.recommender.plus.model import Model
+from crschat.recommender.networks import (
+    Array,
+    Network,
+    minimise,
+    new_refiner,
+    refine,
+    stack,
+    tensor,
+)
+from crschat.recommender.plus.model import PlusModel
 from crschat.recommender.policy import Weights
 from crschat.recommender.simulation import Situation
 
@@ -19,7 +26,7 @@ BATCH = 128
 MOST_STEPS = 120
 PENALTY = 0.02
 
-Sample = tuple[np.ndarray, ...]
+RefinerSample = tuple[np.ndarray, ...]
 
 
 def taste_shift(
@@ -38,7 +45,7 @@ def taste_shift(
 
 
 def fit_refiner(
-    model: Model, samples: list[Sample], rng: np.random.Generator, progress: Progress
+    model: PlusModel, samples: list[RefinerSample], rng: np.random.Generator, progress: Progress
 ) -> Weights:
     """Rank targets above items drawn from the belief, so that only its errors are left to learn."""
     import torch
@@ -60,7 +67,7 @@ def fit_refiner(
     return minimise(loss, network, steps, 0.01, 0, "Learning the refiner", progress)
 
 
-def sample_answers(case: Situation) -> Sample:
+def sample_answers(case: Situation) -> RefinerSample:
     """A conversation cut short. Its questions come from likely items, to spare the selector."""
     policy, rng = case.policy, np.random.default_rng([case.user.seed, 1])
     evidence = case.user.open(case.evidence) if rng.random() < 0.8 else case.evidence

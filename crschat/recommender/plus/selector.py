@@ -6,8 +6,7 @@ import numpy as np
 from scipy.special import entr
 
 from crschat.catalog.catalog import Catalog
-from crschat.recommender.plus.belief import Belief
-from crschat.recommender.plus.purposes import PurposeBelief
+from crschat.recommender.plus.belief import Belief, PurposeBelief
 from crschat.recommender.policy import DISCOUNTS, LIST_SIZE, Candidate, Evidence, best
 
 SHORTLIST = 24

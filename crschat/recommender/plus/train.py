@@ -17,11 +17,10 @@ from crschat.catalog.facts import FAME
 from crschat.progress import Progress
 from crschat.recommender.newcomers import fame_offsets
 from crschat.recommender.plus.graph import directions, summarise, turned_toward
-from crschat.recommender.plus.model import Model
+from crschat.recommender.plus.model import PlusModel
 from crschat.recommender.plus.pacing import fit_pacing
-from crschat.recommender.plus.prior import Sample, fit_prior, sample_signals
+from crschat.recommender.plus.prior import PriorSample, Signals, fit_prior, sample_signals
 from crschat.recommender.plus.refiner import fit_refiner, sample_answers
-from crschat.recommender.plus.signals import Signals
 from crschat.recommender.policy import LIST_SIZE, Evidence, Policy, Weights, best
 from crschat.recommender.simulation import (
     Case,
@@ -68,7 +67,7 @@ class Validation:
 
 def fit(
     learner: Callable[[Catalog, Weights], Learner], data: Dataset, seed: int, progress: Progress
-) -> tuple[Model, Validation | None]:
+) -> tuple[PlusModel, Validation | None]:
     rng, catalog = np.random.default_rng(seed), data.catalog
     likes = with_enough_users(data.likes, catalog, rng)
     made_up = likes is not data.likes
@@ -90,7 +89,7 @@ def fit(
     def unreserved(cases: list[Case]) -> list[Case]:
         return [case for case in cases if case.person not in reserved]
 
-    samples: list[Sample] = []
+    samples: list[PriorSample] = []
     for graph, (known, strangers) in zip(graphs, folds, strict=True):
         policy, cases = learner(catalog, graph.weights), unreserved(known + strangers[::2])
         samples += practise(policy, cases, _signals, "Gathering signals", progress)
@@ -145,7 +144,7 @@ def _cases_for(items: int) -> int:
     return min(40 + items // 2, 1800, max(15_000_000 // items, 400))
 
 
-def _signals(start: Situation) -> Sample:
+def _signals(start: Situation) -> PriorSample:
     return sample_signals(cast(Learner, start.policy).signals, start)
 
 
