@@ -25,10 +25,10 @@ from scipy.sparse import csr_array
 import crschat
 from crschat.catalog.catalog import Catalog, Wording
 from crschat.catalog.purposes import Purposes
-from crschat.dialogue.phrasebook import Phrasebook
+from crschat.dialogue.turns import Phrasebook
 from crschat.language.meaning import INQUIRIES, Meaning, UnclearError
 from crschat.language.names import ItemNames, key
-from crschat.language.tagging import Lexicon
+from crschat.language.tagger import Lexicon
 from crschat.language.understanding import Context, understand
 
 HERE = Path(__file__).parent / "sentences"

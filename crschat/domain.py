@@ -22,8 +22,7 @@ from crschat.catalog.fit import Labels, Space, estimate
 from crschat.catalog.purposes import Purposes
 from crschat.dialogue.chat import Chat
 from crschat.dialogue.lookup import ItemRef
-from crschat.dialogue.phrasebook import Phrasebook
-from crschat.dialogue.turns import Style
+from crschat.dialogue.turns import Phrasebook, Style
 from crschat.errors import MALFORMED, CrschatError
 from crschat.files import read_bytes, write_bytes
 from crschat.locations import MANIFEST, bank_to_read, bank_to_write, find_domain

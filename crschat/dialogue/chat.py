@@ -8,12 +8,12 @@ from crschat.catalog.kinds import outlets
 from crschat.dialogue import cards, reports
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.lookup import ItemRef
-from crschat.dialogue.responding import perform
+from crschat.dialogue.responses import perform
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn
 from crschat.errors import CrschatError
 from crschat.language.limits import WAYS
 from crschat.language.meaning import Meaning, UnclearError
-from crschat.language.tagging import Lexicon
+from crschat.language.tagger import Lexicon
 from crschat.language.text import listed, shortened
 from crschat.language.understanding import Context, understand
 

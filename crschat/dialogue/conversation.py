@@ -9,10 +9,16 @@ import numpy as np
 
 from crschat.catalog.catalog import Item
 from crschat.dialogue.lookup import ItemRef, Lookup
-from crschat.dialogue.phrasebook import Phrasebook
-from crschat.dialogue.planning import choose_question, plan
 from crschat.dialogue.state import RATINGS, REPLIES, Event, Rating, State, after, with_purpose
-from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Style, Turn
+from crschat.dialogue.turns import (
+    Phrasebook,
+    QuestionTurn,
+    RecommendationTurn,
+    Style,
+    Turn,
+    choose_question,
+    plan,
+)
 from crschat.errors import MALFORMED, CrschatError
 from crschat.language.wishes import topic_key
 from crschat.recommender.policy import PACES, Evidence, Outlook, Pace, Policy, Reply, Seeking

@@ -7,7 +7,7 @@ import numpy as np
 
 from crschat.catalog.catalog import Item
 from crschat.catalog.facts import FAME
-from crschat.dialogue.phrasebook import Phrasebook
+from crschat.dialogue.turns import Phrasebook
 from crschat.errors import CrschatError
 from crschat.language.limits import column
 from crschat.language.names import ItemNames

@@ -31,7 +31,7 @@ from crschat.recommender.policy import Answer, Evidence, PurposeAnswer, Rejectio
 
 Event = dict[str, Any]
 Measures = Callable[[str], np.ndarray | None]
-Move = Literal["ask", "recommend"]
+ForcedMove = Literal["ask", "recommend"]
 REPLIES: tuple[Reply, ...] = get_args(Reply)
 RATINGS: tuple[Rating, ...] = get_args(Rating)
 
@@ -41,7 +41,7 @@ class State:
     evidence: Evidence
     basis: Evidence
     """What the pending turn is chosen from. Ratings leave it alone, so a list holds still."""
-    move: Move | None = None
+    move: ForcedMove | None = None
     """Set when the person has overruled the policy."""
     accepted: int | None = None
     closing: tuple[int, ...] = ()
@@ -53,7 +53,7 @@ class State:
         rated = (self.evidence.likes, self.evidence.hidden, self.evidence.dislikes)
         return next((r for r, items in zip(RATINGS, rated, strict=True) if item in items), None)
 
-    def moved_on(self, evidence: Evidence, move: Move | None = None) -> "State":
+    def moved_on(self, evidence: Evidence, move: ForcedMove | None = None) -> "State":
         return State(evidence, evidence, move, limits=self.limits)
 
 

@@ -15,28 +15,28 @@ from crschat.catalog.kinds import outlets
 from crschat.dialogue import reports, taste
 from crschat.dialogue.cards import Card, card, written
 from crschat.dialogue.conversation import Conversation
-from crschat.dialogue.planning import known_purpose
+from crschat.dialogue.turns import known_purpose
 from crschat.errors import CrschatError
 from crschat.language.text import printable
 from crschat.recommender.policy import LIST_SIZE, Reply
 
-Status = Literal["chosen", "liked", "suggested"]
-HEADINGS: dict[Status, str] = {"chosen": "Your choice", "liked": "You liked", "suggested": "To try"}
+Mark = Literal["chosen", "liked", "suggested"]
+HEADINGS: dict[Mark, str] = {"chosen": "Your choice", "liked": "You liked", "suggested": "To try"}
 NOTHING_LEFT = "You have seen all that there is to offer."
 
 
 @dataclass(frozen=True)
-class Entry(Card):
-    status: Status
+class SummaryItem(Card):
+    status: Mark
     id: str
     name: str
     attributes: list[str]
 
 
 @dataclass(frozen=True)
-class Summary:
+class ChatSummary:
     title: str
-    items: list[Entry]
+    items: list[SummaryItem]
     answers: dict[str, Reply]
     purposes: dict[str, Reply]
 
@@ -44,14 +44,14 @@ class Summary:
     def said(self) -> dict[str, Reply]:
         return {f"for {topic}": reply for topic, reply in self.purposes.items()} | self.answers
 
-    def sections(self) -> dict[str, list[Entry]]:
+    def sections(self) -> dict[str, list[SummaryItem]]:
         parts = {h: [e for e in self.items if e.status == s] for s, h in HEADINGS.items()}
         return {heading: entries for heading, entries in parts.items() if entries}
 
 
-def summarise(chat: Conversation) -> Summary:
+def summarise(chat: Conversation) -> ChatSummary:
     state, catalog = chat.state, chat.catalog
-    statuses: dict[int, Status] = {} if state.accepted is None else {state.accepted: "chosen"}
+    statuses: dict[int, Mark] = {} if state.accepted is None else {state.accepted: "chosen"}
     for item in state.evidence.likes:
         if item not in chat.opening.likes:
             statuses.setdefault(item, "liked")
@@ -59,7 +59,7 @@ def summarise(chat: Conversation) -> Summary:
     for item in [*dict.fromkeys(unrated + chat.outlook.top().tolist())][:LIST_SIZE]:
         statuses[item] = "suggested"
     entries = [
-        Entry(
+        SummaryItem(
             **vars(card(chat, item)),
             status=status,
             id=catalog.ids[item],
@@ -71,10 +71,10 @@ def summarise(chat: Conversation) -> Summary:
     spoken = {name: reply for name, reply in chat.answers.items() if name not in catalog.unspoken}
     purpose = known_purpose(state.evidence, catalog)
     title = f"Your {catalog.wording.items}" + f" for {purpose}" * bool(purpose)
-    return Summary(title, entries, spoken, chat.purposes)
+    return ChatSummary(title, entries, spoken, chat.purposes)
 
 
-def as_text(summary: Summary) -> str:
+def as_text(summary: ChatSummary) -> str:
     lines = []
     for heading, entries in summary.sections().items():
         lines.append(f"{heading}:")
@@ -84,7 +84,7 @@ def as_text(summary: Summary) -> str:
     return "\n".join(lines) or NOTHING_LEFT
 
 
-def as_markdown(summary: Summary) -> str:
+def as_markdown(summary: ChatSummary) -> str:
     lines = [f"# {_escaped(summary.title)}"]
     for heading, entries in summary.sections().items():
         lines += ["", f"## {heading}", ""]
@@ -98,7 +98,7 @@ def as_markdown(summary: Summary) -> str:
     return "\n".join(lines) + "\n"
 
 
-def as_csv(summary: Summary) -> str:
+def as_csv(summary: ChatSummary) -> str:
     header = ["status", "item", "name", "attributes", "link", "facts", "reason", "start_with"]
     rows = (
         [e.status, e.id, e.name, "|".join(e.attributes), e.link, e.facts, e.reason, e.start_with]
@@ -108,7 +108,7 @@ def as_csv(summary: Summary) -> str:
     return "\ufeff" + _table([header, *rows])
 
 
-def as_json(summary: Summary) -> str:
+def as_json(summary: ChatSummary) -> str:
     return json.dumps(asdict(summary), ensure_ascii=False, indent=2) + "\n"
 
 
@@ -134,7 +134,7 @@ def save(chat: Conversation, target: str = "md") -> str:
     return told.rstrip("\n")
 
 
-def _save_for_importers(chat: Conversation, summary: Summary) -> str:
+def _save_for_importers(chat: Conversation, summary: ChatSummary) -> str:
     catalog, importer = chat.catalog, outlets(chat.catalog.wording).importer
     columns = importer["columns"]
     known = (written(catalog, catalog.item_index[entry.id]) for entry in summary.items)
@@ -172,7 +172,7 @@ def _table(rows: Iterable[Iterable[str | None]]) -> str:
     return table.getvalue()
 
 
-def _about(entry: Entry) -> str:
+def _about(entry: SummaryItem) -> str:
     return ". ".join(filter(None, (entry.facts, entry.advice)))
 
 

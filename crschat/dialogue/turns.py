@@ -1,11 +1,32 @@
-"""The two moves that a policy can make."""
+"""The next turn: a question in the words of the domain, or a list."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import Literal
 
-from crschat.catalog.catalog import Item
+import numpy as np
+
+from crschat.catalog.catalog import Catalog, Item
+from crschat.catalog.facts import FAME
+from crschat.dialogue.state import State
+from crschat.language.limits import years
+from crschat.language.names import ItemNames, NameIndex, index_namings
+from crschat.language.text import listed
+from crschat.language.wishes import Wishes
+from crschat.questions.bank import Question
+from crschat.recommender.manners import Move, next_move
+from crschat.recommender.policy import LIST_SIZE, Evidence, Outlook, Pace, PurposeAnswer, best
 
 Style = Literal["usage", "plain"]
+
+
+ENOUGH_DISCOVERIES = 2
+"""A list with so many lesser-known items is left as it is."""
+WELL_KNOWN = 0.25
+"""The share of the items with a stated fame that are no discovery."""
+DISCOVERY_REACH = 150
+"""A discovery is among this many best items."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,3 +49,131 @@ class RecommendationTurn:
 
 
 Turn = QuestionTurn | RecommendationTurn
+
+
+class Phrasebook:
+    """Build one for a domain and share it: it holds nothing about any conversation."""
+
+    def __init__(self, catalog: Catalog, questions: Iterable[Question] = ()) -> None:
+        self.catalog = catalog
+        self.questions: dict[tuple[int | None, str], Question] = {}
+        """The bank, by attribute and usage. A question about a purpose alone has no attribute."""
+        for question in sorted(questions, key=lambda q: (q.curated, q.support)):
+            named = question.attribute if question.named else None
+            if named is None or named in catalog.attribute_index:
+                self.questions[catalog.attribute_index.get(named or ""), question.usage] = question
+        self._suiting = lru_cache(maxsize=256)(catalog.suiting)
+        self.fit_to = lru_cache(maxsize=16)(catalog.purposes.fit_to)
+        self.lesser_known = lesser_known(catalog)
+        self.wishes = Wishes(catalog)
+        self.ranked_names: dict[bytes, ItemNames] = {}
+        """By the fame that a policy gives the items."""
+
+    def phrase(self, attribute: int) -> str:
+        name = self.catalog.attributes[attribute]
+        return self.catalog.wording.phrases.get(name, name)
+
+    def plain_question(self, attribute: int) -> QuestionTurn:
+        text = self.catalog.wording.question.replace("{}", self.phrase(attribute))
+        return QuestionTurn(text=text, attribute=self.catalog.attributes[attribute])
+
+    def purpose_question(self, topic: str, answers: Iterable[PurposeAnswer] = ()) -> QuestionTurn:
+        purposes, banked = self.catalog.purposes, self.questions.get((None, topic))
+        allowed = purposes.allowed_by(topic)
+        text = f"Are you looking for {self.catalog.wording.category} for {topic}?"
+        if banked and banked.status != "banned":
+            text = banked.text
+        refused = {n for a in answers if a.reply == "no" for n in purposes.allowed_by(a.topic)}
+        examples = [name for name in allowed if name not in topic and name not in refused][:3]
+        if examples and not (banked and banked.edited):
+            text = f"{text.removesuffix('?')}, such as {listed(examples, 'or')}?"
+        return QuestionTurn(
+            text=text, attribute=topic, style="usage", usage=topic, purposes=allowed
+        )
+
+    def question_within(self, attribute: int, topic: str) -> QuestionTurn | None:
+        """About an attribute, for a known purpose. None if the two do not go together."""
+        plain, banked = self.plain_question(attribute), self.questions.get((attribute, topic))
+        if banked and banked.status == "banned":
+            return None
+        if not (self._suiting(topic)[attribute] or (banked and banked.curated)):
+            return None
+        text = banked.text if banked else f"For {topic}, {plain.text[0].lower()}{plain.text[1:]}"
+        return replace(plain, text=text, style="usage", usage=topic)
+
+    @cached_property
+    def item_names(self) -> NameIndex:
+        return index_namings(self.catalog.namings())
+
+    @cached_property
+    def years(self) -> np.ndarray:
+        return years(self.catalog)
+
+
+def plan(
+    state: State, outlook: Outlook, words: Phrasebook, pace: Pace, style: Style
+) -> Turn | None:
+    """The move that follows `state.basis`, of which `outlook` is the policy's view."""
+    if not len(outlook.top()):
+        return None
+    asks = state.move == "ask" if state.move else None
+    move = next_move(words.catalog, state.basis, outlook, pace, asks, style == "usage")
+    if question := _worded(move, state.basis, words, style):
+        return question
+    items = with_discoveries(move.items, words.catalog, words.lesser_known, state.basis, outlook)
+    return RecommendationTurn(items=[words.catalog.item(item) for item in items])
+
+
+def choose_question(
+    evidence: Evidence, outlook: Outlook, words: Phrasebook, style: Style
+) -> QuestionTurn | None:
+    move = next_move(words.catalog, evidence, outlook, "balanced", True, style == "usage")
+    return _worded(move, evidence, words, style)
+
+
+def _worded(move: Move, evidence: Evidence, words: Phrasebook, style: Style) -> QuestionTurn | None:
+    """One thing at a time: the purpose, or an attribute within what is known of the purpose."""
+    if move.topic:
+        return words.purpose_question(move.topic, evidence.purposes)
+    if style == "usage" and (topic := known_purpose(evidence, words.catalog)):
+        paired = (words.question_within(attribute, topic) for attribute in move.attributes)
+        if question := next(filter(None, paired), None):
+            return question
+    return words.plain_question(move.attributes[0]) if move.attributes else None
+
+
+def known_purpose(evidence: Evidence, catalog: Catalog) -> str | None:
+    """The narrowest topic that was affirmed, and of several the latest."""
+    topics = catalog.purposes.topics
+    return min(evidence.affirmed[::-1], key=lambda topic: len(topics[topic]), default=None)
+
+
+def lesser_known(catalog: Catalog) -> np.ndarray:
+    """A mask. It leaves out items whose fame is not stated, as little can be said of them."""
+    fame = catalog.facts.number(FAME, len(catalog.ids))
+    stated = fame[~np.isnan(fame)]
+    return np.asarray(fame < (np.quantile(stated, 1 - WELL_KNOWN) if len(stated) else 0))
+
+
+def with_discoveries(
+    items: Sequence[int], catalog: Catalog, lesser: np.ndarray, evidence: Evidence, outlook: Outlook
+) -> list[int]:
+    """Keep the last place of a list for a lesser-known item, in a domain that states fame.
+
+    A discovery agrees with every answer that the item which it replaces agrees with.
+    """
+    items = list(items)
+    if evidence.history or evidence.seeking == "one" or len(items) < LIST_SIZE or not lesser.any():
+        return items
+    if lesser[items].sum() >= ENOUGH_DISCOVERIES or lesser[items[-1]]:
+        return items
+    said = [answer for answer in evidence.answers if answer.reply != "skip"]
+
+    def agreed(item: int) -> set[int]:
+        own = set(catalog.attributes_of(item).tolist())
+        return {a.attribute for a in said if (a.attribute in own) == (a.reply == "yes")}
+
+    pool = best(outlook.scores, DISCOVERY_REACH)
+    names, needed = {catalog.names[item] for item in items}, agreed(items[-1])
+    spare = (item for item in pool[lesser[pool]].tolist() if catalog.names[item] not in names)
+    return [*items[:-1], next((item for item in spare if agreed(item) >= needed), items[-1])]

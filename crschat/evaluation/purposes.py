@@ -15,8 +15,7 @@ from crschat.catalog.fit import Labels, estimate
 from crschat.catalog.purposes import Purposes
 from crschat.catalog.tables import open_table
 from crschat.dialogue.conversation import Conversation
-from crschat.dialogue.phrasebook import Phrasebook
-from crschat.dialogue.turns import QuestionTurn, Style
+from crschat.dialogue.turns import Phrasebook, QuestionTurn, Style
 from crschat.domain import Domain, space_of
 from crschat.errors import CrschatError
 from crschat.evaluation import cache

@@ -17,7 +17,7 @@ import numpy as np
 from crschat.catalog.fit import estimate
 from crschat.catalog.tables import Column, open_table
 from crschat.dialogue.chat import Chat
-from crschat.dialogue.phrasebook import Phrasebook
+from crschat.dialogue.turns import Phrasebook
 from crschat.domain import Domain, load_domain
 from crschat.errors import MALFORMED, CrschatError
 from crschat.evaluation.people import FOLDS, Plan, Played, fold_of, ndcg

@@ -11,7 +11,7 @@ import numpy as np
 from crschat.language import commands, encoder, limits
 from crschat.language.meaning import INQUIRIES, Command, Meaning, Rating, UnclearError
 from crschat.language.names import Match
-from crschat.language.tagging import WORD, Lexicon, Span, Tagged, tag
+from crschat.language.tagger import WORD, Lexicon, Span, Tagged, tag
 from crschat.language.text import MAX_LENGTH, TOO_LONG, fold
 from crschat.language.wishes import Linked, Target, Wishes
 from crschat.recommender.policy import Reply
@@ -75,6 +75,11 @@ def _read(text: str, context: Context) -> Meaning:
     return _Reading(text, context, tag(text, context.lexicon, encoder.shipped())).meaning()
 
 
+def _read_span(text: str, span: Span, context: Context) -> Meaning:
+    """For a text that a rule has found to be just this span."""
+    return _Reading(text, context, Tagged({"none": 1}, {"none": 1}, [span])).meaning()
+
+
 def _within_budget(text: str, context: Context) -> Meaning | None:
     """A wish and then a price. Read as one, the wish's last word is apt to be lost."""
     found = limits.BUDGET.search(text)
@@ -107,10 +112,10 @@ def _by_rule(text: str, context: Context) -> Meaning | None:
                 raise UnclearError("I could not place that number.")
             stance = {"know": "known", "not": "against", "like": "for", "more like": "similar"}
             span = Span(numbered[2], "place", 1, {stance.get(verb, "take"): 1})
-            return _Reading(text, context, Tagged({"none": 1}, {"none": 1}, [span])).meaning()
+            return _read_span(text, span, context)
     if way := limits.WAYS.get(text.lower()):
         span = Span(text, way, 1, {"for": 1})
-        return _Reading(text, context, Tagged({"none": 1}, {"none": 1}, [span])).meaning()
+        return _read_span(text, span, context)
     if opening := _opening(text, context):
         return opening
     cue = _NAME_CUE.match(text)
@@ -121,7 +126,7 @@ def _by_rule(text: str, context: Context) -> Meaning | None:
     if re.search("[a-z0-9]", fold(name)) and not (cue and name.istitle()):
         return None
     span = Span(name, "name", 1, {"similar" if cue and cue[1] else "for": 1})
-    return _Reading(text, context, Tagged({"none": 1}, {"none": 1}, [span])).meaning()
+    return _read_span(text, span, context)
 
 
 def _opening(text: str, context: Context) -> Meaning | None:

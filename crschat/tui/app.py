@@ -20,8 +20,7 @@ from crschat.tui.terminal import guarded_terminal
 from crschat.tui.themes import plain
 
 if TYPE_CHECKING:
-    from crschat.dialogue.opening import Opening
-    from crschat.dialogue.session import Session
+    from crschat.dialogue.session import Opening, Session
 
 
 KEYS = [
@@ -108,7 +107,7 @@ class ChatApp(App[Exception]):
     @work(thread=True)
     def _load(self) -> None:
         import crschat.tui.chat  # noqa: F401
-        from crschat.dialogue.opening import Opening
+        from crschat.dialogue.session import Opening
 
         try:
             opening = Opening(self._open_session())

@@ -15,7 +15,7 @@ from crschat.tui.themes import cell, plain
 from crschat.tui.widgets import Draw, Rows, TextBox
 
 if TYPE_CHECKING:
-    from crschat.dialogue.opening import Opening, Suggestion
+    from crschat.dialogue.session import Opening, Suggestion
 
 
 LOGO = """\

@@ -13,7 +13,7 @@ from textual.widgets import Footer, OptionList, Static
 from textual.widgets.option_list import Option
 
 from crschat.dialogue.session import Session
-from crschat.dialogue.summary import NOTHING_LEFT, Entry, summarise
+from crschat.dialogue.summary import NOTHING_LEFT, SummaryItem, summarise
 from crschat.language.meaning import Command, Meaning
 from crschat.language.text import listed, printable
 from crschat.tui.dialogs import tell_after_asking
@@ -37,7 +37,7 @@ class SummaryScreen(Screen[Command]):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session, self._summary = session, summarise(session.chat)
-        self._entries: list[Entry | None] = []
+        self._entries: list[SummaryItem | None] = []
 
     def compose(self) -> ComposeResult:
         yield Banner(self._session)
@@ -98,7 +98,7 @@ class SummaryScreen(Screen[Command]):
         return " ".join(f"{r.capitalize()} to {names}." for r, names in said.items() if names)
 
 
-def _row(entry: Entry, width: int, room: int) -> Content:
+def _row(entry: SummaryItem, width: int, room: int) -> Content:
     """`width` is that of the names, and `room` that of the lines below a name."""
     name, facts = cell(entry.name, width, "bold"), plain(printable(entry.facts), "$quiet")
     row = Content.assemble(_MARKS[entry.status], name, "  ", facts)

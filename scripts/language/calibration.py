@@ -16,7 +16,7 @@ from examples import NOUNS, Examples
 from grammar import Sentence
 
 from crschat.language import encoder
-from crschat.language.tagging import WORD, Tagged, alike, tag
+from crschat.language.tagger import WORD, Tagged, alike, tag
 
 THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 

@@ -20,7 +20,7 @@ from messages import DOMAINS, Messages
 import crschat
 from crschat.language.encoder import Pieces
 from crschat.language.names import YEAR, ItemNames, index_items, key
-from crschat.language.tagging import LABELS, WORD, Lexicon
+from crschat.language.tagger import LABELS, WORD, Lexicon
 from crschat.language.wishes import topic_key
 from crschat.locations import MODELS
 

@@ -21,7 +21,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import BertConfig, BertModel
 
 from crschat.language import encoder
-from crschat.language.tagging import HINTS, LABELS, OF_WORDS, inputs
+from crschat.language.tagger import HINTS, LABELS, OF_WORDS, inputs
 
 BASE = "sentence-transformers/all-MiniLM-L6-v2"
 RANKS = {"tagger": 24, "linker": 12}

@@ -11,7 +11,7 @@ from crschat.catalog.fit import Reviewed, estimate
 from crschat.catalog.labels import read_labels
 from crschat.catalog.report import Report
 from crschat.dialogue.conversation import Conversation
-from crschat.dialogue.phrasebook import Phrasebook
+from crschat.dialogue.turns import Phrasebook
 from crschat.errors import CrschatError
 from crschat.locations import MODELS
 from crschat.recommender.registry import load_policy

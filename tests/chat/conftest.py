@@ -14,9 +14,9 @@ from crschat.catalog.facts import Facts
 from crschat.catalog.kinds import load_kind
 from crschat.catalog.purposes import Purposes
 from crschat.dialogue.chat import Chat
-from crschat.dialogue.phrasebook import Phrasebook
 from crschat.dialogue.profiles import Profile
 from crschat.dialogue.session import Session
+from crschat.dialogue.turns import Phrasebook
 from crschat.questions.bank import Question
 from crschat.recommender.policy import Candidate, Outlook
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from crschat.catalog.catalog import Catalog
 from crschat.dialogue.chat import Chat
-from crschat.dialogue.responding import perform
+from crschat.dialogue.responses import perform
 from crschat.dialogue.state import REPLIES, Event
 from crschat.dialogue.turns import QuestionTurn, Turn
 from crschat.errors import CrschatError

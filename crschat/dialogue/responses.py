@@ -1,6 +1,6 @@
 """Acting on what a person means, and telling them what was understood."""
 
-from crschat.dialogue import explaining, facts, reports, services, taste
+from crschat.dialogue import cards, explanations, reports, services, taste
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn
 from crschat.language.meaning import INQUIRIES, Meaning, UnclearError
@@ -21,7 +21,7 @@ def perform(chat: Conversation, meaning: Meaning, said: str | None = None) -> st
             count = chat.depth if meaning.command == "restart" else meaning.count
             return _undo(chat, min(count, chat.depth))
         case "why":
-            return explaining.explain(chat, meaning.item, meaning.attribute)
+            return explanations.explain(chat, meaning.item, meaning.attribute)
         case "open":
             if meaning.service:
                 services.choose(chat, meaning.service)
@@ -31,7 +31,7 @@ def perform(chat: Conversation, meaning: Meaning, said: str | None = None) -> st
         case "save":
             return "In the terminal's chat, “save”, “save csv” or “save json” writes the list."
     if meaning.command in INQUIRIES:
-        return facts.tell(chat, meaning)
+        return cards.tell_about(chat, meaning)
     notes: list[str] = []
     answered: dict[int, Reply] = {}
     with chat.together(said):

@@ -9,9 +9,8 @@ import numpy as np
 from crschat.catalog.purposes import SUITS
 from crschat.dialogue import reports, taste
 from crschat.dialogue.conversation import Conversation
-from crschat.dialogue.planning import known_purpose
 from crschat.dialogue.state import with_purpose, with_rating, with_reply
-from crschat.dialogue.turns import QuestionTurn
+from crschat.dialogue.turns import QuestionTurn, known_purpose
 from crschat.language.text import listed, ordinal
 from crschat.recommender.policy import Answer, Evidence, PurposeAnswer, Rejection, Reply, best
 from crschat.recommender.wishes import combining
