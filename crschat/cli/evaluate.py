@@ -114,9 +114,8 @@ def evaluate(
     from crschat.catalog.sources import read_folder
     from crschat.catalog.sources.folder import find_data
     from crschat.cluster import connect
-    from crschat.evaluation.experiment import Experiment, evaluate
+    from crschat.evaluation.experiment import Experiment, Results, evaluate
     from crschat.evaluation.report import build_report
-    from crschat.evaluation.results import Results
     from crschat.recommender.policy import PACES
     from crschat.recommender.registry import DEFAULT_POLICY, check_policy
     from crschat.reporting.terminal import print_summary

@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 from crschat.catalog.catalog import Dataset
 from crschat.domain import weight_bytes
 from crschat.errors import CrschatError
-from crschat.files import replacing
+from crschat.files import write_bytes
 from crschat.locations import home
 from crschat.progress import Progress
 from crschat.recommender.policy import Policy, Weights
@@ -102,8 +102,7 @@ def read(path: Path) -> Weights | None:
 def write(path: Path, arrays: Weights) -> Weights:
     """Returns the arrays as a later run will read them."""
     content = weight_bytes(arrays)
-    with replacing(path) as draft:
-        draft.write_bytes(_checksum(content) + content)
+    write_bytes(path, _checksum(content) + content)
     return safetensors.numpy.load(content)
 
 

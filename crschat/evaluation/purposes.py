@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from crschat.catalog import roles
-from crschat.catalog.catalog import Catalog, Dataset
+from crschat.catalog.catalog import Catalog, Dataset, ones, ones_by_row
 from crschat.catalog.cells import list_of, text_of
 from crschat.catalog.fit import Labels, estimate
 from crschat.catalog.purposes import Purposes
@@ -169,10 +168,10 @@ def _reviewed_items(reviews: Path) -> tuple[Catalog, Counter[str]]:
             f"{reviews} gives its items no titles, categories or attributes: give --domain."
         )
     index = {name: at for at, name in enumerate(attributes)}
-    cells = [(row, index[t]) for row, own in enumerate(traits.values()) for t in own if t in index]
-    has = csr_array((np.ones(len(cells), np.float32), tuple(zip(*cells, strict=True))))
-    has.resize(len(names), len(attributes))
-    return Catalog(list(names), list(names.values()), attributes, has.sorted_indices()), sold
+    has = ones_by_row(
+        [[index[t] for t in own if t in index] for own in traits.values()], len(index)
+    )
+    return Catalog(list(names), list(names.values()), attributes, has), sold
 
 
 def _policy(
@@ -183,7 +182,6 @@ def _policy(
     for mention in {mention.review: mention for mention in mentions}.values():
         counts[list(mention.items)] -= 1
     items = np.repeat(np.arange(len(counts)), counts.clip(min=0))
-    ones, users = np.ones(len(items), np.float32), np.arange(len(items))
-    likes = csr_array((ones, (users, items)), (len(items), len(counts)))
-    data = Dataset(catalog, list(map(str, users)), likes)
+    users = np.arange(len(items))
+    data = Dataset(catalog, list(map(str, users)), ones(users, items, (len(items), len(counts))))
     return trained_policy(DEFAULT_POLICY, data, seed, progress)

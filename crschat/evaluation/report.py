@@ -1,24 +1,29 @@
-"""Putting an evaluation's report together."""
+"""An evaluation's report: the UpsRec paper's Table 2 and Figures 1 to 3, and the paired tests."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from crschat.evaluation import figures, tables
-from crschat.evaluation.experiment import Experiment
-from crschat.evaluation.records import NO_QUESTION
-from crschat.evaluation.results import Results
+from crschat.evaluation.experiment import Contender, Experiment, Performance, Results, label
+from crschat.evaluation.records import NO_QUESTION, score, turn_of_success
+from crschat.language.text import listed
+from crschat.recommender.policy import PACES
 from crschat.recommender.simulation import Rule
-from crschat.reporting.sections import Cell, Chart, Document, Section, tests_section
-from crschat.reporting.statistics import number
+from crschat.reporting import statistics
+from crschat.reporting.sections import Cell, Chart, Document, Point, Section, tests_section
+from crschat.reporting.statistics import ALPHA, Estimate, number
 
 VALIDATION = "These are validation scores: the test items were neither trained on nor played."
+
+
+MOST_ASKED = 40
 
 
 def build_report(results: Results, name: str, with_figures: bool = True) -> Document:
     experiment, catalog = results.experiment, results.catalog
     findings = list(results.findings.values())
-    sections = [tables.scores(results), tables.leads(results)]
+    sections = [_scores_table(results), _leads_table(results)]
     if with_figures:
         sections += [*_quality(results), *_asking(results), _auc(results)]
         sections.append(replace(tests_section(findings), long=True))
@@ -26,7 +31,7 @@ def build_report(results: Results, name: str, with_figures: bool = True) -> Docu
         f"Conversations a policy: {len(results.people):,}. "
         f"Simulated users: {len(np.unique(results.people)):,}. "
         f"Items: {len(catalog.ids):,}. Attributes: {catalog.askable.sum():,}.",
-        *tables.verdicts(results),
+        *_verdicts(results),
     ]
     shown = [section for section in sections if section.rows or section.charts]
     title = f"{name}: {_described(experiment)}"
@@ -50,13 +55,13 @@ def _quality(results: Results) -> list[Section]:
     metrics = [metric for metric in results.measures if metric not in ("AT", "P@10")]
     if experiment.protocol == "budget":
         budget = max(experiment.questions)
-        charts = [figures.quality_by_question(results, budget, metric) for metric in metrics]
+        charts = [quality_by_question(results, budget, metric) for metric in metrics]
         text = "The list that each policy would show after so many questions."
         return [_charted("Quality against turns", text, charts)]
     main = results.main_metric
-    by_turn = [figures.quality_by_turn(results, pace, main) for pace in experiment.paces]
+    by_turn = [quality_by_turn(results, pace, main) for pace in experiment.paces]
     stopped = "The score if conversations were stopped after so many turns, failures counting 0."
-    bought = [figures.quality_for_turns(results, metric) for metric in metrics]
+    bought = [quality_for_turns(results, metric) for metric in metrics]
     paces = "A point for each pace. Up and to the left is better."
     return [
         _charted("Quality against turns", stopped, by_turn),
@@ -69,7 +74,7 @@ def _asking(results: Results) -> list[Section]:
     outcomes = [o for o in results.under(rule) if (o.records.asked != NO_QUESTION).any()]
     if not outcomes:
         return []
-    shares = np.stack([figures.asked_shares(outcome, len(names)) for outcome in outcomes], 1)
+    shares = np.stack([asked_shares(outcome, len(names)) for outcome in outcomes], 1)
     habits = []
     for outcome, own in zip(outcomes, shares.T, strict=True):
         asked = outcome.records.asked != NO_QUESTION
@@ -77,13 +82,12 @@ def _asking(results: Results) -> list[Section]:
         habits.append((outcome.policy, number(asked.sum(1).mean()), yeses, np.count_nonzero(own)))
     header = ("Policy", "Questions a conversation", "Answered yes", "Attributes ever asked")
     text = (
-        f"Each policy's {figures.MOST_ASKED} most asked attributes, {_at(rule)}. "
+        f"Each policy's {MOST_ASKED} most asked attributes, {_at(rule)}. "
         "A policy that starts high asks everyone the same."
     )
-    chart = figures.asking_likelihood(results, rule)
+    chart = asking_likelihood(results, rule)
     rows = [
-        (names[a], *(_share(x) for x in shares[a].tolist()))
-        for a in figures.most_asked(shares.mean(1))
+        (names[a], *(_share(x) for x in shares[a].tolist())) for a in most_asked(shares.mean(1))
     ]
     columns = ("Attribute", *(outcome.policy for outcome in outcomes))
     named = f"The share of conversations that ask each, {_at(rule)}."
@@ -111,7 +115,7 @@ def _auc(results: Results) -> Section:
         "Items go by the policy's ranking, and attributes by their product with its user embedding."
     )
     held = " A conversation that is over keeps its last value." * (not isinstance(rule, int))
-    return _charted("AUC per turn", text + held, figures.auc_by_turn(results, rule))
+    return _charted("AUC per turn", text + held, auc_by_turn(results, rule))
 
 
 def _charted(title: str, text: str, charts: list[Chart]) -> Section:
@@ -128,3 +132,168 @@ def _shown_rule(experiment: Experiment) -> Rule:
 
 def _at(rule: Rule) -> str:
     return f"with a budget of {rule}" if isinstance(rule, int) else f"at the {rule} pace"
+
+
+def _scores_table(results: Results) -> Section:
+    experiment = results.experiment
+    first, *others = experiment.policies
+
+    def cell(metric: str, entry: Contender) -> Cell:
+        shown, estimate = results.measures[metric].shown, results.estimate(metric, entry)
+        margin = max(estimate.high - estimate.mean, estimate.mean - estimate.low)
+        wins = [results.lead(metric, entry, (other, entry[1])) > 0 for other in others]
+        text = shown(estimate.mean) + f" ±{shown(margin)}" * (not math.isnan(margin))
+        return Cell(text, bold=bool(wins) and all(wins))
+
+    def row(policy: str, rule: Rule, named: Rule | str) -> tuple[object, ...]:
+        return policy, named, *(cell(metric, (policy, rule)) for metric in results.measures)
+
+    unmoved = [policy for policy in others if _ignores_rule(results, policy)]
+    rows = [row(p, r, r) for r in experiment.rules for p in experiment.policies if p not in unmoved]
+    rows += [row(policy, experiment.rules[0], "any") for policy in unmoved]
+    bold = f" Bold: {first} is significantly better than every other policy."
+    marked = any(isinstance(each, Cell) and each.bold for cells in rows for each in cells)
+    text = "Means with 95% intervals over users." + bold * marked
+    kind = "Questions" if experiment.protocol == "budget" else "Pace"
+    return Section("Scores", text, ("Policy", kind, *results.measures), rows)
+
+
+def _leads_table(results: Results) -> Section:
+    first, *others = results.experiment.policies
+    metrics = [metric for metric in results.measures if metric in (results.main_metric, "AT")]
+    columns = [(metric, *rules) for metric in metrics for rules in results.rule_pairs]
+
+    def cell(other: str, metric: str, own: Rule, theirs: Rule) -> str:
+        finding = results.findings[metric, (first, own), (other, theirs)]
+        gap = finding.contrast.test.difference.mean
+        return results.measures[metric].shown(gap, "+") + "*" * finding.significant
+
+    header = [
+        f"{metric} {own} vs {theirs}" if isinstance(own, int) else f"{metric} {own}"
+        for metric, own, theirs in columns
+    ]
+    rows = [(o, *(cell(o, *column) for column in columns)) for o in others if results.findings]
+    text = (
+        f"Paired over users. * marks p under {ALPHA} after Holm's correction over "
+        f"{len(results.findings)} tests."
+    )
+    return Section(f"{first} minus each other policy", text, ("Policy", *header), rows)
+
+
+def _verdicts(results: Results) -> list[str]:
+    if not results.findings:
+        several = len(results.experiment.policies) > 1
+        return ["There are too few users to test any difference."] * several
+    return [_verdict(results, own, theirs) for own, theirs in results.rule_pairs]
+
+
+def _verdict(results: Results, own: Rule, theirs: Rule) -> str:
+    first, *others = results.experiment.policies
+
+    def whom(metric: str, lead: int) -> str:
+        names = [o for o in others if results.lead(metric, (first, own), (o, theirs)) == lead]
+        return "each of the others" if len(names) == len(others) > 1 else listed(names)
+
+    ways = {1: "higher than for", 0: "not significantly different from", -1: "lower than for"}
+    found = [f"{way} {names}" for n, way in ways.items() if (names := whom(results.main_metric, n))]
+    against = f", against a budget of {theirs}" * isinstance(theirs, int)
+    verdict = f"{label((first, own))}{against}: {results.main_metric} is {'; '.join(found)}."
+    if "AT" in results.measures and (quicker := whom("AT", -1)):
+        verdict += f" It takes more turns than {quicker}."
+    return verdict
+
+
+def _ignores_rule(results: Results, policy: str) -> bool:
+    """Whether it asked the very same under every pace or budget, if there are several."""
+    asked = [results.outcomes[policy, rule].records.asked for rule in results.experiment.rules]
+    never = all((each == NO_QUESTION).all() for each in asked)
+    return len(asked) > 1 and (never or all(np.array_equal(asked[0], each) for each in asked))
+
+
+def quality_by_question(results: Results, budget: int, metric: str) -> Chart:
+    def after(outcome: Performance, questions: int) -> np.ndarray:
+        records = outcome.records
+        turns = np.full(len(records.targets), questions)
+        return score("budget", records.hits[:, questions], records.targets, turns)[metric]
+
+    lines = {
+        o.policy: [Point(n, _mean(o, after(o, n))) for n in range(budget + 1)]
+        for o in results.under(budget)
+    }
+    return Chart(metric, "Questions", lines)
+
+
+def quality_by_turn(results: Results, pace: Rule, metric: str) -> Chart:
+    """The score if every conversation were stopped after so many turns."""
+    lines = {}
+    for outcome in results.under(pace):
+        ended, values = turn_of_success(outcome.records), outcome.scores[metric]
+        turns = range(1, outcome.records.asked.shape[1] + 1)
+        lines[outcome.policy] = [Point(t, _mean(outcome, values * (ended <= t))) for t in turns]
+    return Chart(f"{metric}, {pace}", "Turns allowed", lines)
+
+
+def quality_for_turns(results: Results, metric: str) -> Chart:
+    paces = [pace for pace in PACES if pace in results.experiment.paces]
+    lines = {
+        policy: [
+            Point(
+                results.estimate("AT", (policy, pace)).mean,
+                results.estimate(metric, (policy, pace)),
+                pace,
+            )
+            for pace in paces
+        ]
+        for policy in results.experiment.policies
+    }
+    return Chart(metric, "Average turns", lines, from_zero=False)
+
+
+def asking_likelihood(results: Results, rule: Rule) -> Chart:
+    names = results.catalog.attributes
+    lines = {
+        outcome.policy: [
+            Point(rank, _mean(outcome, (outcome.records.asked == a).any(1)), names[a])
+            for rank, a in enumerate(most_asked(asked_shares(outcome, len(names))), 1)
+        ]
+        for outcome in results.under(rule)
+    }
+    return Chart("Share of conversations that ask it", "Attribute's rank", lines, percent=True)
+
+
+def asked_shares(outcome: Performance, attributes: int) -> np.ndarray:
+    """For each attribute, the share of conversations in which it was asked."""
+    asked = np.sort(outcome.records.asked, axis=1)
+    first_time = np.diff(asked, axis=1, prepend=NO_QUESTION) > 0
+    return np.bincount(asked[first_time], minlength=attributes) / len(asked)
+
+
+def most_asked(shares: np.ndarray) -> list[int]:
+    return [a for a in np.argsort(-shares, kind="stable")[:MOST_ASKED].tolist() if shares[a]]
+
+
+def auc_by_turn(results: Results, rule: Rule) -> list[Chart]:
+    outcomes = results.under(rule)
+    x_name = "Questions" if isinstance(rule, int) else "Turns taken"
+    items = {o.policy: _held(o, o.records.item_auc) for o in outcomes}
+    attributes = {o.policy: _held(o, o.records.attribute_auc) for o in outcomes}
+    return [
+        Chart(title, x_name, lines, from_zero=False)
+        for title, lines in (("AUC on items", items), ("AUC on attributes", attributes))
+    ]
+
+
+def _held(outcome: Performance, values: np.ndarray) -> list[Point]:
+    """A conversation that is over keeps its last value, so each turn has the same people."""
+    points, latest = [], values[:, 0]
+    for turn, column in enumerate(values.T):
+        latest = np.where(np.isnan(column), latest, column)
+        if not np.isnan(latest).all():
+            points.append(Point(turn, _mean(outcome, latest)))
+    return points
+
+
+def _mean(outcome: Performance, values: np.ndarray) -> Estimate:
+    known = ~np.isnan(values)
+    by_user = statistics.by_unit(outcome.records.person[known], values[known].astype(float))
+    return statistics.estimate(by_user).within(0, 1)

@@ -8,9 +8,8 @@ import pytest
 from scipy import stats
 from scipy.sparse import csr_array, hstack
 
-from crschat.evaluation.experiment import Experiment, evaluate
+from crschat.evaluation.experiment import Experiment, Results, evaluate
 from crschat.evaluation.report import build_report
-from crschat.evaluation.results import Results
 from crschat.reporting.page import to_html
 from crschat.reporting.statistics import holm
 

@@ -6,8 +6,7 @@ import pytest
 from crschat.cluster import Cluster
 from crschat.errors import CrschatError
 from crschat.evaluation import cache, runs
-from crschat.evaluation.experiment import Experiment, evaluate
-from crschat.evaluation.results import Results
+from crschat.evaluation.experiment import Experiment, Results, evaluate
 from crschat.recommender import registry
 
 EXPERIMENT = Experiment(

@@ -10,8 +10,7 @@ import pytest
 from crschat.errors import CrschatError
 from crschat.evaluation import cache, runs
 from crschat.evaluation.cache import trained_policy, weights_path
-from crschat.evaluation.experiment import Experiment, evaluate
-from crschat.evaluation.results import Results
+from crschat.evaluation.experiment import Experiment, Results, evaluate
 from crschat.recommender import registry
 
 BOTH = Experiment(("splitter", "mute"))

@@ -12,8 +12,7 @@ import pytest
 
 from crschat import CrschatError, locations
 from crschat.cluster import connect
-from crschat.evaluation.experiment import Experiment, evaluate
-from crschat.evaluation.results import Results
+from crschat.evaluation.experiment import Experiment, Results, evaluate
 from crschat.progress import silent
 from crschat.questions import build, sources
 from crschat.questions.bank import BankFiles
