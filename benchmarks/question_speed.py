@@ -1,10 +1,13 @@
 """The shipped generation path against plain transformers, on the same weights and sentences.
 
 python benchmarks/question_speed.py DATA [--split NAME] [--weights DIR]
+
+Both engines write the same short outputs, and the same code sets the question around them.
 """
 
 import argparse
 import random
+import statistics
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -35,7 +38,7 @@ def plain_transformers(weights: Weights) -> Writer:
             inputs = tokenizer(prompts, padding=True, return_tensors="pt")
             outputs = model.generate(**inputs, max_new_tokens=LONGEST_OUTPUT)
             texts += tokenizer.batch_decode(outputs, skip_special_tokens=True)
-        return [as_question(text) for text in texts]
+        return [as_question(pair, text) for pair, text in zip(pairs, texts, strict=True)]
 
     return write
 
@@ -58,9 +61,12 @@ def main() -> None:
     rates = {}
     for name, write in writers.items():
         write(pairs[:4])
-        start = time.perf_counter()
-        written = write(pairs)
-        rates[name] = len(pairs) / (time.perf_counter() - start)
+        seconds = []
+        for _ in range(3):
+            start = time.perf_counter()
+            written = write(pairs)
+            seconds.append(time.perf_counter() - start)
+        rates[name] = len(pairs) / statistics.median(seconds)
         questions = [written[at] or fill_template(*pairs[at]) or "" for at in scored]
         measures = scores.text_measures(questions, [rows[at].questions for at in scored])
         bleu = measures[scores.BLEU](np.arange(len(scored)))

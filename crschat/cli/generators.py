@@ -38,6 +38,9 @@ def train_questions(
     epochs: Annotated[int, Option(min=1, max=1000)] = 3,
     share: Annotated[float, Option(min=0, max=1, help="Train on this share of the rows.")] = 1.0,
     questions: Annotated[int, Option(min=1, max=5, help="Use so many questions a row.")] = 5,
+    without: Annotated[
+        list[str] | None, Option(metavar="GROUP", help="Leave out these examples of --data.")
+    ] = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
 ) -> None:
     """Fine-tune a question generator."""
@@ -46,7 +49,7 @@ def train_questions(
 
     folder = out or user_folder(model)
     with show_progress() as progress:
-        rows = gather_rows(files or [], data, model, progress)
+        rows = gather_rows(files or [], data, model, without or [], progress)
         recipe = Recipe(model, base, epochs, share, questions, seed)
         used = train_generator(rows, recipe, folder, progress)
     print(f"Trained {model} on {used:,} rows into {folder}")

@@ -7,8 +7,8 @@ from crschat.catalog.catalog import Catalog
 from crschat.catalog.spelling import spelling_key
 from crschat.language.english import is_plural, stems, with_article
 from crschat.questions.candidates import is_negated
-from crschat.questions.categories import ANYTHING, noun_phrase, spoken
 from crschat.questions.reviews import Subject, item_key
+from crschat.questions.subjects import ANYTHING, noun_phrase, spoken
 
 _TOKEN = re.compile(r"[^\W_]+(?:['&][^\W_]+)*")
 _LONGEST_NAME = 3

@@ -21,17 +21,25 @@ from crschat.questions.bank import (
     respelled,
     write_in_order,
 )
-from crschat.questions.categories import ANYTHING, noun_phrase
 from crschat.questions.embedding import Embedder
 from crschat.questions.filters import Reason, judge
-from crschat.questions.generators import Generator, Pair, check_name, load_generator, to_convert
+from crschat.questions.generators import (
+    Draft,
+    Generator,
+    Pair,
+    check_name,
+    load_generator,
+    to_convert,
+)
 from crschat.questions.generators.engine import convert_all
+from crschat.questions.generators.naming import Namer
 from crschat.questions.generators.portable import PortableGenerator
 from crschat.questions.purposes import Host, domain_questions
 from crschat.questions.sources import Collector, Reading, has_changed
 from crschat.questions.store import Outcome, Store, open_store
+from crschat.questions.subjects import ANYTHING, noun_phrase
 from crschat.questions.usages import merge, usage_questions
-from crschat.questions.wordings import usual_frames, with_wordings
+from crschat.questions.wordings import with_wordings
 
 SENTENCES_PER_COMMIT = 512
 CANDIDATES_PER_TASK = 2000
@@ -107,11 +115,14 @@ def build_bank(
             [*to_convert(options.model, options.weights), (embedding.MODEL, None)], progress
         )
         generator = load_generator(options.model, options.weights, progress)
+        namer = Namer(generator, reading.usual_category, progress)
         if cluster.remote:
             generator = PortableGenerator(generator, options.weights)
         embed = Embedder(progress)
 
-        collector = Collector(store, reading, generator, cluster, progress)
+        # A domain with a noun of its own needs no subject for each item.
+        unnamed = catalog if reading.usual_category == ANYTHING else None
+        collector = Collector(store, reading, generator, namer, unnamed, cluster, progress)
         sources = {collector.collect(path) for path in paths}
         store.choose_sources(sources, adding)
         _write(store, generator, cluster, progress)
@@ -123,10 +134,8 @@ def build_bank(
         built: Iterable[Question]
         if domain:
             progress("Finding purposes", 0, None)
-            frames = usual_frames(generator, domain.catalog.wording.category, cluster)
-            built = domain_questions(
-                store, domain, frames, options.model, embed, banned_usages(files, True)
-            )
+            banned = banned_usages(files, True)
+            built = domain_questions(store, domain, options.model, embed, namer, banned)
         else:
             built = usage_questions(store)
         if options.samples:
@@ -148,8 +157,8 @@ def _write(store: Store, generator: Generator, cluster: Cluster, progress: Progr
         progress("Writing questions", done, total)
 
 
-def _generate(generator: Generator, pairs: Sequence[Pair]) -> list[tuple[Pair, str | None]]:
-    return list(zip(pairs, generator.generate(pairs), strict=True))
+def _generate(generator: Generator, pairs: Sequence[Pair]) -> list[tuple[Pair, Draft]]:
+    return list(zip(pairs, generator.write(pairs), strict=True))
 
 
 def _filter(store: Store, vocabulary: set[str], cluster: Cluster, progress: Progress) -> None:

@@ -11,8 +11,6 @@ from crschat.language.english import stem, words_of
 
 WORDS_BEFORE, WORDS_AFTER = 10, 22
 LONGEST_SENTENCE = 400
-SHORT, LONG = 12, 20
-"""A sentence's length, in words."""
 
 _PRAISE = (
     "(?:great|good|perfect|perfectly|ideal|excellent|nice|nicely|awesome|fantastic|wonderful|best"
@@ -133,9 +131,8 @@ def usage_starts(sentence: str) -> list[int]:
 
 
 def is_plain(sentence: str) -> bool:
-    """Whether a usage is what the sentence is about, and not a turn of phrase within an essay."""
-    words = len(sentence.split())
-    return words <= SHORT or (words <= LONG and _STRONG_CUE.search(_lower(sentence)) is not None)
+    """Whether it recommends a usage or reports one, and does not merely have a "for"."""
+    return _STRONG_CUE.search(_lower(sentence)) is not None
 
 
 def is_negated(sentence: str, position: int) -> bool:

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, replace
 
 from crschat.language.english import is_gerund, is_plural, with_article
-from crschat.questions.categories import ANYTHING
+from crschat.questions.subjects import ANYTHING
 
+OPENINGS = ("Are you looking for", "Do you want", "Would you like", "Do you need", "Are you after")
 _OPENING = (
     r"(?P<opening>Are you (?:looking for|after|interested in|in need of)|Do you (?:want|need)"
     r"|Would you (?:like|be interested in))"
@@ -61,13 +62,28 @@ class Phrasing:
         return f"{self.opening} {category} {link} {self.usage}?"
 
 
+FRAMES = [
+    Phrasing(opening, f"that is {praise} for", "")
+    for opening in OPENINGS
+    for praise in ("great", "good", "perfect", "ideal")
+]
+"""For a domain's questions to take turns with."""
+
+
+def usual_question(category: str, usage: str, source: str, opening: str = OPENINGS[0]) -> str:
+    """The crowd's commonest wording, which is shorter around a long usage."""
+    praise = next((word for word in ("perfect", "ideal") if word in source.lower()), "great")
+    brief = len(usage.split()) > 3 and category != ANYTHING
+    return Phrasing(opening, "for" if brief else f"that is {praise} for", usage).about(category)
+
+
 def parse(question: str, category: str) -> Phrasing | None:
     """A question in another shape keeps its usage and takes the usual one."""
     text = question.rstrip(" ?")
     if found := re.fullmatch(rf"{_OPENING} {re.escape(category)} {_LINK} (?P<usage>.+)", text):
         return Phrasing(found["opening"], found["link"], _tidy(found["usage"]))
     if found := _LOOSE.search(text):
-        return Phrasing("Are you looking for", found["link"], _tidy(found["usage"]))
+        return Phrasing(OPENINGS[0], found["link"], _tidy(found["usage"]))
     return None
 
 
@@ -116,7 +132,5 @@ def _tidy(usage: str) -> str:
     usage = _SPEAKER_CLAUSE.sub(lambda m: m[1] + (" you're" if m["be"] else " you"), usage)
     usage = _AFTERTHOUGHT.split(usage)[0].strip(" ,")
     usage = usage.lower() if usage.isupper() and len(usage) > 4 else usage
-    usage = re.sub(r"^listening to (?=(?:on|in|at|with|while|when) )", "listening ", usage)
     usage = re.sub(r"\ban? (\w+)", lambda phrase: with_article(phrase[1]), usage)
-    usage = _SPEAKER.sub(lambda word: _LISTENER[word[0].lower()], usage)
-    return usage.replace("pick you up", "pick-me-up")
+    return _SPEAKER.sub(lambda word: _LISTENER[word[0].lower()], usage)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Protocol
 from zlib import crc32
 
@@ -12,14 +12,16 @@ import numpy as np
 from crschat.catalog.catalog import Catalog
 from crschat.catalog.fit import PARTS, Reviewed
 from crschat.catalog.purposes import Purposes
-from crschat.language.english import stems
+from crschat.language.english import is_plural, stems
 from crschat.questions.attributes import AttributeFinder, attribute_phrase
 from crschat.questions.bank import EVIDENCE_KEPT, Question
 from crschat.questions.embedding import Embedder
 from crschat.questions.filters import Reason
-from crschat.questions.phrasing import Phrasing
+from crschat.questions.generators.naming import Namer
+from crschat.questions.phrasing import FRAMES
 from crschat.questions.reviews import Subject
 from crschat.questions.store import Store
+from crschat.questions.subjects import ANYTHING, listing
 
 MOST_PURPOSES = 80
 """That one build adds. More could not be told apart in a few questions."""
@@ -62,7 +64,7 @@ class Mention:
 def read_mentions(store: Store, catalog: Catalog) -> Iterator[Mention]:
     finder = AttributeFinder(catalog)
     for usage, review, sentence, context, category, about in store.mentions():
-        subject = Subject(None, *about)
+        subject = Subject("", *about)
         items = tuple(finder.items(subject))
         weights = {} if items else finder.weights(subject, context)
         unknown = max(len(subject.items) - len(items), 0) if len(items) > 1 else 0
@@ -105,9 +107,9 @@ def counted(catalog: Catalog, mentions: Iterable[Mention]) -> tuple[Reviewed, ..
 def domain_questions(
     store: Store,
     domain: Host,
-    frames: Sequence[Phrasing],
     model: str,
     embed: Embedder,
+    namer: Namer,
     banned: Mapping[str, str] | None = None,
 ) -> list[Question]:
     """One question for each purpose and each group, and some for its best attributes."""
@@ -119,10 +121,10 @@ def domain_questions(
     store.keep_only((usage for usage in chosen if chosen[usage] in stated), Reason.NO_PURPOSE)
     category = catalog.wording.category
 
-    def question(usage: str, attribute: str | None = None) -> Question:
-        frame = frames[crc32(f"{usage} {attribute}".encode()) % len(frames)]
+    def question(usage: str, attribute: str | None = None, subject: str = "") -> Question:
+        frame = FRAMES[crc32(f"{usage} {attribute}".encode()) % len(FRAMES)]
         mentions = stated.get(usage, [])
-        subject = _subject(catalog, mentions, attribute)
+        subject = subject or _subject(catalog, mentions, attribute)
         return Question(
             replace(frame, usage=usage).about(subject),
             category,
@@ -148,11 +150,52 @@ def domain_questions(
     purposes = domain.estimate_purposes(list(questions.values()))
     built = [questions.get(topic) or question(topic) for topic in purposes.topics]
     fitted = replace(catalog, purposes=purposes.without(domain.banned))
-    return built + [
-        question(purpose, catalog.attributes[attribute])
-        for purpose in fitted.purposes.names
-        for attribute in _pairs(fitted, purpose)
-    ]
+    shared = _shared_attributes(catalog, chain.from_iterable(stated.values()))
+    for purpose in fitted.purposes.names:
+        pairs = [catalog.attributes[attribute] for attribute in _pairs(fitted, purpose)]
+        offers = dict.fromkeys(pairs, "")
+        if category == ANYTHING and purpose in stated:
+            offers = _offers(catalog, stated[purpose], pairs, shared, namer)
+        built += [question(purpose, *offer) for offer in offers.items()]
+    return built
+
+
+def _offers(
+    catalog: Catalog,
+    mentions: Sequence[Mention],
+    attributes: list[str],
+    shared: Mapping[str, set[str]],
+    namer: Namer,
+) -> dict[str, str]:
+    """A shop of many kinds of thing files them under "Vests", but also under "Boys" and "Military".
+    Gives a subject for each attribute that these reviews support and that can be asked for."""
+    reviewed = {name for mention in mentions for name in _attributes(catalog, mention)}
+    usual = _subject(catalog, mentions, None)
+    named = namer.subjects(listing("", [name]) for name in attributes)
+    offers = {}
+    for name in attributes:
+        if name in reviewed and name not in shared.get(usual, ()):
+            kind = named[listing("", [name])]
+            if name in catalog.wording.phrases or (usual != ANYTHING and not is_plural(name)):
+                offers[name] = _subject(catalog, mentions, name)
+            elif kind != ANYTHING:
+                offers[name] = kind
+    return offers
+
+
+def _shared_attributes(catalog: Catalog, mentions: Iterable[Mention]) -> dict[str, set[str]]:
+    """What every reviewed item of a subject has, and so goes without saying."""
+    shared: dict[str, set[str]] = {}
+    for mention in mentions:
+        if mention.category != ANYTHING:
+            own = _attributes(catalog, mention)
+            shared[mention.category] = shared.get(mention.category, own) & own
+    return shared
+
+
+def _attributes(catalog: Catalog, mention: Mention) -> set[str]:
+    held = (at for item in mention.items for at in catalog.attributes_of(item))
+    return {catalog.attributes[at] for at in chain(held, mention.attributes)}
 
 
 def _subject(catalog: Catalog, mentions: Sequence[Mention], attribute: str | None) -> str:

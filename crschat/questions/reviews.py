@@ -2,28 +2,26 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from crschat.catalog import roles
+from crschat.catalog.catalog import Catalog
 from crschat.catalog.cells import list_of, split, text_of
 from crschat.catalog.ratings import find_rating, parse_rating
 from crschat.catalog.tables import Column, Table, open_table
 from crschat.progress import Progress, silent
-from crschat.questions.categories import (
-    ANYTHING,
-    category_of_labels,
-    category_of_title,
-    noun_phrase,
-)
 from crschat.questions.store import Item, Store
+from crschat.questions.subjects import is_stated, listing
 
 LONGEST_REVIEW = 100_000
 LONGEST_SUBJECT = 20_000
 """Characters in one row's items, category and attributes, which each of its sentences repeats."""
+TITLES_SAMPLED = 500
 
 _CATEGORY = Column(("category", "product_category", "item_category", "product_type"))
 _LABELS = Column(tuple(n for n in roles.ATTRIBUTES.names if n != "category"), every=True)
@@ -32,10 +30,8 @@ ITEM_COLUMNS = {
     "name": roles.NAME,
     "category": _CATEGORY,
     "labels": _LABELS,
-    "shelves": Column(("categories",)),
     "department": Column(("main_category", "main_cat")),
     "game": Column(("app_name",)),
-    "business": Column(("business_id", "gmap_id")),
 }
 _TEXT = Column(
     (
@@ -55,7 +51,8 @@ _ENTITY = re.compile(r"&#?\w{2,6};")
 
 @dataclass(frozen=True, slots=True)
 class Subject:
-    category: str | None = None
+    listing: str = ""
+    """What the item is called and filed under, or else a stated phrase such as "a tent"."""
     items: tuple[str, ...] = ()
     """Ids or names."""
     attributes: tuple[str, ...] = ()
@@ -84,22 +81,30 @@ class Items:
 
     def _find(self, key: str) -> Subject | None:
         item = self._store.item(item_key(key))
-        return item and Subject(item.category, (item.name,) if item.name else (), item.labels)
+        return item and Subject(item.listing, (item.name,) if item.name else (), item.labels)
 
 
 def review_columns(text_column: str | None = None) -> dict[str, Column]:
     return {
         "text": _TEXT.named(text_column),
         "item": replace(roles.ITEM, required=False),
+        "name": Column(("product_title", "product_name", "item_title", "item_name")),
+        "title": Column(("title", "name")),
         "category": _CATEGORY,
         "labels": _LABELS,
         "rating": roles.RATING,
     }
 
 
-def read_reviews(table: Table, items: Items | None = None) -> Iterator[Review]:
+def read_reviews(
+    table: Table, items: Items | None = None, catalog: Catalog | None = None
+) -> Iterator[Review]:
+    """The `catalog` describes an item that neither the item file nor the review does."""
     find_rating(table, "call the one that rates the item `rating`")
-    for line, record in table:
+    rows = iter(table)
+    first = list(islice(rows, TITLES_SAMPLED))
+    titled = _titles_name_items([record for _, record in first])
+    for line, record in chain(first, rows):
         try:
             text, rating = _text(record["text"]), text_of(record["rating"])
             parse_rating(rating)
@@ -110,7 +115,9 @@ def read_reviews(table: Table, items: Items | None = None) -> Iterator[Review]:
         if text.strip():
             ids = list_of(record["item"])
             joined = list(filter(None, map(items.find, ids))) if items else []
-            yield Review(line, text, rating, _subject(record, text, ids, joined), bool(joined))
+            title = text_of(record["name"] or (record["title"] if titled else None))
+            subject = _subject(record, title, ids, joined, catalog)
+            yield Review(line, text, rating, subject, bool(joined))
 
 
 def item_key(item: str) -> str:
@@ -126,11 +133,16 @@ def labels_of(cells: list[Any] | None) -> tuple[str, ...]:
     return tuple(labels)
 
 
-def _stated_category(cell: Any) -> str | None:
-    """A name, or a shop's path of shelves, of which the last that names a kind of thing counts."""
-    while isinstance(cell, list) and cell and isinstance(cell[0], list):
-        cell = cell[0]
-    return _from_shelves(tuple(list_of(cell))) if cell else None
+def _titles_name_items(records: Sequence[dict[str, Any]]) -> bool:
+    """A title is the item's if its reviews share it. Otherwise it may be the review's headline."""
+    latest: dict[str, Any] = {}
+    repeats = []
+    for record in records:
+        if record["title"] and (item := str(record["item"] or "")):
+            if item in latest:
+                repeats.append(latest[item] == record["title"])
+            latest[item] = record["title"]
+    return sum(repeats) > 0.8 * len(repeats)
 
 
 def _text(cell: Any) -> str:
@@ -149,17 +161,39 @@ def _unescaped(entity: re.Match[str]) -> str:
     return html.unescape(entity[0])
 
 
-def _subject(record: dict[str, Any], text: str, ids: list[str], joined: list[Subject]) -> Subject:
-    labels = labels_of(record["labels"])
-    category = (
-        _stated_category(record["category"])
-        or next((item.category for item in joined if item.category), None)
-        or _labelled_category(labels)
-    )
+def _subject(
+    record: dict[str, Any],
+    title: str,
+    ids: list[str],
+    joined: list[Subject],
+    catalog: Catalog | None,
+) -> Subject:
+    labels = shelves = labels_of(record["labels"])
+    if len(ids) == 1 and not title:
+        at = catalog.item_index.get(item_key(ids[0])) if catalog else None
+        if joined:
+            title = "".join(joined[0].items)
+        elif catalog and at is not None:
+            title = catalog.names[at]
+            shelves += tuple(catalog.attributes[each] for each in catalog.attributes_of(at))
+        elif " " in ids[0] or ids[0].isalpha():
+            title = ids[0]
+    about = _listing(title, record["category"], shelves)
+    # An item file with more than titles speaks for all of an item's reviews.
+    if joined and joined[0].listing[-1:] not in "|" and not is_stated(about):
+        about = joined[0].listing
     if len(joined) == 1:
         ids, labels = [*ids, *joined[0].items], labels + joined[0].attributes
-        category = category or category_of_title(ids[-1], text)
-    return Subject(category, tuple(dict.fromkeys(ids)), tuple(dict.fromkeys(labels)))
+    return Subject(about, tuple(dict.fromkeys(ids)), tuple(dict.fromkeys(labels)))
+
+
+def _listing(title: str, category: Any, labels: Sequence[str]) -> str:
+    while isinstance(category, list) and category and isinstance(category[0], list):
+        category = category[0]
+    shelves = list_of(category)
+    if len(shelves) == 1 and is_stated(shelves[0]):
+        return shelves[0]
+    return listing(title, [*(part for s in shelves for part in re.split(" ?[>|] ?", s)), *labels])
 
 
 def _items(table: Table) -> Iterator[Item]:
@@ -170,22 +204,10 @@ def _items(table: Table) -> Iterator[Item]:
             table.broken.add(line, str(error))
             continue
         labels = labels_of(record["labels"])
-        category = _item_category(record, labels)
         item, name = item_key(text_of(record["id"])), text_of(record["name"])
-        yield Item(item, name, category, labels)
-
-
-def _item_category(record: dict[str, Any], labels: tuple[str, ...]) -> str | None:
-    if record["game"]:
-        return "a game"
-    if record["business"]:
-        return _labelled_category(labels) or "a place"
-    return (
-        _stated_category(record["category"])
-        or _labelled_category(labels)
-        or _stated_category(record["shelves"])
-        or _stated_category(record["department"])
-    )
+        category = "a game" if record["game"] else record["category"]
+        described = _listing(name, category, [*list_of(record["department"]), *labels])
+        yield Item(item, name, described, labels)
 
 
 def _check_size(*cells: Any) -> None:
@@ -195,23 +217,5 @@ def _check_size(*cells: Any) -> None:
         )
 
 
-_labelled_category = lru_cache(maxsize=4096)(category_of_labels)
-
-
 def _separator(labels: str) -> str:
     return next((mark for mark in "|;" if len(split(labels, mark)) > 1), ",")
-
-
-@lru_cache(maxsize=4096)
-def _from_shelves(shelves: tuple[str, ...]) -> str | None:
-    if not shelves:
-        return None
-    department = noun_phrase(shelves[0])
-    if department in ("some music", "a book", "a movie", "a gift card"):
-        return department  # Their shelves are genres and occasions, which are not things.
-    # Amazon's paths can run on into a product's selling points.
-    named = [
-        shelf for shelf in shelves[1:] if len(shelf.split()) <= 5 and not re.search(r"\d", shelf)
-    ]
-    category = noun_phrase(named[-1]) if named else department
-    return None if category == ANYTHING else category

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from crschat.catalog.catalog import Catalog
 from crschat.catalog.ratings import read_scale
 from crschat.catalog.tables import Table, open_table
 from crschat.cluster import Cluster
@@ -16,10 +17,11 @@ from crschat.language.text import counted
 from crschat.progress import Progress
 from crschat.questions.candidates import digest
 from crschat.questions.generators import Generator
+from crschat.questions.generators.naming import Namer
 from crschat.questions.reviews import ITEM_COLUMNS, Items, Review, read_reviews, review_columns
 from crschat.questions.store import Found, Source, Store
 
-RULES = 5
+RULES = 6
 """Raised whenever the same file would give other candidates, so that it is read again."""
 REVIEWS_PER_COMMIT = 2000
 CHARACTERS_PER_COMMIT = 2_000_000
@@ -55,6 +57,7 @@ class _Batch:
     reviews: int
     joined: int
     candidates: list[Found]
+    """Each has its item's listing in place of a category, until that is named."""
 
 
 class Collector:
@@ -63,10 +66,13 @@ class Collector:
         store: Store,
         reading: Reading,
         generator: Generator,
+        namer: Namer,
+        catalog: Catalog | None,
         cluster: Cluster,
         progress: Progress,
     ) -> None:
         self._store, self._reading, self._generator = store, reading, generator
+        self._namer, self._catalog = namer, catalog
         self._cluster, self._progress = cluster, progress
         self._items: Items | None = None
 
@@ -82,14 +88,16 @@ class Collector:
         if reading.items and not self._items:
             self._items = Items(store, reading.items, self._progress)
         stage = f"Reading reviews in {path.name}"
-        search = partial(_search, self._generator, reading.category, reading.usual_category)
+        search = partial(_search, self._generator, reading.category)
         ratings: Counter[str] = Counter()
         with open_table(path, review_columns(reading.text_column)) as table:
-            reviews = _counting(read_reviews(table, self._items), ratings)
+            reviews = _counting(read_reviews(table, self._items, self._catalog), ratings)
             batches = _batches(islice(reviews, done, None))
             # In order, so that a count of reviews says where to resume.
             for found in self._cluster.map(search, batches, ordered=True):
-                store.add_candidates(source, found.reviews, found.joined, found.candidates)
+                subjects = self._namer.subjects(each.category for each in found.candidates)
+                named = [c._replace(category=subjects[c.category]) for c in found.candidates]
+                store.add_candidates(source, found.reviews, found.joined, named)
                 done += found.reviews
                 self._progress(stage, done, None)
         if not done:
@@ -107,6 +115,7 @@ class Collector:
 
     def _source(self, path: Path) -> Source:
         items, *settings = astuple(self._reading)
+        settings.append(self._catalog and digest(str(self._catalog.names)))
         generator = self._generator.identity
         signature = json.dumps([RULES, _stamp(path), items and _stamp(items), settings, generator])
         name = str(path.resolve()).encode(errors="replace").decode()
@@ -139,12 +148,12 @@ def _batches(reviews: Iterable[Review]) -> Iterator[list[Review]]:
         yield batch
 
 
-def _search(generator: Generator, forced: str | None, usual: str, batch: list[Review]) -> _Batch:
+def _search(generator: Generator, forced: str | None, batch: list[Review]) -> _Batch:
     candidates = []
     for review in batch:
         if found := dict.fromkeys(generator.candidates(review.text)):
             same_review = digest(" ".join(review.text.lower().split()))
-            category = forced or review.subject.category or usual
+            category = forced or review.subject.listing
             about = (review.subject.items, review.subject.attributes)
             shared = (review.line, same_review, category, about, review.rating)
             short = review.text if len(review.text) <= SHORT_REVIEW else None

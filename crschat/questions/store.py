@@ -21,7 +21,7 @@ from crschat.errors import MALFORMED, CrschatError
 from crschat.files import check_writable, replacing
 from crschat.questions.bank import Meeting, Question, from_line, to_line
 
-FORMAT = 2
+FORMAT = 3
 _KEY = "attribute, category, usage, named"
 _SCHEMA = f"""
 BEGIN;
@@ -41,7 +41,7 @@ CREATE TABLE candidates (
 CREATE INDEX candidates_by_hash ON candidates (hash);
 -- What a generator wrote; a null question is N/A. It outlives a changed source.
 CREATE TABLE written (
-    generator TEXT, category TEXT, excerpt TEXT, question TEXT,
+    generator TEXT, category TEXT, excerpt TEXT, question TEXT, confidence REAL,
     PRIMARY KEY (generator, category, excerpt)
 ) WITHOUT ROWID;
 -- One row for each simple usage of a candidate; a null reason means that it is in the bank.
@@ -53,10 +53,12 @@ CREATE TABLE built ({_KEY}, UNIQUE ({_KEY}));
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+_UPGRADE = f"""BEGIN; ALTER TABLE written ADD confidence REAL;
+PRAGMA user_version = {FORMAT}; COMMIT;"""
 # These tables last for one build.
 _SCRATCH = f"""
 -- The item file.
-CREATE TEMP TABLE items (id, name COLLATE NOCASE, category, labels);
+CREATE TEMP TABLE items (id, name COLLATE NOCASE, listing, labels);
 -- The sources that the bank is built from.
 CREATE TEMP TABLE chosen (id INTEGER);
 -- What the generator has yet to read.
@@ -90,7 +92,7 @@ About = tuple[tuple[str, ...], tuple[str, ...]]
 class Item(NamedTuple):
     id: str
     name: str
-    category: str | None
+    listing: str
     labels: tuple[str, ...]
 
 
@@ -134,6 +136,7 @@ class Written(NamedTuple):
     category: str
     sentence: str
     question: str | None
+    confidence: float | None
     negated: bool
     low_rating: bool
 
@@ -147,6 +150,7 @@ class Outcome(NamedTuple):
     opening: str | None = None
     link: str | None = None
     plain: bool = False
+    """Whether this one sentence is evidence enough."""
 
 
 class Statement(NamedTuple):
@@ -195,8 +199,8 @@ class Store:
         query = """SELECT * FROM items WHERE rowid = coalesce(
             (SELECT max(rowid) FROM items WHERE id = :key),
             (SELECT min(rowid) FROM items WHERE name = :key))"""
-        for item, name, category, labels in self._db.execute(query, {"key": key}):
-            return Item(item, name, category, tuple(json.loads(labels)))
+        for item, name, listing, labels in self._db.execute(query, {"key": key}):
+            return Item(item, name, listing, tuple(json.loads(labels)))
         return None
 
     def source(self, path: str, signature: str, model: str, generator: str) -> Source:
@@ -268,18 +272,19 @@ class Store:
         return total, _batches(db.execute("SELECT * FROM pending ORDER BY rowid"), size)
 
     def add_written(
-        self, generator: str, written: Iterable[tuple[tuple[str, str], str | None]]
+        self, generator: str, written: Iterable[tuple[tuple[str, str], tuple[Any, ...]]]
     ) -> None:
-        rows = ((generator, *pair, question) for pair, question in written)
+        """Takes each pair with its question and the generator's confidence."""
+        rows = ((generator, *pair, *draft) for pair, draft in written)
         with self._db as db:
-            db.executemany("INSERT INTO written VALUES (?, ?, ?, ?)", rows)
+            db.executemany("INSERT INTO written VALUES (?, ?, ?, ?, ?)", rows)
 
     def written(self, size: int) -> tuple[int, Iterator[list[Written]]]:
         """How many candidates there are, and those candidates in batches."""
         [(total,)] = self._db.execute("SELECT count(*) FROM candidates WHERE source IN chosen")
         rows = self._db.execute(
-            f"""SELECT candidates.id, candidates.category, sentence, question, negated, {_LOW}
-            FROM {_WITH_QUESTIONS} WHERE source IN chosen ORDER BY candidates.id"""
+            f"""SELECT candidates.id, candidates.category, sentence, question, confidence, negated,
+            {_LOW} FROM {_WITH_QUESTIONS} WHERE source IN chosen ORDER BY candidates.id"""
         )
         return total, _batches(starmap(Written, rows), size)
 
@@ -482,10 +487,10 @@ def open_store(bank: Path, building: bool = False) -> Iterator[Store]:
             [(found,)] = db.execute("PRAGMA user_version")
             if found > FORMAT:
                 raise CrschatError(f"{path} has format {found}: upgrade crschat, or delete it.")
-            if found != FORMAT:
+            if found not in (2, FORMAT):
                 raise sqlite3.DatabaseError("it is not evidence that this crschat wrote")
             if building:
-                db.executescript(_SCRATCH)
+                db.executescript(_SCRATCH if found == FORMAT else _UPGRADE + _SCRATCH)
             yield Store(db)
     except sqlite3.Error as error:
         code = getattr(error, "sqlite_errorname", "")

@@ -85,7 +85,7 @@ def _question(rows: Sequence[Statement]) -> Question:
     votes = Counter(row.usage for row in rows)
     plain = {row.usage for row in rows if row.plain}
     usage = max(votes, key=lambda each: (each in plain, votes[each], each == rows[0].merged))
-    exact = [row for row in rows if row.usage == usage]
+    exact = sorted((row for row in rows if row.usage == usage), key=lambda row: not row.plain)
     frames = Counter(Phrasing(row.opening, row.link, usage) for row in exact)
     return Question(
         text=frames.most_common(1)[0][0].about(rows[0].category),

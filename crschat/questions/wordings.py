@@ -1,41 +1,21 @@
 """Further wordings of a bank's questions, by sampling from the generator."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice, product
+from itertools import islice
 
 from crschat.cluster import Cluster
 from crschat.language.english import stems
 from crschat.progress import Progress
 from crschat.questions.bank import Question
 from crschat.questions.generators import Generator, Pair
-from crschat.questions.phrasing import Phrasing, parse, reframed
+from crschat.questions.phrasing import parse, reframed
 from crschat.questions.store import Store
 
 QUESTIONS_PER_TASK = 128
 
-USUAL_FRAME = Phrasing("Are you looking for", "that is great for", "")
-
 Task = list[tuple[Question, Pair]]
-
-
-def usual_frames(generator: Generator, category: str, cluster: Cluster) -> list[Phrasing]:
-    """The ways in which the generator opens and joins a question, for a bank to take turns with."""
-    [frames] = cluster.map(partial(_frames, generator), [category], gpu=True)
-    return frames
-
-
-def _frames(generator: Generator, category: str) -> list[Phrasing]:
-    praise = ("great", "good", "perfect", "ideal")
-    subjects = ("It is", "This is", "I find it", "It has been", "They are", "This one is")
-    usages = ("travelling", "relaxing", "a party", "working", "a trip", "studying", "camping")
-    sentences = (f"{s} {p} for {u}." for s, p, u in product(subjects, praise, usages))
-    texts = generator.sample([(category, sentence) for sentence in sentences], 0)
-    parsed = filter(None, (parse(text, category) for text in texts if text))
-    frames = Counter(replace(frame, usage="") for frame in parsed if frame.is_usual)
-    return [frame for frame, _ in frames.most_common()] or [USUAL_FRAME]
 
 
 def with_wordings(

@@ -16,9 +16,10 @@ from crschat import CrschatError
 from crschat.questions import bank as bank_format
 from crschat.questions.bank import BankFiles, read_bank
 from crschat.questions.build import Options, build_bank
-from crschat.questions.categories import noun_phrase
+from crschat.questions.generators import Draft
 from crschat.questions.generators.template import TemplateGenerator
 from crschat.questions.store import dropped, store_of
+from crschat.questions.subjects import noun_phrase
 
 TEMPLATE = Options(model="tqg")
 LINES = "".join(f'{{"item": "i{n}", "text": "Great for rowing {n}."}}\n' for n in range(5000))
@@ -138,7 +139,7 @@ def test_a_path_without_a_name_has_no_evidence():
 
 def test_a_usage_that_is_all_afterthought_is_incomplete(write_reviews, tmp_path, monkeypatch):
     question = "Are you looking for something for (maybe) hiking?"
-    monkeypatch.setattr(TemplateGenerator, "generate", lambda self, pairs: [question] * len(pairs))
+    monkeypatch.setattr(TemplateGenerator, "write", lambda _, pairs: [Draft(question)] * len(pairs))
     reviews = write_reviews(['"Great for hiking."'])
     summary = build_bank([reviews], BankFiles(tmp_path / "bank.jsonl"), TEMPLATE)
     assert summary.dropped == {"incomplete": 1}

@@ -2,6 +2,8 @@
 
 import json
 import re
+import sqlite3
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -14,7 +16,7 @@ from crschat.questions.build import Options, build_bank
 from crschat.questions.curation import Curation
 from crschat.questions.embedding import Embedder
 from crschat.questions.generators.template import TemplateGenerator
-from crschat.questions.store import Found, Outcome, dropped, evidence_for, open_store
+from crschat.questions.store import Found, Outcome, dropped, evidence_for, open_store, store_of
 from crschat.questions.usages import merge
 
 TEMPLATE = Options(model="tqg")
@@ -53,6 +55,15 @@ def test_paraphrases_merge_and_different_usages_do_not(tmp_path, monkeypatch, le
         merge(store, set(), Embedder(), silent)
         merged = {each.usage: each.merged for each in store.statements()}
     assert [(a, b) for a, b in alike + unlike if merged[a] == merged[b]] == alike
+
+
+def test_evidence_in_the_earlier_format_is_read_and_built_on(tent_reviews, write_reviews, tmp_path):
+    bank = tmp_path / "bank.jsonl"
+    build_bank([tent_reviews], BankFiles(bank), TEMPLATE)
+    with closing(sqlite3.connect(store_of(bank))) as db:
+        db.executescript("ALTER TABLE written DROP confidence; PRAGMA user_version = 2")
+    assert evidence_for(bank, read_bank(bank)[0].evidence)
+    assert build_bank([write_reviews(["Great for rowing."])], BankFiles(bank), TEMPLATE).built == 1
 
 
 def test_a_repeated_review_counts_once(write_reviews, tmp_path):
@@ -107,7 +118,7 @@ def test_an_interrupted_build_resumes_without_redoing_work(
 
         return method
 
-    for name in ("candidates", "generate"):
+    for name in ("candidates", "write"):
         monkeypatch.setattr(TemplateGenerator, name, counted(getattr(TemplateGenerator, name)))
 
     def interrupt(name, done, total):

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
@@ -10,13 +11,17 @@ import numpy as np
 import pytest
 from huggingface_hub import snapshot_download
 
-from crschat import CrschatError, generate_questions
+from crschat import CrschatError, generate_questions, locations
 from crschat.progress import silent
+from crschat.questions.bank import BankFiles, read_bank
+from crschat.questions.build import Options, build_bank
 from crschat.questions.generators import MODELS
 from crschat.questions.generators.engine import converted
 from crschat.questions.generators.hub import REVISIONS, find_model
+from crschat.questions.generators.weights import NAMING
 from crschat.questions.training import scores
 from crschat.questions.training.rows import QUESTIONS, read_rows
+from crschat.questions.training.train import gather_rows
 
 CAMPING = ("tent", "It is great for winter camping.")
 THANKS = ("tent", "It came on Monday, well packed. Thanks for sending it so fast. Five stars.")
@@ -147,6 +152,35 @@ def test_a_generator_learns_from_a_file_and_is_scored_on_it(crschat, crowd_file)
     table = json.loads(crschat("evaluate-questions", crowd_file, *models, "--json").stdout)
     assert table["nsqg"]["ROUGE-L"]["value"] > 0.8 > table["tqg"]["ROUGE-L"]["value"]
     assert table["nsqg"]["ROUGE-L"]["p"]["tqg"] < 0.05
+
+
+def test_a_generator_folder_of_format_1_still_builds_a_bank(tent_reviews, tmp_path):
+    """The shipped `nrqg` is such a folder: it writes whole questions, and names no subject."""
+    old = shutil.copytree(locations.MODELS / "nrqg", tmp_path / "old")
+    manifest = json.loads((old / "generator.json").read_text())
+    assert manifest["format"] == 1
+    (old / "generator.json").write_text(json.dumps(manifest | {"model": "nsqg"}))
+    build_bank([tent_reviews], BankFiles(tmp_path / "bank.jsonl"), Options(weights=old))
+    asked = {(q.category, q.usage) for q in read_bank(tmp_path / "bank.jsonl")}
+    assert ("a tent", "winter camping") in asked
+
+
+def test_nsqg_has_learned_what_is_not_worth_asking():
+    idle = [
+        ("some music", "Great for listening."),
+        ("vacuum", "Great for everything."),
+        ("blender", "Great for blending things."),
+        ("camera", "Great for taking pictures."),
+        ("restaurant", "A good place for eating."),
+        ("drill", "Great for doing the job."),
+    ]
+    assert generate_questions(idle) == [None] * len(idle)
+
+
+def test_a_group_can_be_left_out_of_training(real_data):
+    rows = gather_rows([], real_data, "nsqg", ["cameras", "camera"])
+    subjects = {row.output if row.category == NAMING else row.category for row in rows}
+    assert "a car" in subjects and "a camera" not in subjects
 
 
 def test_training_does_not_write_among_other_files(crschat, crowd_file, tmp_path):

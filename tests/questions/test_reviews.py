@@ -1,6 +1,7 @@
 import csv
 import gzip
 import json
+from collections import Counter
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -8,6 +9,8 @@ import pytest
 
 from crschat import CrschatError
 from crschat.catalog.tables import open_table
+from crschat.questions.generators import load_generator
+from crschat.questions.generators.naming import Namer
 from crschat.questions.reviews import Items, read_reviews, review_columns
 from crschat.questions.store import open_store
 
@@ -20,6 +23,12 @@ ROWS = [
 def read(path, items=None):
     with open_table(path, review_columns()) as table, open_store(path, building=True) as store:
         return list(read_reviews(table, items and Items(store, items))), table.broken
+
+
+def subjects(reviews):
+    listings = [review.subject.listing for review in reviews]
+    named = Namer(load_generator("nsqg"), "something").subjects(listings)
+    return [named[each] for each in listings]
 
 
 def save(path):
@@ -42,8 +51,8 @@ def save(path):
 def test_every_format_gives_the_same_reviews(tmp_path, kind, packed):
     save(path := tmp_path / f"reviews.{kind}{packed}")
     reviews, _ = read(path)
-    assert [(r.text, r.rating, r.subject.category, r.subject.items) for r in reviews] == [
-        (row["text"], str(row["rating"]), "a bike", (row["item"],)) for row in ROWS
+    assert [(r.text, r.rating, r.subject.listing, r.subject.items) for r in reviews] == [
+        (row["text"], str(row["rating"]), "| Bikes", (row["item"],)) for row in ROWS
     ]
 
 
@@ -58,7 +67,7 @@ def test_every_format_gives_the_same_reviews(tmp_path, kind, packed):
         (
             {"asin": "A1", "reviewText": "Dry.", "overall": 5},
             {"asin": "A1", "category": ["Sports", "Stoves", "Made of 100% steel"]},
-            "a stove",
+            "stove",
         ),
         (
             {"asin": "V", "parent_asin": "A1", "title": "Wow", "text": "Dry."},
@@ -68,27 +77,65 @@ def test_every_format_gives_the_same_reviews(tmp_path, kind, packed):
         (
             {"business_id": "A1", "text": "Dry.", "stars": 4},
             {"business_id": "A1", "name": "Ban", "categories": "Thai, Restaurants"},
-            "a Thai restaurant",
+            "a restaurant",
         ),
         (
             {"business_id": "A1", "text": "Dry."},
-            {"business_id": "A1", "categories": "Golf, Active Life", "attributes": {"Wifi": "no"}},
-            "a place",
+            {"business_id": "A1", "categories": "Hotels, Travel", "attributes": {"Wifi": "no"}},
+            "a hotel",
         ),
         ({"product_id": "7", "text": "Dry."}, {"id": "7", "app_name": "Moss"}, "a game"),
     ],
 )
 def test_the_item_file_gives_the_category(tmp_path, write_reviews, review, item, category):
     (tmp_path / "items.json").write_text(repr(item))
-    [found], _ = read(write_reviews([review]), tmp_path / "items.json")
-    assert found.subject.category == category
+    found, _ = read(write_reviews([review]), tmp_path / "items.json")
+    [subject] = subjects(found)
+    assert subject.endswith(category)
+
+
+@pytest.mark.parametrize(
+    ("title", "category", "subject"),
+    [
+        (
+            "Norvik Men's Rain Jacket, Navy",
+            "Clothing > Men > Machine Wash",
+            "a rain jacket",
+        ),
+        ("Tidewell Kids Snow Boots Size 3", "Clothing, Shoes & Jewelry > Boys", "some snow boots"),
+        ("Brisa 1.7L Electric Kettle (Steel)", "Home & Kitchen", "an electric kettle"),
+        ("", "Clothing > Boys", "something"),
+        ("", "Women", "something"),
+        ("Dome 2", "a winter tent", "a winter tent"),
+    ],
+)
+def test_the_subject_is_the_thing_sold(write_reviews, title, category, subject):
+    found, _ = read(write_reviews([{"text": "Dry.", "product_title": title, "category": category}]))
+    assert subjects(found) == [subject]
+
+
+@pytest.mark.parametrize(
+    ("titles", "listings"),
+    [(["Oak Desk", "Oak Desk"], {"Oak Desk | Office"}), (["Wow", "Nice lamp"], {"| Office"})],
+)
+def test_a_title_is_the_item_s_only_if_its_reviews_share_it(write_reviews, titles, listings):
+    rows = [{"item": "d1", "title": title, "category": "Office", "text": "Ok."} for title in titles]
+    found, _ = read(write_reviews(rows))
+    assert {review.subject.listing for review in found} == listings
+
+
+def test_an_item_in_the_item_file_has_one_listing_whatever_its_reviews_say(tmp_path, write_reviews):
+    (tmp_path / "items.csv").write_text("id,name,category\n7,Dome,Tents")
+    rows = [{"item": "7", "category": kind, "text": "Dry."} for kind in ("Camping", "Sale", "")]
+    found, _ = read(write_reviews(rows), tmp_path / "items.csv")
+    assert {review.subject.listing for review in found} == {"Dome | Tents"}
 
 
 @pytest.mark.parametrize(("ours", "theirs"), [("7.0", "7"), ("7", "7.0"), ("DOME", "7")])
 def test_an_item_is_found_as_people_write_it(tmp_path, write_reviews, ours, theirs):
     (tmp_path / "items.csv").write_text(f"id,name,category,tags\n{theirs},Dome,Tents.,red; light")
     [found], _ = read(write_reviews([{"item": ours, "text": "Dry."}]), tmp_path / "items.csv")
-    assert (found.subject.category, found.subject.attributes) == ("a tent", ("red", "light"))
+    assert (found.subject.items[-1], found.subject.attributes) == ("Dome", ("red", "light"))
 
 
 @pytest.mark.parametrize(
@@ -121,11 +168,12 @@ def test_the_published_layouts_join(real_data):
         "yelp": (
             "yelp_academic_dataset_review.json",
             "yelp_academic_dataset_business.json",
-            "a Thai restaurant",
+            "a restaurant",
         ),
     }
     for name, (reviews, items, category) in pairs.items():
         folder = real_data / "reviews" / "native" / name
         found, broken = read(folder / reviews, folder / items)
-        categories = {review.subject.category for review in found}
-        assert (category in categories, None in categories, broken.count) == (True, False, 0)
+        [(commonest, _)] = Counter(subjects(found)).most_common(1)
+        assert (commonest, broken.count) == (category, 0)
+        assert all(review.subject.listing for review in found)

@@ -5,10 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crschat.questions.candidates import find_candidates
-from crschat.questions.categories import category_of_title, noun_phrase
-from crschat.questions.filters import Reason, is_stated_plainly, reason_to_drop, with_its_article
+from crschat.questions.filters import Reason, judge, reason_to_drop
 from crschat.questions.generators.t5 import PASSAGE_WORDS, passages
 from crschat.questions.phrasing import parse, simple_phrasings, split_usage
+from crschat.questions.store import Written
+from crschat.questions.subjects import noun_phrase
 
 
 @pytest.mark.parametrize(
@@ -91,16 +92,14 @@ def test_a_question_is_about_the_listener_and_can_change_its_category():
         ("a tent", "camping", "Great for campng.", None),
         ("some music", "a Sunday morning", "Great for a Sunday morning.", None),
         ("a tent", "winter camping", "Great For Winter Camping", None),
-        ("some music", "listening", "Great for listening.", Reason.GENERIC),
-        ("a blender", "blending things", "Great for blending things.", Reason.GENERIC),
-        ("a vacuum", "everything", "Great for everything.", Reason.GENERIC),
+        ("a blender", "blending", "Great for blending.", Reason.GENERIC),
+        ("a baby gate", "babies", "Great for babies.", Reason.GENERIC),
         ("a stand", "a 45lb amp", "Great for my 45lb amp.", Reason.NARROW),
         ("a tent", "a b c d e f g h walk", "For a b c d e f g h walk.", Reason.NARROW),
-        ("a tent", "putting it in", "Great for putting it in bags.", Reason.GENERIC),
+        ("a tent", "putting it in", "Great for putting it in bags.", Reason.INCOMPLETE),
         ("a tent", "hiking with", "Great for hiking with.", Reason.INCOMPLETE),
         ("a tent", "kayaking", "Great for hiking.", Reason.UNFAITHFUL),
         ("some music", "parties", "Great for studying, not for parties.", Reason.NEGATED),
-        ("a strap", "your fender", "Perfect for my Fender.", Reason.NAME),
         ("a strap", "a gibsen", "perfect for a gibsen", Reason.MISSPELT),
         ("a tent", "campng", "Great for campng.", Reason.MISSPELT),
         ("a tent", "backpaking trips", "For backpaking trips.", Reason.MISSPELT),
@@ -137,32 +136,21 @@ def test_a_category_reads_as_a_noun_phrase(written, said):
 
 
 @pytest.mark.parametrize(
-    ("usage", "sentence", "plain"),
+    ("confidence", "sentence", "reason", "enough"),
     [
-        ("walking your dog", "A great place to walk my dog.", True),
-        ("a date", "Nice date spot.", True),
-        ("a quick", "Good for a quick, cheap meal.", False),
-        ("storing guitar", "Good for storing my guitar.", False),
-        ("watching movie", "Good for watching movie.", False),
-        ("a band shows", "Good for my band shows.", False),
-        ("home use", "Good for home use.", True),
-        ("hanging gliding", "Great for practicing or while hang gliding.", False),
-        ("yelling", "There is " + "very " * 12 + "little room for yelling.", False),
+        (0.99, "Good for hiking.", None, True),
+        (0.99, "He was dressed for hiking.", None, False),
+        (0.6, "Good for hiking.", None, False),
+        (0.05, "Good for hiking.", Reason.DOUBTFUL, False),
+        (None, "Good for hiking.", None, True),
     ],
 )
-def test_one_review_must_state_its_usage_word_for_word(usage, sentence, plain):
-    assert is_stated_plainly(usage, sentence) == plain
-
-
-def test_a_dropped_article_is_put_back():
-    assert with_its_article("casual bite", "Good for a quick, casual bite.") == "a casual bite"
-    assert with_its_article("yoga", "Good for a yoga class.") == "yoga"
-
-
-def test_a_title_gives_the_category_only_if_the_reviewer_agrees():
-    title = "Acme Z9 Sustain Pedal for Keyboards, black"
-    assert category_of_title(title, "This pedal is sturdy.") == "a pedal"
-    assert category_of_title(title, "It is sturdy.") is None
+def test_one_review_is_enough_if_it_is_plain_and_the_model_sure(
+    confidence, sentence, reason, enough
+):
+    question = "Are you looking for a tent for hiking?"
+    [outcome] = judge((), [Written(1, "a tent", sentence, question, confidence, False, False)])
+    assert (outcome.reason, outcome.plain) == (reason, enough)
 
 
 pieces = st.sampled_from(["great for ", "not ", "hiking", " or ", " and ", ", ", ". ", "my ", "a "])

@@ -7,12 +7,12 @@ from pathlib import Path
 from crschat.catalog.cells import text_of
 from crschat.errors import CrschatError
 from crschat.progress import Progress, silent
-from crschat.questions.categories import noun_phrase
-from crschat.questions.generators.base import Generator, Pair
+from crschat.questions.generators.base import Draft, Generator, Pair
 from crschat.questions.generators.template import TemplateGenerator
 from crschat.questions.generators.weights import Weights, find_weights
+from crschat.questions.subjects import noun_phrase
 
-__all__ = ["MODELS", "Generator", "Pair", "generate_questions", "load_generator"]
+__all__ = ["MODELS", "Draft", "Generator", "Pair", "generate_questions", "load_generator"]
 
 MODELS = ("nsqg", "nrqg", "tqg", "tqg-cls")
 

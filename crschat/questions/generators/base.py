@@ -2,12 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from crschat.progress import Progress
 from crschat.questions.candidates import Candidate, find_candidates
 
 Pair = tuple[str, str]
 """A category, as a noun phrase, and a text."""
+
+
+class Draft(NamedTuple):
+    question: str | None
+    """None is N/A."""
+    confidence: float | None = None
+    """The chance that the model gives to this very usage, where it can tell."""
 
 
 class Generator(ABC):
@@ -28,8 +36,11 @@ class Generator(ABC):
         return find_candidates(review)
 
     @abstractmethod
+    def write(self, pairs: Sequence[Pair]) -> list[Draft]:
+        """Always the same question for the same pair."""
+
     def generate(self, pairs: Sequence[Pair]) -> list[str | None]:
-        """A question, or None for N/A; always the same for the same pair."""
+        return [draft.question for draft in self.write(pairs)]
 
     def sample(self, pairs: Sequence[Pair], seed: int) -> list[str | None]:
         """Another wording, for generators that have more than one."""

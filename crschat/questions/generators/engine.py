@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,12 @@ _MOST_WORKERS = 16
 
 Model = tuple[str, Weights | None]
 """A base model's name, and the adapter to merge into it."""
+
+
+# CTranslate2 passes over AVX-512, which slowed early processors. Those with bf16 gain from it.
+with suppress(OSError):
+    if "avx512_bf16" in Path("/proc/cpuinfo").read_text():
+        os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")
 
 
 def cache_folder() -> Path:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from crschat.progress import Progress
-from crschat.questions.generators.base import Pair
+from crschat.questions.generators.base import Draft, Pair
 from crschat.questions.generators.hub import find_model, load_merged
 from crschat.questions.generators.template import TemplateGenerator
 from crschat.questions.generators.weights import LONGEST_INPUT, Weights, prompt
@@ -23,16 +23,16 @@ class GatedTemplateGenerator(TemplateGenerator):
     def prepare(self, progress: Progress) -> None:
         _ = self._classifier
 
-    def generate(self, pairs: Sequence[Pair]) -> list[str | None]:
-        questions = super().generate(pairs)
-        asked = [at for at, question in enumerate(questions) if question]
+    def write(self, pairs: Sequence[Pair]) -> list[Draft]:
+        drafts = super().write(pairs)
+        asked = [at for at, draft in enumerate(drafts) if draft.question]
         asked.sort(key=lambda at: len(pairs[at][1]))
         for start in range(0, len(asked), BATCH):
             batch = asked[start : start + BATCH]
             for at, applicable in zip(batch, self._judge([pairs[at] for at in batch]), strict=True):
                 if not applicable:
-                    questions[at] = None
-        return questions
+                    drafts[at] = Draft(None)
+        return drafts
 
     @cached_property
     def _classifier(self) -> tuple[Any, Any]:

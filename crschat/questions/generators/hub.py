@@ -56,7 +56,7 @@ def find_model(name: str) -> Path:
     )
 
 
-def load_quietly(kind: Any, folder: Path) -> Any:
+def load_quietly(kind: Any, folder: Path, **options: Any) -> Any:
     """A transformers model in fp32, without the library's bars and advice."""
     from safetensors import SafetensorError
     from transformers.utils import logging
@@ -64,7 +64,7 @@ def load_quietly(kind: Any, folder: Path) -> Any:
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        return kind.from_pretrained(folder, dtype="float32", use_safetensors=True)
+        return kind.from_pretrained(folder, dtype="float32", use_safetensors=True, **options)
     except (OSError, ValueError, SafetensorError) as error:
         cause = str(error).partition("\n")[0]
         raise CrschatError(f"Cannot load the model in {folder}: {cause}") from error

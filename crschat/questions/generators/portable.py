@@ -11,7 +11,7 @@ from crschat.errors import CrschatError
 from crschat.files import scratch_folder
 from crschat.progress import silent
 from crschat.questions.candidates import Candidate, digest
-from crschat.questions.generators import Generator, Pair, load_generator
+from crschat.questions.generators import Draft, Generator, Pair, load_generator
 from crschat.questions.generators.engine import CACHE_VARIABLE, cache_folder, converted
 from crschat.questions.generators.hub import FOLDER_VARIABLE, find_model
 from crschat.questions.generators.t5 import SentenceGenerator
@@ -38,8 +38,8 @@ class PortableGenerator(Generator):
     def candidates(self, review: str) -> list[Candidate]:
         return self._generator().candidates(review)
 
-    def generate(self, pairs: Sequence[Pair]) -> list[str | None]:
-        return self._generator().generate(pairs)
+    def write(self, pairs: Sequence[Pair]) -> list[Draft]:
+        return self._generator().write(pairs)
 
     def sample(self, pairs: Sequence[Pair], seed: int) -> list[str | None]:
         return self._generator().sample(pairs, seed)

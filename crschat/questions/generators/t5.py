@@ -1,5 +1,7 @@
 """`nsqg` and `nrqg`: a fine-tuned T5 reads a sentence or a review, and writes a question or N/A."""
 
+import math
+import random
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,15 +10,33 @@ import ctranslate2
 from crschat.language.english import content_words
 from crschat.progress import Progress
 from crschat.questions.candidates import Candidate, origins, sentences
-from crschat.questions.generators.base import Generator, Pair
+from crschat.questions.generators.base import Draft, Generator, Pair
 from crschat.questions.generators.engine import converted, open_tokenizer, open_translator, reading
 from crschat.questions.generators.shortlist import Shortlist
-from crschat.questions.generators.weights import LONGEST_INPUT, NOT_APPLICABLE, Weights, prompt
+from crschat.questions.generators.weights import (
+    LONGEST_INPUT,
+    NAMING,
+    NOT_APPLICABLE,
+    USAGE_MARK,
+    Weights,
+    prompt,
+)
+from crschat.questions.phrasing import OPENINGS, usual_question
 
 LONGEST_OUTPUT = 48
 PASSAGE_WORDS = 70
 BATCH_TOKENS = 1024
+SUBJECTS = 3
 SAMPLING = {"sampling_topk": 5, "sampling_temperature": 1.4}
+_DECODING = {
+    "beam_size": 1,
+    "min_decoding_length": 0,
+    "max_decoding_length": LONGEST_OUTPUT,
+    "return_scores": True,
+    "length_penalty": 0,
+    "batch_type": "tokens",
+    "max_batch_size": BATCH_TOKENS,
+}
 
 
 class SentenceGenerator(Generator):
@@ -24,52 +44,70 @@ class SentenceGenerator(Generator):
 
     def __init__(self, weights: Weights) -> None:
         self.fingerprint = weights.fingerprint
-        self._weights = weights
+        self.weights = weights
         self._translator: Any = None
 
     def prepare(self, progress: Progress) -> None:
         if self._translator is None:
-            self._folder = converted(self._weights.base, self._weights, progress)
+            self._folder = converted(self.weights.base, self.weights, progress)
             self._tokenizer = open_tokenizer(self._folder, LONGEST_INPUT)
             with reading(self._folder):
                 self._shortlist = Shortlist(self._folder)
             self._translator = open_translator(self._folder)
 
-    def generate(self, pairs: Sequence[Pair]) -> list[str | None]:
-        return self._write(self._translator, pairs)
+    def write(self, pairs: Sequence[Pair]) -> list[Draft]:
+        outputs = self._decode(self._translator, pairs)
+        return [
+            Draft(as_question(pair, text), chance if text.startswith(USAGE_MARK) else None)
+            for pair, (text, chance) in zip(pairs, outputs, strict=True)
+        ]
 
     def sample(self, pairs: Sequence[Pair], seed: int) -> list[str | None]:
         # A worker reads the seed once, when it first samples, so it takes a fresh one; and only
         # one, as several would share out the batches differently each time.
         ctranslate2.set_random_seed(seed % 2**32)
-        return self._write(open_translator(self._folder, workers=1), pairs, **SAMPLING)
+        outputs = self._decode(open_translator(self._folder, workers=1), pairs, **SAMPLING)
+        return [
+            as_question(pair, text, random.Random(f"{seed} {pair}").choice(OPENINGS))
+            for pair, (text, _) in zip(pairs, outputs, strict=True)
+        ]
 
-    def _write(self, translator: Any, pairs: Sequence[Pair], **options: Any) -> list[str | None]:
+    def name_subjects(self, listings: Sequence[str]) -> list[list[tuple[str, float]]]:
+        """The likeliest subjects of each, in lower case, with their chances. No shortlist applies,
+        as a listing need not have the word: "Champps | Steakhouses" is a restaurant."""
+        sources = self._tokens([(NAMING, each.lower()) for each in listings])
+        options = _DECODING | {"beam_size": SUBJECTS, "num_hypotheses": SUBJECTS}
+        return list(map(self._read, self._translator.translate_batch(sources, **options)))
+
+    def _decode(
+        self, translator: Any, pairs: Sequence[Pair], **options: Any
+    ) -> list[tuple[str, float]]:
         distinct = list(dict.fromkeys(pair for pair in pairs if pair[1]))
-        sources = [self._tokenizer.encode(prompt(*pair)[:2000]).tokens for pair in distinct]
-        options |= {"beam_size": 1, "max_decoding_length": LONGEST_OUTPUT, "use_vmap": True}
-        results = translator.translate_batch(
-            sources, max_batch_size=BATCH_TOKENS, batch_type="tokens", **options
-        )
-        outputs = [result.hypotheses[0] for result in results]
+        sources = self._tokens(distinct)
+        options |= _DECODING | {"use_vmap": True}
+        results = translator.translate_batch(sources, **options)
         # A batch pools its shortlists. The rare output that borrowed a token is written again
         # alone, so that a question never depends on its neighbours.
-        again = [
-            at for at, out in enumerate(outputs) if not self._shortlist.allows(sources[at], out)
-        ]
-        results = translator.translate_batch(
-            [sources[at] for at in again], max_batch_size=1, **options
-        )
-        for at, result in zip(again, results, strict=True):
-            outputs[at] = result.hypotheses[0]
-        texts = map(self._tokenizer.decoder.decode, outputs)
-        written = dict(zip(distinct, map(as_question, texts), strict=True))
-        return [written.get(pair) for pair in pairs]
+        for at, source in enumerate(sources):
+            if not self._shortlist.allows(source, results[at].hypotheses[0]):
+                [results[at]] = translator.translate_batch([source], **options)
+        written = {pair: self._read(each)[0] for pair, each in zip(distinct, results, strict=True)}
+        return [written.get(pair, ("", 1.0)) for pair in pairs]
+
+    def _tokens(self, pairs: Sequence[Pair]) -> list[list[str]]:
+        return [self._tokenizer.encode(prompt(*pair)[:2000]).tokens for pair in pairs]
+
+    def _read(self, result: Any) -> list[tuple[str, float]]:
+        texts = map(self._tokenizer.decoder.decode, result.hypotheses)
+        tidy = (" ".join(text.replace("<unk>", "").split()) for text in texts)
+        return list(zip(tidy, map(math.exp, result.scores), strict=True))
 
 
-def as_question(output: str) -> str | None:
-    text = " ".join(output.replace("<unk>", "").split())
-    return None if text.startswith(NOT_APPLICABLE) or not text else text
+def as_question(pair: Pair, output: str, opening: str = OPENINGS[0]) -> str | None:
+    """The model spends no steps on the words that nearly all questions share."""
+    if output.startswith(USAGE_MARK):
+        return usual_question(pair[0], output.removeprefix(USAGE_MARK), pair[1], opening)
+    return None if output.startswith(NOT_APPLICABLE) or not output else output
 
 
 class ReviewGenerator(SentenceGenerator):
@@ -80,19 +118,19 @@ class ReviewGenerator(SentenceGenerator):
     def candidates(self, review: str) -> list[Candidate]:
         return [Candidate(passage, passage, negated=False) for passage in passages(review)]
 
-    def generate(self, pairs: Sequence[Pair]) -> list[str | None]:
+    def write(self, pairs: Sequence[Pair]) -> list[Draft]:
         """The first question that a passage of each review gives about words that it has."""
         parts = [[(category, part) for part in passages(text)] for category, text in pairs]
-        written = iter(super().generate([pair for review in parts for pair in review]))
+        written = iter(super().write([pair for review in parts for pair in review]))
         grounded = [
-            [q for (_, part), q in zip(review, written, strict=False) if q and _ends_in(q, part)]
+            [d for (_, part), d in zip(review, written, strict=False) if _ends_in(d, part)]
             for review in parts
         ]
-        return [questions[0] if questions else None for questions in grounded]
+        return [drafts[0] if drafts else Draft(None) for drafts in grounded]
 
 
-def _ends_in(question: str, passage: str) -> bool:
-    return any(origins(word, passage) for word in content_words(question)[-1:])
+def _ends_in(draft: Draft, passage: str) -> bool:
+    return any(origins(word, passage) for word in content_words(draft.question or "")[-1:])
 
 
 def passages(review: str) -> list[str]:

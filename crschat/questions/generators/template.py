@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from crschat.language.english import is_plural
-from crschat.questions.generators.base import Generator, Pair
+from crschat.questions.generators.base import Draft, Generator, Pair
 
 _ACTIVITY = re.compile(r"\bfor (\w+ing\b.*)", re.IGNORECASE)
 _PURPOSE = re.compile(r"\bfor (\w.*)", re.IGNORECASE)
@@ -13,8 +13,8 @@ _PURPOSE = re.compile(r"\bfor (\w.*)", re.IGNORECASE)
 class TemplateGenerator(Generator):
     name = "tqg"
 
-    def generate(self, pairs: Sequence[Pair]) -> list[str | None]:
-        return [fill_template(*pair) for pair in pairs]
+    def write(self, pairs: Sequence[Pair]) -> list[Draft]:
+        return [Draft(fill_template(*pair)) for pair in pairs]
 
 
 def fill_template(category: str, sentence: str) -> str | None:

@@ -9,13 +9,18 @@ from crschat import locations
 from crschat.errors import MALFORMED, CrschatError
 from crschat.files import read_bytes
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "generator.json"
 ADAPTER = "adapter_model.safetensors"
 ADAPTER_CONFIG = "adapter_config.json"
 _LARGEST_FILE = 2**30
 
 NOT_APPLICABLE = "N/A"
+"""What a model of format 1 writes. Later ones write nothing, which takes one step."""
+USAGE_MARK = "for "
+"""Begins an output that is only the usage, around which the usual question is to be set."""
+NAMING = "item"
+"""Takes the category's place in a prompt that asks for a listing's subject."""
 LONGEST_INPUT = 160
 """In tokens."""
 
@@ -29,6 +34,7 @@ class Weights:
     folder: Path
     base: str
     fingerprint: str
+    names_subjects: bool = False
 
 
 def user_folder(model: str) -> Path:
@@ -42,7 +48,7 @@ def find_weights(model: str, folder: Path | None = None) -> Weights:
         folder = own if (own / MANIFEST).is_file() else locations.MODELS / model
     try:
         manifest = json.loads(read_bytes(folder / MANIFEST, _LARGEST_FILE))
-        if manifest["format"] != FORMAT:
+        if manifest["format"] not in (1, FORMAT):
             raise CrschatError(f"{folder} has format {manifest['format']}: upgrade crschat.")
         if manifest["model"] != model:
             raise CrschatError(f"{folder} holds {manifest['model']} weights: name it with --model.")
@@ -53,7 +59,7 @@ def find_weights(model: str, folder: Path | None = None) -> Weights:
         raise CrschatError(
             f"{folder} holds no whole generator: write one with `crschat train-questions`."
         ) from error
-    return Weights(folder, base, fingerprint)
+    return Weights(folder, base, fingerprint, manifest.get("names_subjects") is True)
 
 
 def fingerprint_of(folder: Path) -> str:

@@ -7,28 +7,41 @@ from the crowd's training questions, written ones, and real ones whose labels ar
 import csv
 import random
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from crschat.catalog.tables import Column, open_table
-from crschat.language.english import is_plural
+from crschat.catalog.cells import text_of
+from crschat.catalog.tables import open_table
+from crschat.language.english import stems
 from crschat.progress import Progress, silent, track
 from crschat.questions.candidates import digest, find_candidates, sentences
-from crschat.questions.categories import ANYTHING
 from crschat.questions.generators.t5 import PASSAGE_WORDS
+from crschat.questions.generators.weights import NAMING, USAGE_MARK
+from crschat.questions.phrasing import usual_question
+from crschat.questions.reviews import ITEM_COLUMNS, read_reviews, review_columns
+from crschat.questions.subjects import ANYTHING, listing
 from crschat.questions.training.rows import Row, read_rows
 
-DEVELOPMENT_SHARE = 0.12
+DEVELOPMENT_SHARE = 0.08
 _IDLE_SHARE = 0.012
-"""Of the short reviews without a candidate: about 300."""
+"""Of the short reviews without a candidate."""
 
 _DATA = Path(__file__).parent / "data"
-_CATEGORIES = {
-    "instruments": [ANYTHING] * 5 + ["some gear", "an accessory", "a musical instrument"],
-    "restaurants": ["a restaurant", "a restaurant", "a place", "a Mexican restaurant", ANYTHING],
-    "music": ["some music", "some music", "an album", "some indie rock", ANYTHING],
+_PRODUCTS = ("baby", "cameras", "cars", "household", "kitchen")
+CORPORA = {
+    **{name: f"reviews/{name}.jsonl.gz" for name in ("instruments", "restaurants", "music")},
+    **{name: f"reviews/products/{name}.jsonl.gz" for name in _PRODUCTS},
+    "films": "films/reviews.jsonl.gz",
 }
+_IDLE_SHELVES = """men|women|boys|girls|kids|teen|adult|senior|unisex|pet|dog|student|wedding|home
+|garden|office|sport|travel|beauty|health|outdoor|gift|sale|luxury|cotton|machine wash
+""".replace("\n", "").split("|")
+"""Shops file things under these too, and none is the thing sold."""
+_MOST_LISTINGS = 30
+"""For one subject, so that the model learns to read a title and not to guess the commonest."""
 _FRAMES = ["It is great for {}."] * 6 + [
     "Perfect for {}.",
     "This one works well for {}!",
@@ -51,31 +64,41 @@ _NEW_CLAUSE = re.compile(
 )
 
 
-def sentence_rows(data: Path, progress: Progress = silent) -> list[Row]:
+class _Real(NamedTuple):
+    corpus: str
+    review: str
+    listing: str
+
+
+def sentence_rows(data: Path, progress: Progress = silent, naming: bool = False) -> list[Row]:
+    """With `naming`, also the examples that teach a model to name an item's subject."""
     crowd = read_rows(data / "usage-questions" / "train.csv", need_text=False)
-    real = [row for row, _ in _labelled(_reviews(data, progress))]
-    return [*_derived(crowd), *_written(sorted({row.category for row in crowd})), *real]
+    real = [(row, source.listing) for row, source in _labelled(_reviews(data, progress))]
+    listed = [*_products(), *real]
+    rows = [*_derived(crowd), *_written(sorted({row.category for row in crowd}))]
+    rows += [row for row, _ in listed if row.text]
+    return [*rows, *_named(listed)] if naming else rows
 
 
 def review_rows(data: Path, progress: Progress = silent) -> list[Row]:
     """Short reviews whose only candidate has a label, and, as N/A, some with no candidate."""
-    reviews = list(_reviews(data, progress))
+    reviews = _reviews(data, progress)
+    short = [real for real in reviews if 0 < len(real.review.split()) <= PASSAGE_WORDS]
     rows = [
-        replace(row, text=" ".join(sentences(review)))
-        for row, review in _labelled(reviews)
-        if _is_short(review) and len(find_candidates(review)) == 1
+        replace(row, text=" ".join(sentences(real.review)))
+        for row, real in _labelled(short)
+        if len(find_candidates(real.review)) == 1
     ]
     return rows + [
-        _real(corpus, digest(review), " ".join(sentences(review)), usage="")
-        for corpus, review in reviews
-        if _is_short(review) and _is_among(f"idle/{review}", _IDLE_SHARE)
-        if not find_candidates(review)
+        Row(f"{corpus}/{digest(review)}", ANYTHING, " ".join(sentences(review)), (), group=corpus)
+        for corpus, review, _ in short
+        if _is_among(f"idle/{review}", _IDLE_SHARE) and not find_candidates(review)
     ]
 
 
-def labelled_usages() -> dict[str, str]:
-    """Model-made labels by the hash of a real sentence; an empty usage is N/A."""
-    return {line["sentence"]: line["usage"] for line in _read("labels.tsv")}
+def read_labels() -> dict[str, tuple[str, str]]:
+    """A model-labelled subject and usage for the hash of a real sentence. No usage means N/A."""
+    return {line["sentence"]: (line["subject"], line["usage"]) for line in _read("labels.tsv")}
 
 
 def is_held_out(row: Row) -> bool:
@@ -94,8 +117,8 @@ def _derived(crowd: list[Row]) -> Iterator[Row]:
             if chance.random() < 0.45:
                 words += chance.choice(_AFTERTHOUGHTS)
             text = chance.choice(_FRAMES).format(words)
-            question = _question(row.category, usage, text)
-            yield Row(f"crowd/{row.id}", row.category, text, (question, *row.questions))
+            made = _row(f"crowd/{row.id}", row.category, text, usage, _kind(row.category))
+            yield replace(made, questions=made.questions + row.questions)
 
 
 def _written(categories: list[str]) -> Iterator[Row]:
@@ -103,45 +126,68 @@ def _written(categories: list[str]) -> Iterator[Row]:
         chance = random.Random(line["words"])
         category = line["category"] or chance.choice(categories)
         text = chance.choice(_FRAMES[:8]).format(line["words"])
-        yield _row(f"written/{line['words']}", category, text, line["usage"])
+        yield _row(f"written/{line['words']}", category, text, line["usage"], _kind(category))
 
 
-def _reviews(data: Path, progress: Progress) -> Iterator[tuple[str, str]]:
-    columns = {"text": Column(("text", "reviewText"), required=True)}
-    for corpus in track(list(_CATEGORIES), "Reading the reviews", progress):
-        with open_table(data / "reviews" / f"{corpus}.jsonl.gz", columns) as table:
-            yield from ((corpus, record["text"] or "") for _, record in table)
+def _products() -> Iterator[tuple[Row, str]]:
+    """Made-up items, filed as untidily as a shop's, and most with a sentence about them."""
+    for line in _read("products.tsv"):
+        about = listing(line["title"], re.split(r" ?[>|] ?|, ", line["category"]))
+        name = f"product/{about} {line['sentence']}"
+        row = _row(name, line["subject"], line["sentence"], line["usage"], line["department"])
+        yield row, about
 
 
-def _labelled(reviews: Iterable[tuple[str, str]]) -> Iterator[tuple[Row, str]]:
-    usages = labelled_usages()
-    for corpus, review in reviews:
-        for sentence in sentences(review):
-            if (key := digest(sentence)) in usages:
-                usage = usages.pop(key)
+def _named(listed: Iterable[tuple[Row, str]]) -> Iterator[Row]:
+    """Each listing's subject, and now and then what its title or its shelves say alone."""
+    times: Counter[str] = Counter()
+    for about, row in {about.lower(): row for row, about in listed if about}.items():
+        times[row.category] += 1
+        if times[row.category] > _MOST_LISTINGS:
+            continue
+        subject, (title, _, shelves) = row.category.lower(), about.rpartition("|")
+        chance = random.Random(about)
+        named = {about: subject}
+        if stems(title) >= stems(subject) and chance.random() < 0.3:
+            named = {f"{title}| {chance.choice(_IDLE_SHELVES)}": subject}
+        part = chance.choice([f"{title}|", f"|{shelves}", "", "", ""])
+        if stems(part) >= stems(subject):
+            named[part] = subject
+        elif part and "," not in part and not stems(part) & stems(subject):
+            named[part] = ANYTHING
+        for text, output in named.items():
+            if stems(text):
+                yield Row(f"listing/{about}", NAMING, text, (output,), output, row.group)
+
+
+def _reviews(data: Path, progress: Progress) -> Iterator[_Real]:
+    with open_table(data / "reviews" / "instruments-meta.jsonl", ITEM_COLUMNS) as table:
+        titles = {item["id"]: listing(text_of(item["name"]), ()) for _, item in table}
+    for corpus in track(list(CORPORA), "Reading the reviews", progress):
+        with open_table(data / CORPORA[corpus], review_columns()) as table:
+            for review in read_reviews(table):
+                item = next(iter(review.subject.items), None)
+                yield _Real(corpus, review.text, titles.get(item) or review.subject.listing)
+
+
+def _labelled(reviews: Iterable[_Real]) -> Iterator[tuple[Row, _Real]]:
+    labels = read_labels()
+    for real in reviews:
+        for sentence in sentences(real.review):
+            if (key := digest(sentence)) in labels:
+                subject, usage = labels.pop(key)
                 for candidate in find_candidates(sentence):
-                    yield _real(corpus, key, candidate.excerpt, usage), review
+                    name = f"{real.corpus}/{key}"
+                    yield _row(name, subject, candidate.excerpt, usage, real.corpus), real
 
 
-def _is_short(review: str) -> bool:
-    return 0 < len(review.split()) <= PASSAGE_WORDS
+def _row(name: str, category: str, text: str, usage: str, group: str) -> Row:
+    questions = (usual_question(category, usage, text),) if usage else ()
+    return Row(name, category, text, questions, usage and USAGE_MARK + usage, group)
 
 
-def _real(corpus: str, key: str, text: str, usage: str) -> Row:
-    return _row(f"{corpus}/{key}", random.Random(key).choice(_CATEGORIES[corpus]), text, usage)
-
-
-def _row(name: str, category: str, text: str, usage: str) -> Row:
-    return Row(name, category, text, (_question(category, usage, text),) if usage else ())
-
-
-def _question(category: str, usage: str, text: str) -> str:
-    """The crowd's commonest wording, which is shorter around a long usage."""
-    praise = next((word for word in ("perfect", "ideal") if word in text.lower()), "great")
-    verb = "are" if is_plural(category) else "is"
-    brief = len(usage.split()) > 3 and category != ANYTHING
-    link = "for" if brief else f"that {verb} {praise} for"
-    return f"Are you looking for {category} {link} {usage}?"
+def _kind(category: str) -> str:
+    return category.split()[-1].lower()
 
 
 def _is_among(name: str, share: float) -> bool:

@@ -10,17 +10,17 @@ import torch
 from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
 from safetensors.torch import save_file
 from transformers import AutoModelForSeq2SeqLM, AutoModelForSequenceClassification, AutoTokenizer
+from transformers.activations import NewGELUActivation
 
 from crschat.errors import CrschatError
 from crschat.progress import Progress, track
 from crschat.questions.generators.hub import find_model, load_quietly
-from crschat.questions.generators.weights import ADAPTER, LONGEST_INPUT, NOT_APPLICABLE, prompt
+from crschat.questions.generators.weights import ADAPTER, LONGEST_INPUT, prompt
 from crschat.questions.training.rows import Row
 
-BATCH = 16
-RANK = 16
+BATCH = 24
+RANK, GATE_RANK = 32, 16
 GATE_LAYERS = 4
-OPENINGS = ["Do you want", "Would you like", "Do you need", "Are you after"]
 _PAD = 0
 
 
@@ -46,7 +46,7 @@ def finetune(
 
     batches = [batch for _ in range(settings.epochs) for batch in _batches(rows, chance)]
     trained = [weight for weight in model.parameters() if weight.requires_grad]
-    optimizer = torch.optim.AdamW(trained, lr=settings.learning_rate)
+    optimizer = torch.optim.AdamW(trained, lr=settings.learning_rate, fused=True)
     warm_up = max(1, len(batches) // 20)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda step: min((step + 1) / warm_up, 1 - step / len(batches))
@@ -64,7 +64,8 @@ def finetune(
         else:
             targets = tokenizer([_target(row, chance) for row in batch], padding=True)
             labels = torch.tensor(targets.input_ids, device=device)
-            loss = _writing_loss(model.get_base_model(), inputs, labels, vocabulary)
+            with torch.autocast(device, torch.bfloat16, enabled=_has_bfloat16(device)):
+                loss = _writing_loss(model.get_base_model(), inputs, labels, vocabulary)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(trained, 1.0)
         optimizer.step()
@@ -80,11 +81,14 @@ def finetune(
 
 
 def _writer(source: Path) -> Any:
-    model = load_quietly(AutoModelForSeq2SeqLM, source)
+    model = load_quietly(AutoModelForSeq2SeqLM, source, attn_implementation="eager")
     if model.config.model_type != "t5":
         raise CrschatError(f"{source} holds a {model.config.model_type} model: give a T5.")
-    modules = ["q", "k", "v", "o", "wi", "wi_1", "wo"]
-    config = LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules=modules)
+    for layer in model.modules():
+        if isinstance(getattr(layer, "act", None), NewGELUActivation):
+            layer.act = torch.nn.GELU("tanh")  # The same function, in one pass.
+    modules = ["q", "k", "v", "o", "wi", "wi_0", "wi_1", "wo"]
+    config = LoraConfig(r=RANK, lora_alpha=RANK, target_modules=modules)
     return get_peft_model(model, config)
 
 
@@ -95,8 +99,8 @@ def _gate(source: Path) -> Any:
     layers = list(range(model.config.num_hidden_layers))[-GATE_LAYERS:]
     config = LoraConfig(
         task_type="SEQ_CLS",
-        r=RANK,
-        lora_alpha=2 * RANK,
+        r=GATE_RANK,
+        lora_alpha=2 * GATE_RANK,
         target_modules=["query", "value", "dense"],
         layers_to_transform=layers,
     )
@@ -105,26 +109,27 @@ def _gate(source: Path) -> Any:
 
 def _batches(rows: Sequence[Row], chance: random.Random) -> list[list[Row]]:
     """Batches of similar length, since padding costs as much as text."""
-    ordered = sorted(rows, key=lambda row: len(row.text) + chance.uniform(0, 20))
+    ordered = sorted(rows, key=lambda row: len(row.text) + chance.uniform(0, 12))
     batches = [ordered[start : start + BATCH] for start in range(0, len(ordered), BATCH)]
     chance.shuffle(batches)
     return batches
 
 
 def _target(row: Row, chance: random.Random) -> str:
-    if not row.questions:
-        return NOT_APPLICABLE
-    question = chance.choice(row.questions)
-    if chance.random() < 0.85:
-        return question
-    # Another opening now and then, so that sampling has wordings to choose from.
-    return question.replace("Are you looking for", chance.choice(OPENINGS), 1)
+    return row.output or chance.choice(row.questions or [""])
+
+
+def _has_bfloat16(device: str) -> bool:
+    """In hardware, where it more than halves the time. Emulated, it is slower than fp32."""
+    if device == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def _vocabulary(tokenizer: Any, rows: Sequence[Row]) -> torch.Tensor:
     """The tokens that the examples use. Scoring the rest would take a third of the time."""
     texts = [text for row in rows for text in (prompt(row.category, row.text), *row.questions)]
-    encoded = tokenizer([*texts, *OPENINGS, NOT_APPLICABLE]).input_ids
+    encoded = tokenizer([*texts, *(row.output for row in rows)]).input_ids
     return torch.tensor(sorted({_PAD}.union(*encoded)))
 
 
@@ -141,9 +146,9 @@ def _writing_loss(
     if model.config.scale_decoder_outputs:
         states = states * model.config.d_model**-0.5
     losses = torch.nn.functional.cross_entropy(
-        (states @ model.lm_head.weight[vocabulary].T).flatten(0, 1),
+        (states @ model.lm_head.weight[vocabulary].T).flatten(0, 1).float(),
         torch.searchsorted(vocabulary, targets).flatten(),
         ignore_index=_PAD,
         reduction="none",
     ).view_as(targets)
-    return (losses.sum() + 3 * losses[:, 0].sum()) / (10 * len(targets))
+    return (losses.sum() + losses[:, 0].sum()) / (10 * len(targets))

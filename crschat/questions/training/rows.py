@@ -7,7 +7,7 @@ from pathlib import Path
 from crschat.catalog.cells import is_missing, text_of
 from crschat.catalog.tables import Column, open_table
 from crschat.errors import CrschatError
-from crschat.questions.categories import noun_phrase
+from crschat.questions.subjects import noun_phrase
 
 QUESTIONS = ("question1", "question2", "question3", "paraphrase1", "paraphrase2")
 _FORMULA = re.compile(r"'*[-=+@\t\r＝＋－＠]")
@@ -22,6 +22,10 @@ class Row:
     """A sentence or a review; empty where the file may not carry it."""
     questions: tuple[str, ...]
     """Empty for N/A."""
+    output: str = ""
+    """What T5 is to write, if not a whole question."""
+    group: str = ""
+    """The corpus, department or kind of thing by which it can be left out of training."""
 
 
 def inert(text: str) -> str:

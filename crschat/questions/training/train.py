@@ -36,18 +36,29 @@ class Recipe:
 
 
 def gather_rows(
-    files: Sequence[Path], data: Path | None, model: str, progress: Progress = silent
+    files: Sequence[Path],
+    data: Path | None,
+    model: str,
+    without: Sequence[str] = (),
+    progress: Progress = silent,
 ) -> list[Row]:
+    """`without` names the groups of the built examples to leave out."""
     check_trainable(model)
     if not files and not data:
         raise CrschatError("Give CSV files of sentences and questions, or --data DIR, or both.")
+    if without and not data:
+        raise CrschatError("--without leaves out examples of --data, so it needs that too.")
     rows = [row for path in files for row in read_rows(path)]
     if data:
-        built = sentence_rows(data, progress)
+        built = sentence_rows(data, progress, naming=model == "nsqg")
         if model == "nrqg":
             # A sentence is also a short review, and there are too few whole ones to learn from.
             built = review_rows(data, progress) + built[::4]
-        rows += [replace(r, questions=r.questions[:1]) for r in built if not is_held_out(r)]
+        groups = sorted({row.group for row in built})
+        if unknown := set(without).difference(groups):
+            raise CrschatError(f"No group {min(unknown)!r}: give one of {', '.join(groups)}.")
+        kept = (row for row in built if not is_held_out(row) and row.group not in without)
+        rows += [replace(row, questions=row.questions[:1]) for row in kept]
     return rows
 
 
@@ -79,6 +90,7 @@ def train_generator(
             with replacing(folder / name) as draft:
                 draft.write_bytes(Path(scratch, name).read_bytes())
     manifest = {"format": weights.FORMAT, **asdict(recipe), "base": base, "rows": len(chosen)}
+    manifest["names_subjects"] = any(row.category == weights.NAMING for row in chosen)
     manifest["fingerprint"] = weights.fingerprint_of(folder)
     write_text(folder / weights.MANIFEST, json.dumps(manifest, indent=2) + "\n")
     return len(chosen)

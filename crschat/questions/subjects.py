@@ -1,12 +1,13 @@
-"""Turning a category, as a file spells it, into what a person would say they are looking for."""
+"""What a question asks for: the listing from which a model names it, and its form as a phrase."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from crschat.language.english import UNCOUNTABLE, singular, with_article
 
 ANYTHING = "something"
 LONGEST = 60
+TITLE_WORDS, LABEL_WORDS, MOST_LABELS = 16, 5, 8
 
 _DETERMINED = re.compile(r"(?:an?|some|the) |some(?:thing|where|one)\b", re.IGNORECASE)
 _PAIRED = frozenset(
@@ -24,32 +25,26 @@ _PEOPLES = re.compile(
     r"|norweg|christ)ian|american|african|european|mediterranean|caribbean|moroccan|christmas)\b"
 )
 _PASTIME = re.compile(r"(?:camp|hik|cycl|runn|fish|hunt|climb|ski|boat|gam|cook|bak|garden)ing")
-_NOT_A_KIND = ("one", "pack", "set", "unit", "item", "product", "model", "system", "series", "size")
-# Shops file things under a department; these say what the department sells.
-_DEPARTMENTS = {
-    "digital music": "music",
-    "cds & vinyl": "music",
-    "movies & tv": "movie",
-    "kindle store": "book",
-    "all beauty": "beauty product",
-    "beauty": "beauty product",
-    "amazon fashion": "clothing",
-    "active life": "place",
-    "nightlife": "place",
-    "shopping": "shop",
-    "home & kitchen": "household item",
-    "sports & outdoors": "sports gear",
-}
+
+
+def listing(title: str, labels: Iterable[str]) -> str:
+    """An item as a model reads it. A long label is a selling point, and no shelf."""
+    shelves = dict.fromkeys(label for label in labels if 0 < len(label.split()) <= LABEL_WORDS)
+    name = " ".join(title.split()[:TITLE_WORDS])
+    return f"{name} | {', '.join(list(shelves)[:MOST_LABELS])}".strip() if name or shelves else ""
+
+
+def is_stated(text: str) -> bool:
+    """Whether this is already what a person would ask for, as "a Thai restaurant" is."""
+    return bool(_DETERMINED.match(text)) and "|" not in text and len(text) <= LONGEST + 10
 
 
 def noun_phrase(category: str) -> str:
     """ "Tents" -> "a tent", "Jazz" -> "some jazz". A phrase with its article is left alone."""
     name = " ".join(re.sub(r"\([^()]*\)", "", category.replace("_", " ")).split()).rstrip(". ")
-    if _DETERMINED.match(name) and len(name) <= LONGEST + len("some  gear"):
+    if is_stated(name):
         return name[0].lower() + name[1:]
-    name = re.split(r"\s*[>|]\s*", name)[-1]
-    name = _DEPARTMENTS.get(name.lower().replace(" and ", " & "), name)
-    name = _last_of_list(name)
+    name = _last_of_list(re.split(r"\s*[>|]\s*", name)[-1])
     if len(name) > LONGEST or not any(char.isalpha() for char in name):
         return ANYTHING
     *modifiers, head = spoken(name).split()
@@ -65,28 +60,6 @@ def spoken(name: str) -> str:
     shouted = name.isupper() and len(name) > 3 and "&" not in name[:3]
     words = (w if w.rstrip("s").isupper() and not shouted else w.lower() for w in name.split())
     return _PEOPLES.sub(lambda people: people[0].capitalize(), " ".join(words))
-
-
-def category_of_labels(labels: Sequence[str]) -> str | None:
-    """What a business's unordered labels say it is: "Thai, Restaurants" is a Thai restaurant."""
-    names = [spoken(re.sub(r" \(.*\)", "", label)) for label in labels]
-    if "restaurants" in names:
-        cuisine = next((name for name in names if _PEOPLES.fullmatch(name.lower())), "")
-        return with_article(f"{cuisine} restaurant".strip())
-    kinds = ("bars", "bakeries", "cafes", "hotels", "parks", "museums", "gyms", "breweries")
-    return next((noun_phrase(name) for name in names if name in kinds), None)
-
-
-def category_of_title(title: str, review: str) -> str | None:
-    """A product's title ends its first part with what it is, if the reviewer calls it that too."""
-    words = re.split(r" (?:for|with|w/|in|-+) |[,(]", title, flags=re.IGNORECASE)[0].split()
-    head = words[-1].lower() if words else ""
-    if len(words) < 3 or not head.isalpha() or head in _NOT_A_KIND:
-        return None
-    called = re.search(
-        rf"\b(?:[Tt]his|[Tt]hese) (?:little )?{head}\b(?! [a-z]+ (?:is|are))", review
-    )
-    return noun_phrase(head) if called else None
 
 
 def _last_of_list(name: str) -> str:
