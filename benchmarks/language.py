@@ -247,7 +247,9 @@ def speed() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", type=Path, help="the folder of public data sets")
-    parser.add_argument("--sentences", nargs="*", type=Path, default=[HERE / "fresh.tsv"])
+    parser.add_argument(
+        "--sentences", nargs="*", type=Path, default=[HERE / "blind.tsv", HERE / "fresh.tsv"]
+    )
     parser.add_argument("--misses", action="store_true", help="print what was misread")
     parser.add_argument("--development", action="store_true", help="use the requests of training")
     parser.add_argument("--speed", action="store_true")

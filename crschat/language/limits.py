@@ -18,11 +18,6 @@ SHIFTS = {
 }  # fmt: skip
 WAYS = {"less famous": "obscure", "more famous": "famous", "newer": "newer", "older": "older"}
 """The shifts that have a fixed name, for keys and programs."""
-BUDGET = re.compile(
-    r"(?<=\w),? (?:for )?(?:under|below|less than|up to) "
-    r"([$£€]\d+(?:\.\d\d)?|\d+ (?:dollars|bucks|pounds|euros))(?:,? please)?[.!]?$",
-    re.IGNORECASE,
-)
 _DECADE = re.compile(r"\b(19|20)?(\d)0['’]?s\b")
 _DECADES = "twenties thirties forties fifties sixties seventies eighties nineties"
 _UNITS = {"price": r"[$£€]|dollar|buck|pound|euro|quid", "length": r"min|hour|hr|page"}

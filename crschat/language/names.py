@@ -113,7 +113,8 @@ class ItemNames:
             dated = ((i, YEAR.search(self._names[i])) for i in self._bare(title))
             found = [i for i, own in dated if not own or abs(int(own[1]) - int(year[1])) < 2]
         found = found or self._bare(name) or self._bare(_PART.sub(_in_roman, name))
-        found = [item for item in found if self._names[item] == name] or found
+        for spelling in (str, lambda name: key(_title(name))):  # "Heat" before "The Heat"
+            found = [i for i in found if spelling(self._names[i]) == spelling(name)] or found
         return self.best_known_first(found)[0] if found else None
 
     def match(self, name: str, among: Sequence[int] = ()) -> Match | None:
@@ -126,7 +127,7 @@ class ItemNames:
         seen = [item for item in among if len(part) > 5 and part in f" {fold(self._names[item])} "]
         if len(seen) == 1:
             return Match(seen[0], sure=True)
-        return self.shortened(unowned) or self._misspelt(unowned)
+        return self.shortened(unowned) or self.misspelt(unowned)
 
     def complete(self, start: str, count: int) -> list[int]:
         tiers = self.index.complete(start) if start.strip() else []
@@ -149,7 +150,7 @@ class ItemNames:
             first, sure=self.is_famous(first) and not (close or (ordinary and " " not in words))
         )
 
-    def _misspelt(self, name: str) -> Match | None:
+    def misspelt(self, name: str) -> Match | None:
         near = [
             (item, slips)
             for form, slips in self.index.near(name)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -16,8 +15,12 @@ from crschat.language.text import MAX_LENGTH, TOO_LONG, fold
 from crschat.language.wishes import Linked, Target, Wishes
 from crschat.recommender.policy import Reply
 
-LIKELY, FAIRLY_SURE, SURE, CERTAIN = 0.5, 0.7, 0.8, 0.9
-"""The chance needed for a name or wish, for a stance or limit, to reply or command, and to end."""
+LIKELY, SURE, CERTAIN = 0.5, 0.8, 0.9
+"""The chance needed to ask whether a thing was meant, to do it, and to end the chat."""
+SURE_OF_SPAN = 0.85
+"""Spans are misread more often than replies and commands, so they need more."""
+MAY_CHOOSE = 0.3
+"""An item that may be chosen is asked about, since liking it would only bring another list."""
 EVERYDAY_PIECES = 5000
 _SYMBOLS = str.maketrans(
     dict.fromkeys("👍👌✅✔✓", " yes, ")
@@ -30,8 +33,10 @@ _NEGATION = re.compile(r"\b(no|not|none|nothing|neither|hate)\b|n['’]t\b", re.
 _SEQUEL = re.compile(r" (part )?([2-9]|II|III|IV)\b(?= *($|[,.!?]|and |is |was ))", re.I)
 _NAME_CUE = re.compile(r"([Mm]ore like )|[Ii] (?:really )?(?:liked?|loved?) ")
 _ASKING = (*INQUIRIES, "why", "question")
+_HARMLESS = ("ask", "top", "answers", "taste", "repeat", "help")
+"""These tell or ask something and lose nothing, so they need only be likely."""
 _AMENDING = ("undo", "flip", "meant")
-_WISHES = ("wish", "mood", "purpose")
+_NAMES, _WISHES = ("name", "other"), ("wish", "mood", "purpose")
 _RATINGS: dict[str, Rating] = {"against": "dislike", "known": "known"}
 
 
@@ -68,33 +73,7 @@ def understand(text: str, context: Context) -> Meaning:
         raise UnclearError("That is too much at once. A short sentence is plenty.")
     if not words:
         raise UnclearError("I did not catch that.")
-    return _within_budget(plain, context) or _read(plain, context)
-
-
-def _read(text: str, context: Context) -> Meaning:
-    return _Reading(text, context, tag(text, context.lexicon, encoder.shipped())).meaning()
-
-
-def _read_span(text: str, span: Span, context: Context) -> Meaning:
-    """For a text that a rule has found to be just this span."""
-    return _Reading(text, context, Tagged({"none": 1}, {"none": 1}, [span])).meaning()
-
-
-def _within_budget(text: str, context: Context) -> Meaning | None:
-    """A wish and then a price. Read as one, the wish's last word is apt to be lost."""
-    found = limits.BUDGET.search(text)
-    if not found or _NEGATION.search(text) or context.measure("price") is None:
-        return None
-    limit = limits.bounded(found[1], "price", "max")
-    wish = text[: found.start()]
-    if limit and wish.lower() in ("something", "anything"):
-        return Meaning(limits=[limit])
-    with suppress(UnclearError):
-        if limit and (meaning := _read(wish, context)).wishes:
-            others = [other for other in meaning.limits if other.measure != "price"]
-            floors = (other.low for other in meaning.limits if other.measure == "price")
-            return replace(meaning, limits=[*others, replace(limit, low=next(floors, None))])
-    return None
+    return _Reading(plain, context, tag(plain, context.lexicon, encoder.shipped())).meaning()
 
 
 def _by_rule(text: str, context: Context) -> Meaning | None:
@@ -111,11 +90,9 @@ def _by_rule(text: str, context: Context) -> Meaning | None:
             if not (verb or context.listing):
                 raise UnclearError("I could not place that number.")
             stance = {"know": "known", "not": "against", "like": "for", "more like": "similar"}
-            span = Span(numbered[2], "place", 1, {stance.get(verb, "take"): 1})
-            return _read_span(text, span, context)
+            return _alone(text, context, numbered[2], "place", stance.get(verb, "take"))
     if way := limits.WAYS.get(text.lower()):
-        span = Span(text, way, 1, {"for": 1})
-        return _read_span(text, span, context)
+        return _alone(text, context, text, way, "for")
     if opening := _opening(text, context):
         return opening
     cue = _NAME_CUE.match(text)
@@ -125,8 +102,13 @@ def _by_rule(text: str, context: Context) -> Meaning | None:
         return None
     if re.search("[a-z0-9]", fold(name)) and not (cue and name.istitle()):
         return None
-    span = Span(name, "name", 1, {"similar" if cue and cue[1] else "for": 1})
-    return _read_span(text, span, context)
+    return _alone(text, context, name, "name", "similar" if cue and cue[1] else "for")
+
+
+def _alone(text: str, context: Context, words: str, kind: str, stance: str) -> Meaning:
+    """The meaning of a text in which a rule found one span."""
+    span = Span(words, kind, 1, {stance: 1})
+    return _Reading(text, context, Tagged({"none": 1}, {"none": 1}, [span])).meaning()
 
 
 def _opening(text: str, context: Context) -> Meaning | None:
@@ -163,19 +145,10 @@ def _likeliest(chances: dict[str, float], least: float) -> str | None:
     return label if label != "none" and chances[label] >= least else None
 
 
-def _stance(span: Span) -> str | None:
-    """The ways of being for something count together, and the boldest must be sure alone."""
-    stances = span.stances
-    if sum(stances.get(name, 0) for name in ("for", "similar", "take")) >= FAIRLY_SURE:
-        bold = _likeliest(stances, SURE)
-        return bold if bold in ("similar", "take") else "for"
-    return _likeliest(stances, FAIRLY_SURE)
-
-
 class _Reading:
     def __init__(self, text: str, context: Context, tagged: Tagged) -> None:
         self._text, self._context, self._tagged = text, context, tagged
-        spans = self._joined(self._with_heads(tagged.spans))
+        spans = self._joined([*map(self._respelt, tagged.spans)])
         self._spans = [part for span in spans for part in self._parted(span)]
         self._meaning, self._guess = Meaning(), Meaning()
         self._misplaced: UnclearError | None = None
@@ -184,7 +157,8 @@ class _Reading:
 
     def meaning(self) -> Meaning:
         meaning, chances = self._meaning, self._tagged.command
-        command = _likeliest(chances, SURE)
+        command = _likeliest(chances, LIKELY)
+        command = command if command in _HARMLESS else _likeliest(chances, SURE)
         if sum(chances.get(name, 0) for name in _ASKING) >= LIKELY:
             return self._inquiry(max(_ASKING, key=lambda name: chances[name]))
         reply = cast(Reply | None, _likeliest(self._tagged.reply, SURE))
@@ -192,7 +166,7 @@ class _Reading:
             return amended
         # The no of "make that a no" is not for the pending question.
         amends = sum(chances.get(name, 0) for name in _AMENDING) > 1 - SURE
-        meaning.reply = reply if self._has_answer() and not amends else None
+        meaning.reply = None if amends else reply
         for span in self._spans:
             self._take_in(span)
         meaning.reply = None if self._misplaced and self._context.listing else meaning.reply
@@ -204,16 +178,6 @@ class _Reading:
             raise self._misplaced or UnclearError("I did not catch that.")
         return meaning
 
-    def _has_answer(self) -> bool:
-        """Beside a thing, an answer needs a clause or a first word of its own to be believed."""
-        things = [span for span in self._spans if span.kind != "aside"]
-        if not things:
-            return True
-        before, after = self._text[: things[0].start], self._text[things[-1].end :]
-        opens = any(commands.exact(word) for word in fold(before).split()[:3])
-        apart = r"\w.*(?:[,.!;]| - | but | and )"
-        return bool(opens or re.search(apart, before) or re.search(r"[,.!;] *\w", after))
-
     def _wonder(self) -> None:
         """A word or two that the model makes nothing of may still be a name."""
         words, context = fold(self._text).split(), self._context
@@ -224,6 +188,20 @@ class _Reading:
             self._guess.ratings[match.item] = "like"
         else:
             self._meaning.unknown.append(self._text)
+
+    def _respelt(self, span: Span) -> Span:
+        """The model cannot tell what kind of thing "metalica" is, but the catalogue can."""
+        items, wishes = self._context.lexicon.items, self._context.wishes
+        open_to_doubt = span.kind in _WISHES or (span.kind in _NAMES and span.chance < SURE)
+        if not open_to_doubt or wishes.named(span.text) is not None:
+            return span
+        if all(map(encoder.shipped().pieces.is_common, fold(span.text).split())):
+            return span
+        if wishes.misspelt(span.text) is not None:
+            return replace(span, chance=1) if span.kind in _WISHES else span
+        match = items.misspelt(span.text) if items.exact(span.text) is None else None
+        is_name = match is not None and items.is_famous(match.item)
+        return replace(span, kind="name", chance=1) if is_name else span
 
     def _joined(self, spans: list[Span]) -> list[Span]:
         """Neighbours that together are one name: "Simon" and "Garfunkel", "indie" "rock"."""
@@ -239,19 +217,6 @@ class _Reading:
                     span = replace(joined.pop(), text=text, end=span.end)
             joined.append(span)
         return joined
-
-    def _with_heads(self, spans: list[Span]) -> list[Span]:
-        """In "a green shirt" the model takes the noun for the domain's own, like "a sad song"."""
-        heads, text = [], self._text
-        for span in (span for span in spans if span.kind in ("wish", "mood")):
-            head = re.compile(r" (\w{3,})").match(text, span.end)
-            is_free = head and not any(s.start < head.end() and span.end < s.end for s in spans)
-            if head and is_free and re.search(r"(?i)\ban? $", text[: span.start]):
-                is_kind = self._context.wishes.attribute(head[1]) is not None
-                if is_kind and _stance(span) == "for" and head[1] != self._context.lexicon.noun:
-                    start, end = head.span(1)
-                    heads.append(replace(span, text=head[1], kind="wish", start=start, end=end))
-        return sorted([*spans, *heads], key=lambda span: span.start)
 
     def _parted(self, span: Span) -> list[Span]:
         """The other way round: an unknown name that is two known ones."""
@@ -332,26 +297,28 @@ class _Reading:
                 meaning.reply, self._guess.reply = None, "yes"
 
     def _take_in(self, span: Span) -> None:
-        meaning, stance = self._meaning, _stance(span)
-        if span.kind == "purpose" and re.search(r"(?i)can(['’]?t|not) $", self._text[: span.start]):
-            stance = "for"  # someone who cannot study wants help with it
-        if span.chance < LIKELY:
-            meaning.passed_over.append(span.text)
-        elif span.kind in limits.SHIFTS or span.kind in limits.BOUNDS:
+        """Into the meaning if the model is sure of it, and else into the guess."""
+        into = self._meaning if span.certainty >= SURE_OF_SPAN else self._guess
+        reply: Reply = "no" if span.stance == "against" else "yes"
+        # After an answer, the next yes belongs to the next question.
+        least = SURE_OF_SPAN if self._meaning.reply and not self._context.listing else LIKELY
+        if span.kind in limits.SHIFTS or span.kind in limits.BOUNDS:
             self._limit(span)
-        elif span.kind == "place" and stance not in (None, "mention"):
-            self._rate_places(span, stance)
-        elif span.kind == "name" and stance not in (None, "mention"):
-            self._rate_named(span, stance)
-        elif span.kind == "other" and stance in ("for", "similar", "against"):
+        elif span.certainty < least or span.stance == "mention":
+            self._meaning.passed_over.append(span.text)
+        elif span.kind == "place":
+            self._rate_places(into, span)
+        elif span.kind == "name":
+            self._rate_named(into, span, reply)
+        elif span.kind == "other" and span.stance != "known":
             if (person := self._context.wishes.person(span.text)) is not None:
-                self._wish(meaning, person, "no" if stance == "against" else "yes")
+                self._wish(into, person, reply)
             else:
-                meaning.unknown.append(span.text)
-        elif span.kind in _WISHES and stance in ("for", "similar", "take", "against"):
-            self._wish_for(span, "no" if stance == "against" else "yes")
+                self._meaning.unknown.append(span.text)
+        elif span.kind in _WISHES and span.stance != "known":
+            self._wish_for(into, span, reply)
         else:
-            meaning.passed_over.append(span.text)
+            self._meaning.passed_over.append(span.text)
 
     def _places(self, span: Span) -> list[int]:
         among = self._context.ranking
@@ -361,33 +328,33 @@ class _Reading:
             return [item for item in among if item not in self._meaning.ratings]
         return [_at(place, among) for place in commands.places(span.text, len(among))]
 
-    def _rate_places(self, span: Span, stance: str | None) -> None:
+    def _rate_places(self, into: Meaning, span: Span) -> None:
         try:
-            items = self._places(span) if span.chance >= SURE else []
+            items = self._places(span)
         except UnclearError as error:
             items, self._misplaced = [], error
-        if not items or (self._is_question and stance != "similar"):
+        if not items or (self._is_question and span.stances.get("similar", 0) < SURE):
             self._meaning.passed_over.append(span.text)
             return
         for item in items:
-            self._rate(self._meaning, item, stance, span, alone=len(items) == 1)
-        if stance == "known" and len(items) == len(self._context.ranking) > 1:
-            self._meaning.command = "others" if self._context.listing else None
+            self._rate(into, item, span, alone=len(items) == 1)
+        if span.stance == "known" and len(into.ratings) == len(self._context.ranking) > 1:
+            into.command = "others" if self._context.listing else None
 
-    def _rate_named(self, span: Span, stance: str | None) -> None:
+    def _rate_named(self, into: Meaning, span: Span, reply: Reply) -> None:
         match, wishes = self._match(span), self._context.wishes
         target = wishes.named(span.text, genre=True)
         if target is None and not (match and match.sure):
             target = wishes.person(span.text)
-        is_cued = stance != "for" or fold(span.text) != fold(self._text)
+        is_cued = fold(span.text) != fold(self._text)
         if target is not None and not (match and match.sure and is_cued):
-            self._wish(self._meaning, target, "no" if stance == "against" else "yes")
+            self._wish(into, target, reply)
         elif match and match.sure and (is_cued or self._stands_alone(span.text, match.item)):
-            self._rate(self._meaning, match.item, stance, span, alone=True)
+            self._rate(into, match.item, span, alone=True)
         elif match and not is_cued and (occasion := wishes.purpose(span.text).targets):
-            self._wish(self._meaning, occasion[0], "yes")  # "date night"
+            self._wish(into, occasion[0], "yes")  # "date night"
         elif match:
-            self._guess.ratings[match.item] = _RATINGS.get(stance or "", "like")
+            self._guess.ratings[match.item] = _RATINGS.get(span.stance, "like")
         else:
             self._meaning.unknown.append(span.text)
 
@@ -422,28 +389,24 @@ class _Reading:
             everyday &= len(words) == 1
         else:
             obscure = not (items.is_famous(match.item) or match.item in context.ranking)
-            cued = _stance(span) == "similar" or any(s.kind == "other" for s in self._spans)
+            cued = span.stances.get("similar", 0) >= SURE
+            cued |= any(other.kind == "other" for other in self._spans)
             everyday &= len(words) < 3 and obscure and not cued
         return replace(match, sure=False) if everyday or (touches and len(words) == 1) else match
 
-    def _rate(
-        self, meaning: Meaning, item: int, stance: str | None, span: Span, alone: bool
-    ) -> None:
+    def _rate(self, into: Meaning, item: int, span: Span, alone: bool) -> None:
         context = self._context
         things = sum(other.kind in ("name", "place", *_WISHES) for other in self._spans)
         only = alone and things == 1 and context.listing
-        if only and stance == "take" and item in context.ranking and not self._is_question:
-            whole = span.stances["take"] >= CERTAIN and len(self._spans) == 1
-            chosen = meaning if whole else self._guess
+        take, similar = (span.stances.get(stance, 0) for stance in ("take", "similar"))
+        if only and take >= MAY_CHOOSE and item in context.ranking and not self._is_question:
+            chosen = into if take >= CERTAIN and len(self._spans) == 1 else self._guess
             chosen.command, chosen.item = "accept", item
             return
-        meaning.ratings[item] = _RATINGS.get(stance or "", "like")
-        if (
-            only
-            and stance == "similar"
-            and (item in context.ranking or "more like" in self._text.lower())
-        ):
-            meaning.command, meaning.item = "more", item
+        into.ratings[item] = _RATINGS.get(span.stance, "like")
+        at_hand = item in context.ranking or "more like" in self._text.lower()
+        if only and similar >= SURE and at_hand and into is self._meaning:
+            into.command, into.item = "more", item
 
     def _link(self, span: Span, wanted: bool) -> Linked:
         wishes = self._context.wishes
@@ -459,15 +422,15 @@ class _Reading:
         stated = self._context.has_purpose or any(s.kind == "purpose" for s in self._spans)
         return wishes.mood(span.text, as_purpose=wanted and not stated)
 
-    def _wish_for(self, span: Span, reply: Reply) -> None:
+    def _wish_for(self, into: Meaning, span: Span, reply: Reply) -> None:
         meaning, asked = self._meaning, self._context.asked
         if re.fullmatch(r"(19|20)\d\d", span.text):
             return self._limit(span) if reply == "yes" else meaning.passed_over.append(span.text)
         if asked is not None and self._context.wishes.attribute(span.text) == asked:
-            return self._wish(meaning, asked, reply)
+            return self._wish(into, asked, reply)
         linked = self._link(span, wanted=reply == "yes")
         for target in linked.targets:
-            self._wish(meaning, target, reply)
+            self._wish(into, target, reply)
         if linked.guess is not None:
             self._wish(self._guess, linked.guess, reply)
         meaning.unknown += [linked.unknown] if linked.unknown else []
@@ -488,7 +451,7 @@ class _Reading:
         measure = limits.SHIFTS.get(span.kind) or limits.measure_of(span.text)
         values = context.measure(measure) if measure else None
         bare = span.kind in limits.BOUNDS and span.text == self._text  # which way is a guess
-        if measure is None or bare or span.chance < FAIRLY_SURE:
+        if measure is None or bare or span.chance < SURE:
             return meaning.passed_over.append(span.text)
         if values is None:
             return meaning.lacking.append(measure)

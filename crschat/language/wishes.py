@@ -14,10 +14,8 @@ from crschat.language.names import NameIndex, key
 from crschat.language.text import fold
 from crschat.recommender.policy import commonest
 
-CLOSE, NEAR, WORTH_ASKING = 0.75, 0.6, 0.52
-"""Cosines. The linker is trained around NEAR; below it the person is asked, or told."""
-TO_REFUSE = 0.66
-"""Refusing what is only near a word would rule out more than was said."""
+CLOSE, NEAR, WORTH_ASKING = 0.75, 0.67, 0.54
+"""Cosines. Below NEAR a link is wrong too often to act on, so the person is asked, or told."""
 EMBEDDED = 1000
 """Attributes beyond this many of the commonest are found by name only."""
 SPARSE_ITEMS, SPARSE_SHARE = 50, 0.01
@@ -127,10 +125,11 @@ class Wishes:
         near, solid = self._best({t: n for t, n in nearness.items() if self._is_solid(t)}, int)
         if as_purpose and topic_near >= NEAR:
             return Linked([purpose, solid] if solid == tagged else [purpose])
+        if topic and tagged is None and near < CLOSE:  # a purpose by name beats a loose link
+            return Linked([topic])
         if near >= NEAR:
             return Linked([solid])
-        near, attribute = self._best(nearness, int)
-        return Linked([attribute]) if near >= NEAR else self._nearest(text, nearness)
+        return self._attribute_first(text, nearness)
 
     def wish(self, text: str, wanted: bool) -> Linked:
         if (target := self.named(text, genre=True)) is not None:
@@ -148,10 +147,7 @@ class Wishes:
         if targets and max(nearness.values(), default=0) < CLOSE:
             more = self.wish(rest, wanted)
             return Linked(targets + more.targets, unknown=more.unknown)
-        near_enough, attribute = self._best(nearness, int)
-        if not wanted and NEAR <= near_enough < TO_REFUSE:
-            return Linked(guess=attribute, unknown=text)
-        return Linked([attribute]) if near_enough >= NEAR else self._nearest(text, nearness)
+        return self._attribute_first(text, nearness)
 
     def _parts(self, words: list[str]) -> Iterator[tuple[str, Target | None]]:
         """The longest names within a phrase, and the words between them."""
@@ -174,6 +170,10 @@ class Wishes:
         targets, vectors = self.meanings
         (vector,) = encoder.shipped().embed([text], "linker")
         return dict(zip(targets, (vectors @ vector).tolist(), strict=True))
+
+    def _attribute_first(self, text: str, nearness: dict[Target, float]) -> Linked:
+        near, attribute = self._best(nearness, int)
+        return Linked([attribute]) if near >= NEAR else self._nearest(text, nearness)
 
     def _nearest(self, text: str, nearness: dict[Target, float]) -> Linked:
         near, target = self._best(nearness, object)

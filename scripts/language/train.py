@@ -28,6 +28,8 @@ RANKS = {"tagger": 24, "linker": 12}
 BATCH = 48
 HIDDEN_SHARE, NOISE = 0.02, 0.01
 """Of the pieces in the tagger's sentences, and on their embeddings."""
+KEPT = 0.4
+"""A resumed tagger is blended with so much of its start, which makes it less rash."""
 NEAR, TEMPERATURE = 0.6, 0.05
 """The linker learns to put a phrase nearer than this to what it means, and to nothing else."""
 
@@ -164,7 +166,11 @@ def train_tagger(out: Path, examples: Examples, count: int, random: Random, resu
         return loss
 
     trained = [p for part in (model, hints, heads) for p in part.parameters() if p.requires_grad]
-    fit(trained, batches, loss_of, 1e-3 if resume else 2e-3)
+    before = [p.detach().clone() for p in trained]
+    # A short round has no time to settle again, so it takes smaller steps.
+    fit(trained, batches, loss_of, min(1e-3, 2e-6 * len(batches)) if resume else 2e-3)
+    for parameter, earlier in zip(trained, before, strict=True):
+        parameter.data.lerp_(earlier, KEPT if resume else 0.0)
     save(out, "tagger", model, more)
 
 

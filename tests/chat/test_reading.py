@@ -221,3 +221,43 @@ def test_refusing_a_name_does_not_answer_the_question(lastfm):
     chat = lastfm.start()
     chat.say("do not give me Coldplay under any circumstances")
     assert len(chat.state.evidence.dislikes) == 1 and chat.state.evidence.turns == []
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("love metalica", "Metallica"),
+        ("I have loved Madonna since I was a child", "Madonna"),
+        ("I'd take Muse over Coldplay", "Muse"),
+    ],
+)
+def test_only_the_name_that_is_praised_is_taken(lastfm, text, name):
+    chat = lastfm.start()
+    chat.say(text)
+    assert (liked(chat), chat.answers, chat.purposes) == ([name], {}, {})
+
+
+def test_a_title_is_not_taken_for_the_same_title_with_an_article():
+    names = ["The Heat (2013)", "Heat (1995)"]
+    items = ItemNames(names, np.array([2, 1]), index_items(names))
+    assert [items.exact(name) for name in ("heat", "the heat")] == [1, 0]
+
+
+def test_a_reason_is_no_purpose(movies):
+    chat = movies.start()
+    chat.say("no horror please, it gives me bad dreams")
+    assert (chat.answers, chat.purposes) == ({"Horror": "no"}, {})
+
+
+def test_a_purpose_that_is_only_near_is_asked_about(lastfm):
+    chat = lastfm.start()
+    assert "Did you mean for " in chat.say("something for marking essays") and not chat.events
+    chat.say("yes")
+    assert list(chat.purposes.values()) == ["yes"]
+
+
+def test_asking_for_the_list_again_does_not_set_it_aside(lastfm):
+    chat = lastfm.start()
+    shown = chat.recommend().items
+    chat.say("could I see that list again")
+    assert chat.next().items == shown

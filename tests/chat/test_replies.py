@@ -22,7 +22,12 @@ def score():
 
 @pytest.mark.parametrize(
     ("file", "understood", "unasked"),
-    [("replies.tsv", 197, 1), ("development.tsv", 500, 7), ("sentences.tsv", 73, 1)],
+    [
+        ("replies.tsv", 197, 1),
+        ("development.tsv", 505, 6),
+        ("sentences.tsv", 73, 1),
+        ("../../benchmarks/sentences/blind.tsv", 275, 3),
+    ],
 )
 def test_labelled_replies(score, file, understood, unasked):
     counts = score(file)
