@@ -11,6 +11,7 @@ from crschat.dialogue.lookup import ItemRef
 from crschat.dialogue.responses import perform
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn
 from crschat.errors import CrschatError
+from crschat.language.english import content_words
 from crschat.language.limits import WAYS
 from crschat.language.meaning import Meaning, UnclearError
 from crschat.language.tagger import Lexicon
@@ -98,12 +99,13 @@ class Chat(Conversation):
 
     def missed(self, meaning: Meaning) -> str:
         """Tell what was not understood."""
-        notes = [f"I do not know {_quoted(meaning.unknown)}."] if meaning.unknown else []
+        unknown = [text for text in meaning.unknown if not _is_filler(text)]
+        notes = [f"I do not know {_quoted(unknown)}."] if unknown else []
         if meaning.lacking:
             measures = listed(dict.fromkeys(meaning.lacking), "or")
             notes.append(f"I do not know the {measures} of any {self.catalog.wording.item}.")
-        if meaning.passed_over:
-            notes.append(f"(I did not follow {_quoted(meaning.passed_over)}.)")
+        if passed_over := [text for text in meaning.passed_over if not _is_filler(text)]:
+            notes.append(f"(I did not follow {_quoted(passed_over)}.)")
         return " ".join(notes)
 
     def _offer(self, guess: Meaning | None) -> str:
@@ -120,7 +122,7 @@ class Chat(Conversation):
 
     def _unchanged(self, cause: str) -> str:
         turn = self.next()
-        return f"{cause} Nothing changed." + (
+        return f"{cause} Nothing changed.".lstrip() + (
             f" Try {_EXAMPLES[turn.kind]}, or “help”." if turn else ""
         )
 
@@ -129,6 +131,10 @@ def _is_bare(meaning: Meaning) -> bool:
     """Whether it is a yes or a no and nothing else."""
     yes = Meaning(reply="yes")
     return meaning in (yes, Meaning(guess=yes), Meaning(reply="no"))
+
+
+def _is_filler(text: str) -> bool:
+    return text.isascii() and text.isalpha() and text.islower() and not content_words(text)
 
 
 def _quoted(texts: list[str]) -> str:

@@ -31,6 +31,8 @@ _SYMBOLS = str.maketrans(
 _DECORATION = re.compile("[\u200d\u2600-\u27bf\ufe0f\U0001f000-\U0001faff]")
 _NEGATION = re.compile(r"\b(no|not|none|nothing|neither|hate)\b|n['’]t\b", re.I)
 _SEQUEL = re.compile(r" (part )?([2-9]|II|III|IV)\b(?= *($|[,.!?]|and |is |was ))", re.I)
+_ECHO = re.compile(r"i(?:['’]?m| am) in the mood for (.+?)\.?", re.I)
+"""The words of the chat's own question."""
 _NAME_CUE = re.compile(r"([Mm]ore like )|[Ii] (?:really )?(?:liked?|loved?) ")
 _ASKING = (*INQUIRIES, "why", "question")
 _HARMLESS = ("ask", "top", "answers", "taste", "repeat", "help")
@@ -95,6 +97,8 @@ def _by_rule(text: str, context: Context) -> Meaning | None:
         return _alone(text, context, text, way, "for")
     if opening := _opening(text, context):
         return opening
+    if (echo := _ECHO.fullmatch(text)) and context.wishes.named(echo[1]) is not None:
+        return _alone(text, context, echo[1], "wish", "for")
     cue = _NAME_CUE.match(text)
     name = text[cue.end() :].removesuffix(".") if cue else text
     item = context.lexicon.items.exact(name) if name else None

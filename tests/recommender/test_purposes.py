@@ -216,3 +216,8 @@ def test_banning_a_purposes_question_removes_it_from_its_groups(lastfm):
     ]
     assert "running" not in domain.purposes
     assert "running" not in domain.catalog.purposes.allowed_by("being active")
+
+
+def test_the_chats_own_phrase_is_a_wish_and_a_filler_word_is_not_reported(lastfm):
+    assert lastfm.start().say("I'm in the mood for jazz") == "Leaning towards jazz."
+    assert lastfm.start().say("music for my commute") == "Looking for something for a commute."
