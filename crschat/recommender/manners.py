@@ -11,6 +11,7 @@ from crschat.recommender.policy import MAX_TURNS, Evidence, Outlook, Pace, Rejec
 
 FEWEST_ANSWERS: dict[Pace, int] = {"quick": 1, "balanced": 3, "thorough": 6}
 MOST_QUESTIONS_IN_A_ROW: dict[Pace, int] = {"quick": 4, "balanced": 7, "thorough": 11}
+MORE_WITH_PURPOSES = 3
 MOST_LISTS_IN_A_ROW = 2
 QUESTIONS_AFTER_A_REFUSAL = 2
 PATIENCE: dict[Pace, int] = {"quick": 6, "balanced": 12, "thorough": 14}
@@ -68,11 +69,15 @@ def must_ask(evidence: Evidence, pace: Pace) -> bool | None:
     def ends_with(count: int, questions: bool) -> bool:
         return asked[-count:] == [questions] * count
 
-    # However many questions it took, the purpose is one thing known.
-    known = len(evidence.answers) + bool(evidence.affirmed)
+    most = MOST_QUESTIONS_IN_A_ROW[pace] + MORE_WITH_PURPOSES * bool(evidence.purposes)
+    is_tiring, known = ends_with(most, True), len(evidence.answers)
+    if is_tiring and evidence.purposes:
+        return False
+    if evidence.affirmed:  # it says nothing of taste, which needs a favourite or one more answer
+        known += 1 if evidence.likes else -1
     if known < FEWEST_ANSWERS[pace] or ends_with(MOST_LISTS_IN_A_ROW, False):
         return True
     # The next ten for the same purpose would be more of the same.
     if evidence.purposes and not all(asked[-QUESTIONS_AFTER_A_REFUSAL:]):
         return True
-    return False if ends_with(MOST_QUESTIONS_IN_A_ROW[pace], True) else None
+    return False if is_tiring else None

@@ -9,7 +9,7 @@ import crschat
 from crschat import CrschatError
 from crschat.catalog.fit import Labels, Reviewed, Space, estimate
 from crschat.catalog.labels import read_labels
-from crschat.catalog.purposes import Purposes
+from crschat.catalog.purposes import SUITS, Purposes
 from crschat.catalog.report import Report
 from crschat.recommender.policy import PurposeAnswer
 from crschat.recommender.purposes import open_topics, purpose_chances
@@ -165,7 +165,7 @@ def test_plain_wording_asks_no_purpose_and_every_policy_honours_one(lastfm, poli
 
 @pytest.mark.parametrize(("likes", "least"), [([], 45), (["Radiohead"], 35)])
 def test_the_purpose_is_found_first_and_attributes_are_asked_within_it(lastfm, likes, least):
-    styles, shared, found = [], [], 0
+    styles, shared, suiting, found = [], [], [], 0
     for purpose in lastfm.purposes:
         wanted = lastfm.start(likes, purposes=[purpose]).outlook.top()
         chat, seeker = lastfm.start(likes), Seeker(lastfm.catalog, purpose, wanted)
@@ -176,7 +176,9 @@ def test_the_purpose_is_found_first_and_attributes_are_asked_within_it(lastfm, l
             styles.append(turn.style)
         found += chat.purposes.get(purpose) == "yes"
         shared.append(len({*chat.outlook.top()} & {*wanted}))
+        suiting += list(lastfm.catalog.purposes.fit_to(purpose)[chat.outlook.top()] > SUITS)
     assert found >= least
+    assert np.mean(suiting) >= 0.75
     assert styles.count("usage") >= 0.7 * len(styles)
     assert np.mean(shared) >= 4.5
 

@@ -20,6 +20,7 @@ EXACT_YESES = 8
 
 PURPOSE_POOL = 800
 """Only this many of the likeliest items are taken to be able to reach any purpose's list."""
+SHOWN_BY_FAVOURITES = 0.4
 
 
 class Belief:
@@ -113,6 +114,9 @@ class PurposeBelief:
         self._answered = any(answer.reply != "skip" for answer in evidence.purposes)
         self.tilt = self._mixture if self._answered else np.ones(len(taste))
         """What each item's prior is multiplied by. Until purposes come up, taste alone ranks."""
+        if self._answered and len(evidence.likes) > 1:
+            # Favourites named for a purpose already show much of what suits it.
+            self.tilt = self.tilt / (self.tilt / self._appeal).clip(min=1) ** SHOWN_BY_FAVOURITES
 
     def shift(self) -> np.ndarray | float:
         """How far the answers move the user embedding."""

@@ -45,15 +45,14 @@ VOLUNTEERED_DOUBT = 0.001
 """The same for "anything but metal"."""
 MOST_FROM_HISTORY = 3
 """Places in a known user's list that may go to items that satisfy none of their yeses."""
-MOST_FOR_THE_PURPOSE = 2
-"""The same for a stranger with a purpose, which is a yes of its own."""
 FIRST_WISH_TYPICALITY = 3
 """How much a stranger who has only said "jazz" means typical jazz, not a star who dabbles in it.
 It falls as more is known."""
 STRANGER_WANTS = 4
 """And one more if they name favourites."""
 NOES_THAT_MEAN_NO_PURPOSE = 6
-TYPICAL_LIFT = 2
+REFUSAL_PUSH = 3
+TYPICAL_LIFT = 4
 """An attribute is typical of a purpose that makes its items so much likelier."""
 TOPICS_OF_A_NARROW_GROUP = 12
 
@@ -102,6 +101,8 @@ class PlusOutlook(Outlook):
         liking = evidence.history or evidence.likes or evidence.affirmed or evidence.replied("yes")
         if self.answers and not liking and evidence.seeking == "several":
             prior = broadened(policy.signals, prior, len(self.answers))
+        if evidence.purposes and not (evidence.history or evidence.likes):
+            prior = self._away_from_refused_lists(prior)
         self._taste = prior.copy()
         self._taste[barred] = 0  # so that a second purpose shares its places among what is left
         self.belief = self._believe(prior * (self.purpose.tilt if evidence.purposes else 1))
@@ -186,9 +187,7 @@ class PlusOutlook(Outlook):
         refused = 0 if self.evidence.purposes else MOST_REFUSED
         if self.evidence.history:
             return compose(self.scores, yeses, noes, MOST_FROM_HISTORY, refused)
-        unasked = MOST_FOR_THE_PURPOSE if self.evidence.affirmed else 0
-        scores = without_namesakes(self.scores, self.catalog.names)
-        return compose(scores, yeses, noes, unasked, refused)
+        return compose(without_namesakes(self.scores, self.catalog.names), yeses, noes, 0, refused)
 
     @cached_property
     def _questions(self) -> list[Candidate]:
@@ -201,6 +200,14 @@ class PlusOutlook(Outlook):
         before, after = (self.catalog.holders @ (self._taste * t) for t in (1, self.purpose.tilt))
         aptness = (after / (TYPICAL_LIFT * before + 1e-12)).clip(max=1)
         return answerable(ranked, self.policy.signals.answerability, aptness, self.evidence)
+
+    def _away_from_refused_lists(self, prior: np.ndarray) -> np.ndarray:
+        """With no favourite to go by, a list is most likely refused for being of the wrong kind."""
+        items = self.policy.signals.items
+        for turn in self.evidence.turns:
+            if isinstance(turn, Rejection) and turn.items:
+                prior = prior * np.exp(-REFUSAL_PUSH * (items @ items[list(turn.items)].mean(0)))
+        return np.asarray(prior / max(prior.sum(), 1e-300))
 
     def _holders(self, reply: Reply) -> list[np.ndarray]:
         return [self.catalog.items_with(attribute) for attribute in self.evidence.replied(reply)]
