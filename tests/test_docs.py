@@ -9,6 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 from typer.main import get_command
 
+import crschat
 from crschat.cli.app import app
 
 ROOT = Path(__file__).parent.parent
@@ -106,3 +107,12 @@ def test_a_wrong_page_is_noticed(tmp_path):
     )
     assert list(dead_links(page)) == ["#end", "gone.md"]
     assert list(unknown_names(page)) == ["--pase", "begin", "--seed", "benchmarks/gone.py"]
+
+
+def test_the_readmes_conversation_really_happens():
+    (shown,) = (t.content for t in tokens(PAGES[0]) if t.type == "fence" and t.info == "text")
+    lines, chat = shown.splitlines(), crschat.load_domain("lastfm").start()
+    for question, reply in zip(lines[::2], lines[1::2], strict=True):
+        assert chat.next().text == question
+        chat.say(reply.removeprefix("> "))
+    assert {"Emancipator", "Tycho", "Four Tet"} <= {item.name for item in chat.top(10)}

@@ -11,7 +11,7 @@ from crschat.recommender.policy import MAX_TURNS, Evidence, Outlook, Pace, Rejec
 
 FEWEST_ANSWERS: dict[Pace, int] = {"quick": 1, "balanced": 3, "thorough": 6}
 MOST_QUESTIONS_IN_A_ROW: dict[Pace, int] = {"quick": 4, "balanced": 7, "thorough": 11}
-MORE_WITH_PURPOSES = 3
+MOST_WITH_PURPOSES: dict[Pace, int] = {"quick": 6, "balanced": 10, "thorough": 12}
 MOST_LISTS_IN_A_ROW = 2
 QUESTIONS_AFTER_A_REFUSAL = 2
 PATIENCE: dict[Pace, int] = {"quick": 6, "balanced": 12, "thorough": 14}
@@ -69,7 +69,7 @@ def must_ask(evidence: Evidence, pace: Pace) -> bool | None:
     def ends_with(count: int, questions: bool) -> bool:
         return asked[-count:] == [questions] * count
 
-    most = MOST_QUESTIONS_IN_A_ROW[pace] + MORE_WITH_PURPOSES * bool(evidence.purposes)
+    most = (MOST_WITH_PURPOSES if evidence.purposes else MOST_QUESTIONS_IN_A_ROW)[pace]
     is_tiring, known = ends_with(most, True), len(evidence.answers)
     if is_tiring and evidence.purposes:
         return False
