@@ -31,6 +31,10 @@ _SYMBOLS = str.maketrans(
 _DECORATION = re.compile("[\u200d\u2600-\u27bf\ufe0f\U0001f000-\U0001faff]")
 _NEGATION = re.compile(r"\b(no|not|none|nothing|neither|hate)\b|n['’]t\b", re.I)
 _SEQUEL = re.compile(r" (part )?([2-9]|II|III|IV)\b(?= *($|[,.!?]|and |is |was ))", re.I)
+_REMARK = re.compile(
+    r"(?:^|[.,!] )(?:that|this|these|those|they)(?:['’]s|['’]re| is| are) (?:(?!too )\w+ ){0,2}$",
+    re.I,
+)
 _ECHO = re.compile(r"i(?:['’]?m| am) in the mood for (.+?)\.?", re.I)
 """The words of the chat's own question."""
 _NAME_CUE = re.compile(r"([Mm]ore like )|[Ii] (?:really )?(?:liked?|loved?) ")
@@ -308,7 +312,7 @@ class _Reading:
         least = SURE_OF_SPAN if self._meaning.reply and not self._context.listing else LIKELY
         if span.kind in limits.SHIFTS or span.kind in limits.BOUNDS:
             self._limit(span)
-        elif span.certainty < least or span.stance == "mention":
+        elif span.certainty < least or span.stance == "mention" or self._describes_the_list(span):
             self._meaning.passed_over.append(span.text)
         elif span.kind == "place":
             self._rate_places(into, span)
@@ -323,6 +327,11 @@ class _Reading:
             self._wish_for(into, span, reply)
         else:
             self._meaning.passed_over.append(span.text)
+
+    def _describes_the_list(self, span: Span) -> bool:
+        """Neither "these are all country" nor "that's not salsa" says what is wanted."""
+        is_trait = span.kind in ("wish", "mood") and self._context.listing
+        return is_trait and _REMARK.search(self._text[: span.start]) is not None
 
     def _places(self, span: Span) -> list[int]:
         among = self._context.ranking
