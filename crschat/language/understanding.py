@@ -221,7 +221,9 @@ class _Reading:
         for span in spans:
             if joined and (last := joined[-1]).kind == span.kind and span.kind in finders:
                 text = self._text[last.start : span.end]
-                if finders[span.kind](text) is not None:
+                # "No pop country" refuses one thing, and not country as a whole.
+                refused = span.kind == "wish" and last.stance == span.stance == "against"
+                if finders[span.kind](text) is not None or (refused and span.start == last.end + 1):
                     span = replace(joined.pop(), text=text, end=span.end)
             joined.append(span)
         return joined
@@ -229,7 +231,9 @@ class _Reading:
     def _parted(self, span: Span) -> list[Span]:
         """The other way round: an unknown name that is two known ones."""
         exact, parts = self._context.lexicon.items.exact, re.split(" and | or |, ", span.text)
-        if span.kind != "name" or exact(span.text) is not None or None in map(exact, parts):
+        # A duo's entry may lead to just one of the two.
+        items = [*map(exact, parts)]
+        if span.kind != "name" or exact(span.text) not in (None, *items) or None in items:
             return [span]
         return [replace(span, text=part) for part in parts]
 

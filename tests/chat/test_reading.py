@@ -261,3 +261,23 @@ def test_asking_for_the_list_again_does_not_set_it_aside(lastfm):
     shown = chat.recommend().items
     chat.say("could I see that list again")
     assert chat.next().items == shown
+
+
+def test_the_chats_own_phrase_is_a_wish_and_a_filler_word_is_not_reported(lastfm):
+    assert lastfm.start().say("I'm in the mood for jazz") == "Leaning towards jazz."
+    assert lastfm.start().say("music for my commute") == "Looking for something for a commute."
+
+
+@pytest.mark.parametrize("remark", ["These are mostly country.", "That's not country."])
+def test_a_remark_about_a_list_is_no_wish(lastfm, remark):
+    chat = lastfm.start()
+    chat.recommend()
+    chat.say(f"{remark} More like Bing Crosby")
+    assert (chat.answers, [item.name for item in chat.likes]) == ({}, ["Bing Crosby"])
+
+
+def test_two_names_are_not_their_duo_and_a_refused_compound_spares_its_parts(lastfm):
+    chat = lastfm.start()
+    chat.say("I like Johnny Cash and Willie Nelson, none of that new pop country")
+    assert [item.name for item in chat.likes] == ["Johnny Cash", "Willie Nelson"]
+    assert "country" not in chat.answers
