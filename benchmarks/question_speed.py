@@ -19,14 +19,14 @@ from crschat.questions.generators import Pair, load_generator
 from crschat.questions.generators.hub import find_model, load_merged
 from crschat.questions.generators.t5 import LONGEST_OUTPUT, as_question
 from crschat.questions.generators.template import fill_template
-from crschat.questions.generators.weights import Weights, find_weights, prompt
+from crschat.questions.generators.weights import Finetuned, find_weights, prompt
 from crschat.questions.training import scores
 from crschat.questions.training.evaluation import read_split
 
 Writer = Callable[[list[Pair]], list[str | None]]
 
 
-def plain_transformers(weights: Weights) -> Writer:
+def plain_transformers(weights: Finetuned) -> Writer:
     source = find_model(weights.base)
     model = load_merged(AutoModelForSeq2SeqLM, source, weights.folder).eval()
     tokenizer = AutoTokenizer.from_pretrained(source)

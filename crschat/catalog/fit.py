@@ -198,8 +198,9 @@ class _Sources:
                 return self._over_items(self._attribute_lifts(counts, about))
             case "direction of reviews":
                 return np.asarray(self.direction(counts) @ self._vectors.T)
-            case _:
+            case "direction of labels":
                 return np.asarray(self.labelled_direction @ self._vectors.T)
+        raise KeyError(name)
 
     def _with_the_unlabelled_filled_in(self) -> np.ndarray:
         """An item without any label takes after the labelled ones that share its attributes."""
@@ -235,7 +236,8 @@ def _fitted_weights(
     count of reviews (one may be a fluke), and the log of the shrinkage."""
     from scipy.optimize import minimize  # slow to load, and a chat seldom needs it
 
-    defaults = np.array([*APPEAL.values(), *FIT.values(), listing, np.log(SHRINKAGE)])
+    worth = np.clip(len(sources.prior) / 5, 1, SHRINKAGE)  # among few items, one review says more
+    defaults = np.array([*APPEAL.values(), *FIT.values(), listing, np.log(worth)])
     total, total_about = np.sum(counts, 0), np.sum(about, 0)
     items, stands_for = _sample_items(total.any(0))
     offset, folds = sources.prior[items] + np.log(stands_for, dtype=np.float32), []

@@ -12,7 +12,7 @@ from crschat.errors import CrschatError
 
 app = typer.Typer()
 
-Model = Annotated[str, Option(help="The generator: nsqg, nrqg, tqg or tqg-cls.")]
+ModelOption = Annotated[str, Option(help="The generator: nsqg, nrqg, tqg or tqg-cls.")]
 WeightsFolder = Annotated[
     Path | None, Option(metavar="DIR", help="A generator written by train-questions --out.")
 ]
@@ -28,7 +28,7 @@ def train_questions(
         Argument(help="CSV: category, sentence, question1..3, paraphrase1..2; none means N/A."),
     ] = None,
     data: DataFolder = None,
-    model: Model = "nsqg",
+    model: ModelOption = "nsqg",
     base: Annotated[
         str | None, Option(metavar="NAME|DIR", help="Any T5; a RoBERTa for tqg-cls.")
     ] = None,

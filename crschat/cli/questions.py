@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from crschat.cli import generators
-from crschat.cli.generators import Model, WeightsFolder
+from crschat.cli.generators import ModelOption, WeightsFolder
 from crschat.cli.progress import show_progress
 from crschat.language.text import printable
 
@@ -30,7 +30,7 @@ def build_questions(
     category: Annotated[
         str | None, Option(help='What all the reviews are about: "tent", "some jazz".')
     ] = None,
-    model: Model = "nsqg",
+    model: ModelOption = "nsqg",
     out: Annotated[
         Path | None, Option(metavar="FILE", help="The bank. Default: the domain's, or else here.")
     ] = None,

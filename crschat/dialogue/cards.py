@@ -20,6 +20,7 @@ from crschat.language.meaning import Meaning
 from crschat.language.names import YEAR
 from crschat.language.text import fold, listed, shortened
 
+FEWEST_FOR_POPULAR = 30
 CLOSE = 0.5
 """The cosine from which an item is said to be close to a liked one."""
 NEIGHBOURS = 50
@@ -109,7 +110,8 @@ def _reason(chat: Conversation, item: int) -> str:
     if chat.words.lesser_known[item]:
         parts.append("lesser known")
     elif not parts and item not in evidence.likes:
-        popular = chat.find.names.rank[item] < len(catalog.ids) / 10
+        # Among a handful of items, a high rank rests on simulated likes.
+        popular = FEWEST_FOR_POPULAR <= len(catalog.ids) > 10 * chat.find.names.rank[item]
         parts.append("a popular choice" if popular else "the next best match")
     sentence = "; ".join(parts)
     return sentence and f"{sentence[0].upper()}{sentence[1:]}."

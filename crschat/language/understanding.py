@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 
 from crschat.language import commands, encoder, limits
+from crschat.language.english import plural
 from crschat.language.meaning import INQUIRIES, Command, Meaning, Rating, UnclearError
 from crschat.language.names import Match
 from crschat.language.tagger import WORD, Lexicon, Span, Tagged, tag
@@ -310,6 +311,12 @@ class _Reading:
 
     def _take_in(self, span: Span) -> None:
         """Into the meaning if the model is sure of it, and else into the guess."""
+        if span.kind in ("wish", "other") and span.chance > LIKELY:
+            noun = self._context.lexicon.noun
+            if self._context.wishes.attribute(span.text) is not None:
+                span = replace(span, chance=1)  # the catalogue vouches for it
+            elif fold(span.text) in (noun, plural(noun)):
+                return  # "a floral tea", in a shop that sells only tea
         into = self._meaning if span.certainty >= SURE_OF_SPAN else self._guess
         reply: Reply = "no" if span.stance == "against" else "yes"
         # After an answer, the next yes belongs to the next question.

@@ -20,7 +20,7 @@ EMBEDDED = 1000
 """Attributes beyond this many of the commonest are found by name only."""
 SPARSE_ITEMS, SPARSE_SHARE = 50, 0.01
 """A mood that fewer items have, by both counts, is likely the work of one or two taggers."""
-_DETERMINER = re.compile(r"^(?:an?|the|my|our|some) ")
+_DETERMINER = re.compile(r"^(?:an?|the|my|our|some|something) ")
 _BETWEEN = re.compile(" (?:with|and|while|during|in|at|on) ")
 """Parts a purpose in two: "a rainy day with my mum"."""
 

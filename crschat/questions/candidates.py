@@ -100,14 +100,14 @@ _EMPHASIS = re.compile(
 
 
 @dataclass(frozen=True)
-class Candidate:
+class CandidateSentence:
     sentence: str
     excerpt: str
     """The words around the usage, which is all that a generator needs to read."""
     negated: bool
 
 
-def find_candidates(review: str) -> list[Candidate]:
+def find_candidates(review: str) -> list[CandidateSentence]:
     found = []
     for sentence in sentences(review):
         cues = usage_starts(sentence) if _HINT.search(sentence.lower()) else []
@@ -115,7 +115,7 @@ def find_candidates(review: str) -> list[Candidate]:
             affirmed = [cue for cue in cues if not is_negated(sentence, cue)]
             excerpt = _around(sentence, (affirmed or cues)[0])
             whole = sentence if len(sentence) <= LONGEST_SENTENCE else excerpt
-            found.append(Candidate(whole, excerpt, negated=not affirmed))
+            found.append(CandidateSentence(whole, excerpt, negated=not affirmed))
     return found
 
 

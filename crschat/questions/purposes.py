@@ -79,7 +79,11 @@ def choose_purposes(
     chosen = _nearest(list(support), wordings, embed)
     enough = min(1 + support.total() // 100, ENOUGH_REVIEWS)
     rest = Counter({usage: count for usage, count in support.items() if usage not in chosen})
-    new = {usage: usage for usage, count in rest.most_common(MOST_PURPOSES) if count >= enough}
+    new: dict[str, str] = {}
+    for usage, count in sorted(rest.most_common(MOST_PURPOSES), key=lambda u: (-u[1], len(u[0]))):
+        # A usage that few state is a purpose of its own only if it is like no other.
+        if count >= ENOUGH_REVIEWS or (count >= enough and not _nearest([usage], new, embed)):
+            new[usage] = usage
     return chosen | _nearest(list(rest), new, embed)
 
 

@@ -15,7 +15,7 @@ from crschat.catalog.cells import list_of, split, text_of
 from crschat.catalog.ratings import find_rating, parse_rating
 from crschat.catalog.tables import Column, Table, open_table
 from crschat.progress import Progress, silent
-from crschat.questions.store import Item, Store
+from crschat.questions.store import ReviewedItem, Store
 from crschat.questions.subjects import is_stated, listing
 
 LONGEST_REVIEW = 100_000
@@ -196,7 +196,7 @@ def _listing(title: str, category: Any, labels: Sequence[str]) -> str:
     return listing(title, [*(part for s in shelves for part in re.split(" ?[>|] ?", s)), *labels])
 
 
-def _items(table: Table) -> Iterator[Item]:
+def _items(table: Table) -> Iterator[ReviewedItem]:
     for line, record in table:
         try:
             _check_size(*record.values())
@@ -207,7 +207,7 @@ def _items(table: Table) -> Iterator[Item]:
         item, name = item_key(text_of(record["id"])), text_of(record["name"])
         category = "a game" if record["game"] else record["category"]
         described = _listing(name, category, [*list_of(record["department"]), *labels])
-        yield Item(item, name, described, labels)
+        yield ReviewedItem(item, name, described, labels)
 
 
 def _check_size(*cells: Any) -> None:

@@ -89,7 +89,7 @@ About = tuple[tuple[str, ...], tuple[str, ...]]
 """The items and the attributes that a review is about."""
 
 
-class Item(NamedTuple):
+class ReviewedItem(NamedTuple):
     id: str
     name: str
     listing: str
@@ -187,20 +187,20 @@ class Store:
 
     # Reviews and candidates
 
-    def add_items(self, items: Iterable[Item]) -> None:
+    def add_items(self, items: Iterable[ReviewedItem]) -> None:
         rows = ((*item[:3], json.dumps(item.labels)) for item in items)
         with self._db as db:
             db.executemany("INSERT INTO items VALUES (?, ?, ?, ?)", rows)
             db.execute("CREATE INDEX items_by_id ON items (id)")
             db.execute("CREATE INDEX items_by_name ON items (name)")
 
-    def item(self, key: str) -> Item | None:
+    def item(self, key: str) -> ReviewedItem | None:
         """The last item with this id, or else the first with this name."""
         query = """SELECT * FROM items WHERE rowid = coalesce(
             (SELECT max(rowid) FROM items WHERE id = :key),
             (SELECT min(rowid) FROM items WHERE name = :key))"""
         for item, name, listing, labels in self._db.execute(query, {"key": key}):
-            return Item(item, name, listing, tuple(json.loads(labels)))
+            return ReviewedItem(item, name, listing, tuple(json.loads(labels)))
         return None
 
     def source(self, path: str, signature: str, model: str, generator: str) -> Source:

@@ -94,7 +94,10 @@ class SummaryScreen(Screen[Command]):
 
     def _recap(self) -> str:
         answers = self._summary.said
-        said = {r: listed(name for name in answers if answers[name] == r) for r in ("yes", "no")}
+        said = {
+            r: listed(name.removeprefix("for ") for name in answers if answers[name] == r)
+            for r in ("yes", "no")
+        }
         return " ".join(f"{r.capitalize()} to {names}." for r, names in said.items() if names)
 
 

@@ -33,6 +33,11 @@ def test_the_tutorial_runs_as_written(write, crschat, monkeypatch, tmp_path):
     assert any("asleep" in question.text for question in load_domain("teas").questions)
     assert "a tea that is" in asked and "Suits falling asleep" in for_sleep
     assert "Items on offer: 12" in updated
+    chat = load_domain("teas").start(purposes=["falling asleep"])
+    assert len(chat.catalog.purposes.names) == 2
+    assert {item.id for item in chat.top(3)} == {"09", "10", "12"}
+    chat.say("a floral tea")
+    assert chat.answers == {"floral": "yes"}
 
 
 def test_items_alone_are_enough(write, crschat, tmp_path):

@@ -281,3 +281,9 @@ def test_two_names_are_not_their_duo_and_a_refused_compound_spares_its_parts(las
     chat.say("I like Johnny Cash and Willie Nelson, none of that new pop country")
     assert [item.name for item in chat.likes] == ["Johnny Cash", "Willie Nelson"]
     assert "country" not in chat.answers
+
+
+def test_an_attributes_exact_name_needs_no_confirming():
+    chat = crschat.load_domain("movies").start()
+    chat.say("something with Tom Hanks")
+    assert chat.answers == {"Tom Hanks": "yes"}

@@ -9,7 +9,7 @@ from crschat.errors import CrschatError
 from crschat.progress import Progress, silent
 from crschat.questions.generators.base import Draft, Generator, Pair
 from crschat.questions.generators.template import TemplateGenerator
-from crschat.questions.generators.weights import Weights, find_weights
+from crschat.questions.generators.weights import Finetuned, find_weights
 from crschat.questions.subjects import noun_phrase
 
 __all__ = ["MODELS", "Draft", "Generator", "Pair", "generate_questions", "load_generator"]
@@ -46,7 +46,7 @@ def load_generator(
     return generator
 
 
-def to_convert(model: str, folder: Path | None = None) -> list[tuple[str, Weights | None]]:
+def to_convert(model: str, folder: Path | None = None) -> list[tuple[str, Finetuned | None]]:
     """What the generator will ask the engine to convert."""
     weights = [find_weights(model, folder)] if model in ("nsqg", "nrqg") else []
     return [(each.base, each) for each in weights]
@@ -58,7 +58,7 @@ def check_name(model: str) -> None:
 
 
 @lru_cache(maxsize=1)
-def _trained(model: str, weights: Weights) -> Generator:
+def _trained(model: str, weights: Finetuned) -> Generator:
     if model == "tqg-cls":
         from crschat.questions.generators.gate import GatedTemplateGenerator
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from crschat.progress import Progress
-from crschat.questions.candidates import Candidate, find_candidates
+from crschat.questions.candidates import CandidateSentence, find_candidates
 
 Pair = tuple[str, str]
 """A category, as a noun phrase, and a text."""
@@ -31,7 +31,7 @@ class Generator(ABC):
     def prepare(self, progress: Progress) -> None:  # noqa: B027 - a template has nothing to load
         """Do the slow loading now."""
 
-    def candidates(self, review: str) -> list[Candidate]:
+    def candidates(self, review: str) -> list[CandidateSentence]:
         """The parts of a review that this generator should read."""
         return find_candidates(review)
 

@@ -20,14 +20,14 @@ from crschat.files import scratch_folder
 from crschat.progress import Progress
 from crschat.questions.candidates import digest
 from crschat.questions.generators.hub import REVISIONS, find_model
-from crschat.questions.generators.weights import Weights
+from crschat.questions.generators.weights import Finetuned
 
 CACHE_VARIABLE = "CRSCHAT_CACHE"
 LAYOUT = 3
 """Raised whenever a conversion writes something else, so that old ones are not used."""
 _MOST_WORKERS = 16
 
-Model = tuple[str, Weights | None]
+Model = tuple[str, Finetuned | None]
 """A base model's name, and the adapter to merge into it."""
 
 
@@ -41,7 +41,7 @@ def cache_folder() -> Path:
     return Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("crschat"))
 
 
-def converted(base: str, weights: Weights | None, progress: Progress) -> Path:
+def converted(base: str, weights: Finetuned | None, progress: Progress) -> Path:
     """The folder of a base model in int8, with the adapter, if any, merged into it."""
     convert_all([(base, weights)], progress)
     return _folder(base, weights)
@@ -119,7 +119,7 @@ def _cores() -> int:
     return min(usable or 1, _MOST_WORKERS)
 
 
-def _folder(base: str, weights: Weights | None) -> Path:
+def _folder(base: str, weights: Finetuned | None) -> Path:
     identity = digest(f"{LAYOUT} {base} {REVISIONS.get(base)} {weights and weights.fingerprint}")
     return cache_folder() / f"{Path(base).name}-{identity}"
 

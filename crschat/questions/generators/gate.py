@@ -8,7 +8,7 @@ from crschat.progress import Progress
 from crschat.questions.generators.base import Draft, Pair
 from crschat.questions.generators.hub import find_model, load_merged
 from crschat.questions.generators.template import TemplateGenerator
-from crschat.questions.generators.weights import LONGEST_INPUT, Weights, prompt
+from crschat.questions.generators.weights import LONGEST_INPUT, Finetuned, prompt
 
 BATCH = 32
 
@@ -16,7 +16,7 @@ BATCH = 32
 class GatedTemplateGenerator(TemplateGenerator):
     name = "tqg-cls"
 
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: Finetuned) -> None:
         self.fingerprint = weights.fingerprint
         self._weights = weights
 

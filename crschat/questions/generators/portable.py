@@ -10,7 +10,7 @@ import numpy as np
 from crschat.errors import CrschatError
 from crschat.files import scratch_folder
 from crschat.progress import silent
-from crschat.questions.candidates import Candidate, digest
+from crschat.questions.candidates import CandidateSentence, digest
 from crschat.questions.generators import Draft, Generator, Pair, load_generator
 from crschat.questions.generators.engine import CACHE_VARIABLE, cache_folder, converted
 from crschat.questions.generators.hub import FOLDER_VARIABLE, find_model
@@ -35,7 +35,7 @@ class PortableGenerator(Generator):
         }
         self._loaded: Generator | None = None
 
-    def candidates(self, review: str) -> list[Candidate]:
+    def candidates(self, review: str) -> list[CandidateSentence]:
         return self._generator().candidates(review)
 
     def write(self, pairs: Sequence[Pair]) -> list[Draft]:

@@ -9,7 +9,7 @@ import ctranslate2
 
 from crschat.language.english import content_words
 from crschat.progress import Progress
-from crschat.questions.candidates import Candidate, origins, sentences
+from crschat.questions.candidates import CandidateSentence, origins, sentences
 from crschat.questions.generators.base import Draft, Generator, Pair
 from crschat.questions.generators.engine import converted, open_tokenizer, open_translator, reading
 from crschat.questions.generators.shortlist import Shortlist
@@ -18,7 +18,7 @@ from crschat.questions.generators.weights import (
     NAMING,
     NOT_APPLICABLE,
     USAGE_MARK,
-    Weights,
+    Finetuned,
     prompt,
 )
 from crschat.questions.phrasing import OPENINGS, usual_question
@@ -42,7 +42,7 @@ _DECODING = {
 class SentenceGenerator(Generator):
     name = "nsqg"
 
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: Finetuned) -> None:
         self.fingerprint = weights.fingerprint
         self.weights = weights
         self._translator: Any = None
@@ -115,8 +115,8 @@ class ReviewGenerator(SentenceGenerator):
 
     name = "nrqg"
 
-    def candidates(self, review: str) -> list[Candidate]:
-        return [Candidate(passage, passage, negated=False) for passage in passages(review)]
+    def candidates(self, review: str) -> list[CandidateSentence]:
+        return [CandidateSentence(passage, passage, negated=False) for passage in passages(review)]
 
     def write(self, pairs: Sequence[Pair]) -> list[Draft]:
         """The first question that a passage of each review gives about words that it has."""

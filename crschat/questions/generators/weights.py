@@ -30,7 +30,7 @@ def prompt(category: str, text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Weights:
+class Finetuned:
     folder: Path
     base: str
     fingerprint: str
@@ -41,7 +41,7 @@ def user_folder(model: str) -> Path:
     return locations.home() / "generators" / model
 
 
-def find_weights(model: str, folder: Path | None = None) -> Weights:
+def find_weights(model: str, folder: Path | None = None) -> Finetuned:
     """The given weights, or else those that the user trained, or else the shipped ones."""
     if folder is None:
         own = user_folder(model)
@@ -59,7 +59,7 @@ def find_weights(model: str, folder: Path | None = None) -> Weights:
         raise CrschatError(
             f"{folder} holds no whole generator: write one with `crschat train-questions`."
         ) from error
-    return Weights(folder, base, fingerprint, manifest.get("names_subjects") is True)
+    return Finetuned(folder, base, fingerprint, manifest.get("names_subjects") is True)
 
 
 def fingerprint_of(folder: Path) -> str:

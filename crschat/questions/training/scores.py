@@ -14,7 +14,7 @@ RESAMPLES = 1000
 ACCURACY, BLEU, ROUGE, METEOR = MEASURES = ("N/A accuracy", "BLEU-4", "ROUGE-L", "METEOR")
 
 References = Sequence[Sequence[str]]
-Measure = Callable[[np.ndarray], float]
+Scorer = Callable[[np.ndarray], float]
 """A model's score on the rows at these positions, which may repeat."""
 
 
@@ -27,7 +27,7 @@ class Score:
     """The same resamples are drawn for every model, which pairs them."""
 
 
-def bootstrap(measure: Measure, rows: int) -> Score:
+def bootstrap(measure: Scorer, rows: int) -> Score:
     draws = np.random.default_rng(0).integers(rows, size=(RESAMPLES, rows))
     resampled = np.array([measure(draw) for draw in draws])
     low, high = np.percentile(resampled, [2.5, 97.5])
@@ -45,13 +45,13 @@ def mcnemar(model: np.ndarray, baseline: np.ndarray) -> float:
     return float(binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
 
 
-def mean_of(values: np.ndarray) -> Measure:
+def mean_of(values: np.ndarray) -> Scorer:
     return lambda rows: float(values[rows].mean())
 
 
 def text_measures(
     questions: Sequence[str], references: References, meteor: Any = None
-) -> dict[str, Measure]:
+) -> dict[str, Scorer]:
     try:
         from pycocoevalcap.bleu.bleu_scorer import BleuScorer
         from pycocoevalcap.rouge.rouge import Rouge
@@ -77,7 +77,7 @@ def start_meteor() -> Any:
     return Meteor()
 
 
-def _bleu(scorer_class: Any, pairs: list[tuple[str, list[str]]]) -> Measure:
+def _bleu(scorer_class: Any, pairs: list[tuple[str, list[str]]]) -> Scorer:
     """Counts each row once; a resample is scored as one long row, with the sum of their counts."""
 
     def count(question: str, references: list[str]) -> list[int]:
@@ -98,7 +98,7 @@ def _bleu(scorer_class: Any, pairs: list[tuple[str, list[str]]]) -> Measure:
     return measure
 
 
-def _meteor(meteor: Any, pairs: list[tuple[str, list[str]]]) -> Measure:
+def _meteor(meteor: Any, pairs: list[tuple[str, list[str]]]) -> Scorer:
     """Aligns each row once, and scores the sum of a resample's statistics."""
     lines = [meteor._stat(_one_line(q), [_one_line(ref) for ref in refs]) for q, refs in pairs]
     # Two lengths come first; last come the chunks and the matched words on either side.
