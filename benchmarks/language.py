@@ -26,10 +26,10 @@ import crschat
 from crschat.catalog.catalog import Catalog, Wording
 from crschat.catalog.purposes import Purposes
 from crschat.dialogue.turns import Phrasebook
-from crschat.language.meaning import INQUIRIES, Meaning, UnclearError
+from crschat.language.meaning import INQUIRIES, Context, Meaning, UnclearError
 from crschat.language.names import ItemNames, key
 from crschat.language.tagger import Lexicon
-from crschat.language.understanding import Context, understand
+from crschat.language.understanding import understand
 
 HERE = Path(__file__).parent / "sentences"
 ASKED = {"lastfm": "rock", "movies": "Crime", "shop": "Wool"}

@@ -21,7 +21,7 @@ from crschat.catalog.facts import Facts
 from crschat.catalog.fit import Labels, Space, estimate
 from crschat.catalog.purposes import Purposes
 from crschat.dialogue.chat import Chat
-from crschat.dialogue.lookup import ItemRef
+from crschat.dialogue.conversation import ItemRef
 from crschat.dialogue.turns import Phrasebook, Style
 from crschat.errors import MALFORMED, CrschatError
 from crschat.files import read_bytes, write_bytes

@@ -63,7 +63,7 @@ class JsonChat:
 
     def show(self, turn: Turn) -> None:
         chat, message = self.session.chat, asdict(turn)
-        for item, fields in zip(reports.shown(chat), message.get("items", ()), strict=False):
+        for item, fields in zip(chat.shown, message.get("items", ()), strict=False):
             fields |= asdict(card(chat, item))
         self._emit(message)
 
@@ -102,9 +102,7 @@ class PlainChat(JsonChat):
 
     def show(self, turn: Turn) -> None:
         chat = self.session.chat
-        top = reports.shown(chat)
-        if self.session.waiting is not None:
-            return
+        top = chat.shown
         if isinstance(turn, QuestionTurn):
             risen = [chat.catalog.names[item] for item in top if item not in self._top]
             if risen and self._top:
@@ -126,9 +124,12 @@ class PlainChat(JsonChat):
         self._shown = None
         self.tell("\nType save, save csv, save json, open NAME, undo or start over. Enter leaves.")
         while (line := self.read()) and line.strip():
-            if self.session.waiting is None and self.session.is_farewell(line):
+            if self.session.is_farewell(line):
                 break
             self.reply(line)
+            while aside := self.session.chat.aside:
+                self.tell(aside.text)
+                self.reply(self.read() or "no")
             if self.session.chat.next():
                 return True
         return False

@@ -13,11 +13,9 @@ from crschat.catalog import facts
 from crschat.catalog.catalog import Catalog
 from crschat.catalog.kinds import outlets
 from crschat.catalog.purposes import SUITS
-from crschat.dialogue import cards, taste
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.turns import known_purpose
-from crschat.language.meaning import Meaning
-from crschat.language.names import YEAR
+from crschat.language.names import YEAR, key
 from crschat.language.text import fold, listed, shortened
 
 FEWEST_FOR_POPULAR = 30
@@ -84,6 +82,17 @@ def link(catalog: Catalog, item: int, service: str | None = None) -> str | None:
     return search
 
 
+def services(catalog: Catalog) -> list[str]:
+    """Where its items can be opened."""
+    return list(outlets(catalog.wording).services)
+
+
+def service_named(catalog: Catalog, text: str) -> str | None:
+    """The service of that name, or whose name begins with that word."""
+    found = (s for s in services(catalog) if key(text) in (key(s), key(s.split()[0])))
+    return next(found, None)
+
+
 def _facts(chat: Conversation, item: int) -> str:
     catalog, phrases = chat.catalog, outlets(chat.catalog.wording).facts
     known = written(catalog, item)
@@ -92,7 +101,7 @@ def _facts(chat: Conversation, item: int) -> str:
     parts = [phrase.replace("{}", known[fact]) for fact, phrase in phrases.items() if fact in known]
     parts += [f"{fact} {shortened(text)}" for fact, text in known.items() if fact not in phrases]
     said = f" {fold(' '.join(parts))} "
-    tags = [tag for tag in taste.describe(chat, item, 8) if f" {fold(tag)} " not in said]
+    tags = [tag for tag in describe(chat, item, 8) if f" {fold(tag)} " not in said]
     return " · ".join(filter(None, [", ".join(tags[:3]), *parts]))
 
 
@@ -127,9 +136,9 @@ def _kinship(chat: Conversation, item: int) -> str | None:
     placed = space is not None and space.ndim == 2 and len(space) == len(catalog.ids)
     rows = [item, *liked]
     vectors = space[rows] if space is not None and placed else catalog.has[rows].toarray()
-    cosines = taste.cosines(vectors[1:].astype(np.float32), vectors[0].astype(np.float32))
-    if cosines.max() >= CLOSE:
-        return f"close to {title(catalog.names[liked[cosines.argmax()]])}"
+    nearness = cosines(vectors[1:].astype(np.float32), vectors[0].astype(np.float32))
+    if nearness.max() >= CLOSE:
+        return f"close to {title(catalog.names[liked[nearness.argmax()]])}"
     if "neighbours" in (weights := chat.policy.weights) and "closeness" in weights:
         near, closeness = (
             weights[name][liked, :NEIGHBOURS] for name in ("neighbours", "closeness")
@@ -140,37 +149,16 @@ def _kinship(chat: Conversation, item: int) -> str | None:
     return None
 
 
-def tell_about(chat: Conversation, meaning: Meaning) -> str:
-    """Answer a question about an item from what the catalogue holds, and no more."""
-    items = (item for item in (meaning.item, meaning.rival) if item is not None)
-    return " ".join(_about(chat, meaning, item) for item in items)
+def describe(chat: Conversation, item: int, count: int = 4) -> list[str]:
+    """An item's attributes: those wished for, then those that are most like the rest of them."""
+    catalog, own = chat.catalog, chat.catalog.attributes_of(item)
+    spoken = own[catalog.askable[own]]
+    wished = chat.state.evidence.replied("yes")
+    vectors = chat.policy.attribute_vectors[spoken]
+    typical = spoken[np.argsort(-cosines(vectors, vectors.sum(0)).round(6), kind="stable")]
+    return [catalog.attributes[a] for a in sorted(typical, key=lambda a: a not in wished)[:count]]
 
 
-def _about(chat: Conversation, meaning: Meaning, item: int) -> str:
-    catalog, name = chat.catalog, chat.catalog.names[item]
-    tags = listed(taste.describe(chat, item, 6))
-    known = f"{name} is listed under {tags}." if tags else f"I know only the name of {name}."
-    for fact, value in catalog.facts.of(item).items():
-        shown = value if isinstance(value, str) else f"{value:g}"
-        known += f" {fact.capitalize()}: {shown}." * (fact not in (facts.FAME, facts.LINK))
-    if meaning.attribute is not None:
-        has = meaning.attribute in catalog.attributes_of(item)
-        verdict = f"Yes, {name} is" if has else f"{name} is not"
-        return f"{verdict} listed under {catalog.attributes[meaning.attribute]}."
-    if meaning.topic is not None:
-        suits = catalog.purposes.fit_to(meaning.topic)[item] > SUITS
-        return f"{name} is {'a likely' if suits else 'not an obvious'} choice for {meaning.topic}."
-    if meaning.command in ("price", "length", "year"):
-        values = chat.find.measure(meaning.command)
-        if values is None or np.isnan(values[item]):
-            return f"I do not know the {meaning.command} of {name}."
-        if meaning.command == "year" and not (
-            YEAR.search(name) or "year" in catalog.facts.of(item)
-        ):
-            return f"{name} is from around the {values[item] // 10 * 10:.0f}s."
-        return f"The {meaning.command} of {name} is {values[item]:g}."
-    if meaning.command == "where" and (link := cards.link(catalog, item, chat.service)):
-        if link == catalog.facts.of(item).get(facts.LINK):
-            return f"{name} is at {link}"
-        return f"I do not know where {name} is to be had, but you can look it up: {link}"
-    return known if meaning.command == "about" else f"This is all that I know. {known}"
+def cosines(vectors: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(vectors, axis=1) * np.linalg.norm(vector)
+    return np.asarray(vectors @ vector / np.maximum(lengths, 1e-9))

@@ -1,47 +1,79 @@
 """A conversation that takes typed text. The terminal, the API and studies all go through `say`."""
 
 from collections.abc import Callable
-from dataclasses import astuple
+from dataclasses import astuple, dataclass, replace
 from functools import partial
 
 from crschat.catalog.kinds import outlets
-from crschat.dialogue import cards, reports
-from crschat.dialogue.conversation import Conversation
-from crschat.dialogue.lookup import ItemRef
-from crschat.dialogue.responses import perform
-from crschat.dialogue.turns import QuestionTurn, RecommendationTurn
+from crschat.dialogue import cards, explanations, reports
+from crschat.dialogue.conversation import Conversation, ItemRef
+from crschat.dialogue.state import REPLIES
+from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Turn
 from crschat.errors import CrschatError
 from crschat.language.english import content_words
 from crschat.language.limits import WAYS
-from crschat.language.meaning import Meaning, UnclearError
+from crschat.language.meaning import INQUIRIES, Context, Meaning, UnclearError
 from crschat.language.tagger import Lexicon
-from crschat.language.text import listed, shortened
-from crschat.language.understanding import Context, understand
+from crschat.language.text import alternatives, listed, mention, shortened
+from crschat.language.understanding import understand
+from crschat.recommender.policy import PurposeAnswer, Reply
 
 Act = Callable[[Meaning, str], str]
 """Does what a text means, and tells the person."""
 _EXAMPLES = {"question": "yes, no or skip", "recommendation": "“like 3”, “others” or “done”"}
 _ENDINGS = {"finish": "to finish", "restart": "to start over"}
 
+_RATED = {"like": "You like {}.", "known": "You already know {}.", "dislike": "Not for you: {}.",
+          None: "No rating for {}."}  # fmt: skip
+_WANTED = {"yes": "Looking for something for {}.", "no": "Not for {}.", "skip": "Skipped {}.",
+           None: "Forgetting about {}."}  # fmt: skip
+_REPLIED = {"yes": "Yes to {}.", "no": "No to {}.", "skip": "Skipped {}."}
+
+
+@dataclass(frozen=True)
+class Aside:
+    """A question of the chat's own. The policy's turn waits until it has been replied to."""
+
+    text: str
+    meaning: Meaning
+    """What is done at a yes, or once one of `services` has been named."""
+    services: tuple[str, ...] = ()
+    """For "where shall I open it?", the choices."""
+
 
 class Chat(Conversation):
     ranking_on_screen = False
     """Set by a shell that always shows the best items, so that numbers can refer to them."""
     remembers = True
-    """Unset by a shell that rebuilds the chat between two replies, where a yes confirms nothing."""
-    _guess: tuple[int, Meaning] | None = None
+    """Unset by a shell that rebuilds the chat between two replies, and so can ask no aside."""
+    _aside: tuple[int, Aside | None] = (0, None)
     _ranking_told: int | None = None
     """Both hold for as long as there are this many events."""
 
+    @property
+    def aside(self) -> Aside | None:
+        return self._aside[1] if self._aside[0] == len(self.events) else None
+
+    @aside.setter
+    def aside(self, aside: Aside | None) -> None:
+        self._aside = (len(self.events), aside)
+
+    def next(self) -> Turn | None:
+        """Only one question is ever open, so that a yes can mean only one thing."""
+        return QuestionTurn(text=self.aside.text, attribute="") if self.aside else self.planned
+
+    def answer(self, reply: Reply) -> None:
+        if self.aside and reply in REPLIES:
+            self.say(reply)
+        else:
+            super().answer(reply)
+
     def say(self, text: str, act: Act | None = None) -> str:
         """Act on anything typed, and return what was understood and what was not."""
-        guess, self._guess, pending = self._guess, None, self.next()
         try:
-            meaning = self.interpret(text)
-            if guess and guess[0] == len(self.events) and _is_bare(meaning):
-                if "yes" not in (meaning.reply, meaning.guess and meaning.guess.reply):
-                    return "Leaving that, then."
-                meaning = guess[1]
+            meaning = self._reply_to(self.aside, text) if self.aside else self.interpret(text)
+            if meaning == Meaning():
+                return "Leaving that, then."
             acts = meaning.reply or meaning.command or meaning.tells
             told = (act or partial(perform, self))(meaning, text) if acts else ""
         except UnclearError as doubt:
@@ -52,17 +84,42 @@ class Chat(Conversation):
             return str(error)
         if meaning.command == "top" and "\n1. " in told:
             self._ranking_told = len(self.events)
-        # A yes to a question that is new is meant for that question.
-        asks_anew = isinstance(turn := self.next(), QuestionTurn) and turn != pending
-        if meaning.guess and self.remembers and not asks_anew:
-            self._guess = (len(self.events), meaning.guess)
-        notes = " ".join(filter(None, (told, self.missed(meaning), self._offer(meaning.guess))))
-        return notes if acts or meaning.guess else self._unchanged(notes)
+        guess = meaning.guess
+        if guess and self.remembers and (self.planned or guess.command == "restart"):
+            self.aside = Aside(f"Did you mean {self._in_words(guess)}?", guess)
+            meaning = replace(meaning, guess=None)
+        notes = f"{told} {self.missed(meaning)}".strip()
+        return (notes or "I am not sure of that.") if acts or guess else self._unchanged(notes)
+
+    def _reply_to(self, aside: Aside, text: str) -> Meaning:
+        """A yes or a no is for the aside alone. Whatever else the text says counts as usual."""
+        numbered = {str(number): name for number, name in enumerate(aside.services, 1)}
+        service = cards.service_named(self.catalog, numbered.get(text.strip(), text))
+        if aside.services and (service or text.strip().isdecimal()):
+            self.aside = None
+            return replace(aside.meaning, service=service) if service else Meaning()
+        rest, meant = self.interpret(text), aside.meaning
+        self.aside = None
+        if rest.guess and rest.guess.reply:  # a yes that is too weak to end the chat will do here
+            rest.reply, rest.guess = rest.guess.reply, None
+        if rest.command in ("others", "onward") and isinstance(self.planned, QuestionTurn):
+            rest.command = None  # it would answer the question that is not on screen
+        if rest.reply != "yes" or aside.services:
+            return rest if rest.command == "meant" else replace(rest, reply=None)
+        return replace(
+            rest,
+            reply=meant.reply,
+            command=rest.command or meant.command,
+            item=rest.item if rest.command else meant.item,
+            wishes=meant.wishes | rest.wishes,
+            purposes=meant.purposes | rest.purposes,
+            ratings=meant.ratings | rest.ratings,
+        )
 
     def interpret(self, text: str, opening: bool = False) -> Meaning:
         """What `text` means now, or at the `opening`, before any turn. Changes nothing."""
-        turn, asked = None if opening else self.next(), None
-        if isinstance(turn, QuestionTurn):
+        turn, asked = None if opening else self.planned, None
+        if isinstance(turn, QuestionTurn) and not self.aside:
             asked = turn.attribute if turn.purposes else self.find.attribute(turn.attribute)
         listing = isinstance(turn, RecommendationTurn)
         seen = listing or self.state.over or self._ranking_told == len(self.events)
@@ -72,7 +129,7 @@ class Chat(Conversation):
             self.find.measure,
             asked,
             listing,
-            self.outlook.top().tolist() if opening else reports.shown(self),
+            self.outlook.top().tolist() if opening else self.shown,
             seen or (self.ranking_on_screen and not opening),
             [answer.attribute for answer in self.state.evidence.answers],
             any(topic in self.catalog.purposes.names for topic in self.state.evidence.affirmed),
@@ -106,19 +163,21 @@ class Chat(Conversation):
             notes.append(f"I do not know the {measures} of any {self.catalog.wording.item}.")
         if passed_over := [text for text in meaning.passed_over if not _is_filler(text)]:
             notes.append(f"(I did not follow {_quoted(passed_over)}.)")
+        if meaning.guess:
+            notes.append(f"If you meant {self._in_words(meaning.guess)}, type just that.")
         return " ".join(notes)
 
-    def _offer(self, guess: Meaning | None) -> str:
-        if guess is None:
-            return ""
-        names, refused = self.catalog.names, {"no": "not ", "dislike": "not "}
-        things = [refused.get(r or "", "") + names[item] for item, r in guess.ratings.items()]
-        things += [refused.get(r, "") + self.words.phrase(a) for a, r in guess.wishes.items()]
-        things += [f"{refused.get(r or '', '')}for {topic}" for topic, r in guess.purposes.items()]
+    def _in_words(self, guess: Meaning) -> str:
+        names, lead = self.catalog.names, {"no": "not ", "dislike": "not ", "known": "you know "}
+        things = [lead.get(r or "", "") + names[item] for item, r in guess.ratings.items()]
+        if len(things) > 3 and len(ratings := {*guess.ratings.values()}) == 1:
+            things = [f"{lead.get(ratings.pop() or '', 'you like ')}all {len(things)} of those"]
+        things += [lead.get(r, "") + self.words.phrase(a) for a, r in guess.wishes.items()]
+        things += [f"{lead.get(r or '', '')}for {topic}" for topic, r in guess.purposes.items()]
         things += [f"to choose {names[guess.item]}"] if guess.item is not None else []
         things += [_ENDINGS[guess.command]] if guess.command in _ENDINGS else []
         things += ["to finish with this list"] if guess.reply else []
-        return f"Did you mean {listed(things)}? Type {'yes' if self._guess else 'just that'} if so."
+        return listed(things)
 
     def _unchanged(self, cause: str) -> str:
         turn = self.next()
@@ -127,10 +186,220 @@ class Chat(Conversation):
         )
 
 
-def _is_bare(meaning: Meaning) -> bool:
-    """Whether it is a yes or a no and nothing else."""
-    yes = Meaning(reply="yes")
-    return meaning in (yes, Meaning(guess=yes), Meaning(reply="no"))
+def perform(chat: Chat, meaning: Meaning, said: str | None = None) -> str:
+    """Do all of it as one action, or none of it; returns what was understood."""
+    chat.aside = None
+    match meaning.command:
+        case "undo" | "restart":
+            count = chat.depth if meaning.command == "restart" else meaning.count
+            return _undo(chat, min(count, chat.depth))
+        case "why":
+            return explanations.explain(chat, meaning.item, meaning.attribute)
+        case "open":
+            return _open(chat, meaning)
+        case "save":
+            return "In the terminal's chat, “save”, “save csv” or “save json” writes the list."
+    if meaning.command in INQUIRIES:
+        return explanations.tell_about(chat, meaning)
+    notes: list[str] = []
+    answered: dict[int, Reply] = {}
+    with chat.together(said):
+        if meaning.command in ("flip", "meant"):
+            return _amend(chat, meaning)
+        listing, shown = isinstance(chat.planned, RecommendationTurn), chat.shown
+        if isinstance(turn := chat.planned, QuestionTurn) and meaning.reply:
+            notes.append(_answer(chat, meaning.reply))
+            # "A green shirt", when asked about shirts, is an answer and half of a wish.
+            if meaning.tells and meaning.echoes and not turn.purposes:
+                answered = {chat.find.attribute(turn.attribute): meaning.reply}
+        notes += _rate(chat, meaning)
+        if listing:
+            notes += _reply_to_list(chat, meaning)
+        notes += _wish(chat, meaning, said, answered)
+        notes += _move(chat, meaning, listing, shown)
+    if meaning.command in reports.REPORTS:
+        notes.append(reports.REPORTS[meaning.command](chat))
+    return " ".join(notes) or "Carrying on."
+
+
+def introduce(chat: Chat, meaning: Meaning, said: str | None = None) -> None:
+    """Take in likes and wishes before any turn has been shown, leaving the move to the policy."""
+    with chat.together():
+        _rate(chat, meaning)
+        _wish(chat, meaning, said)
+        chat.rethink()
+        if meaning.command == "show":
+            chat.recommend()
+
+
+def _open(chat: Chat, meaning: Meaning) -> str:
+    if meaning.service:
+        if not (service := cards.service_named(chat.catalog, meaning.service)):
+            choices = listed(cards.services(chat.catalog), "or")
+            hint = f": choose {choices}" if choices else ""
+            raise UnclearError(f"I cannot open “{shortened(meaning.service)}”{hint}.")
+        chat.service = service
+    if meaning.item is None:
+        return f"Links now lead to {chat.service}."
+    name = chat.catalog.names[meaning.item]
+    address = cards.link(chat.catalog, meaning.item, chat.service)
+    return f"Look {name} up at {address}" if address else f"I have no link for {name}."
+
+
+def _answer(chat: Chat, reply: Reply) -> str:
+    turn = chat.planned
+    chat.answer(reply)
+    assert isinstance(turn, QuestionTurn)
+    if turn.purposes:
+        return _REPLIED[reply].format(turn.attribute)
+    return _REPLIED[reply].format(chat.words.phrase(chat.find.attribute(turn.attribute)))
+
+
+def _rate(chat: Chat, meaning: Meaning) -> list[str]:
+    for item, rating in meaning.ratings.items():
+        chat.rate(chat.catalog.ids[item], rating)
+    return [
+        wording.format(listed(names))
+        for rating, wording in _RATED.items()
+        if (names := [chat.catalog.names[i] for i, r in meaning.ratings.items() if r == rating])
+    ]
+
+
+def _wish(
+    chat: Chat,
+    meaning: Meaning,
+    said: str | None = None,
+    answered: dict[int, Reply] | None = None,
+) -> list[str]:
+    notes = [_WANTED[wanted].format(topic) for topic, wanted in meaning.purposes.items()]
+    # Questions are asked within the latest purpose, and a sentence names its main one first.
+    for topic, wanted in reversed(meaning.purposes.items()):
+        chat.want(topic, wanted)
+    for limit in meaning.limits:
+        chat.limit(limit.measure, limit.low, limit.high)
+        notes.append(f"Keeping to {limit.describe(chat.catalog.wording.items)}.")
+    phrases: dict[Reply, list[str]] = {}
+    wishes, names, text = meaning.wishes | (answered or {}), chat.catalog.attributes, said or ""
+    either = alternatives(text, [names[at] for at in wishes if wishes[at] == "yes"])
+    places = {at: found.start() if (found := mention(text, names[at])) else -1 for at in wishes}
+    for attribute in sorted(wishes, key=places.__getitem__) if answered else wishes:
+        name, reply = names[attribute], wishes[attribute]
+        # An earlier answer that is said again as part of a wish becomes a wish too.
+        restated = [name] * (name in chat.answers and len(wishes) + len(meaning.limits) > 1)
+        chat.prefer(name, reply, among=either.get(name, restated))
+        if attribute in meaning.wishes:
+            phrases.setdefault(reply, []).append(chat.words.phrase(attribute))
+    notes += [
+        f"{'Leaning towards' if reply == 'yes' else 'Steering clear of'} {listed(things)}."
+        for reply, things in phrases.items()
+    ]
+    return notes + ([unmet] if notes and (unmet := reports.tell_unmet(chat)) else [])
+
+
+def _reply_to_list(chat: Chat, meaning: Meaning) -> list[str]:
+    if meaning.command == "accept" and meaning.item is not None:
+        chat.accept(chat.catalog.ids[meaning.item])
+        return [f"You chose {chat.catalog.names[meaning.item]}."]
+    # "No, something jazzier" corrects the list; only a bare no turns down all that is on it.
+    bare = not (meaning.tells or meaning.unknown or meaning.lacking or meaning.guess)
+    # A skip asks for a question instead, if there is one.
+    refused = meaning.reply == "no" or (meaning.reply == "skip" and not chat.can_ask)
+    if meaning.command in ("others", "onward") or (refused and bare):
+        chat.reject()
+        return ["Setting those aside."]
+    if meaning.reply == "yes" and bare and meaning.is_whole and not meaning.command:
+        chat.accept()
+        return ["Glad you like the list."]
+    return []
+
+
+def _move(chat: Chat, meaning: Meaning, listing: bool, shown: list[int]) -> list[str]:
+    """Settle what comes next: a question, a list, the end, or whichever the policy prefers."""
+    command, news = meaning.command, meaning.tells
+    if chat.planned is None:
+        return []
+    if command == "finish":
+        chat.finish()
+        return ["Finished."]
+    skipped = listing and meaning.reply == "skip" and not news and not command
+    if (command == "ask" or skipped) and chat.can_ask:
+        chat.ask()
+        return ["Let me ask a little more."]
+    notes = ["I have nothing to ask."] if command == "ask" else []
+    if not listing and command in ("others", "onward") and not (news or meaning.reply):
+        return [_answer(chat, "no" if command == "others" else "skip")]
+    from_elsewhere = meaning.ratings.keys() - {*chat.shown}
+    wished = meaning.wishes or meaning.purposes or meaning.limits
+    corrected = wished or from_elsewhere or (meaning.ratings and meaning.reply == "no")
+    if command == "more" and meaning.item is not None:
+        return [*_wish(chat, _like_this(chat, meaning.item)), _list_again(chat, shown)]
+    if command == "show":
+        chat.recommend()
+        return ["Here is my list."]
+    if listing and (command == "others" or corrected):
+        return [*notes, _list_again(chat, shown)]
+    if meaning.ratings and not listing:
+        chat.rethink()
+    return notes
+
+
+def _list_again(chat: Chat, before: list[int]) -> str:
+    chat.recommend()
+    return "The list stays the same." if chat.shown == before else "Here is a new list."
+
+
+def _like_this(chat: Chat, item: int) -> Meaning:
+    """One more like barely moves a list, so wish for what is most typical of the item too."""
+    fresh = [name for name in cards.describe(chat, item, 20) if name not in chat.answers]
+    return Meaning(wishes={chat.find.attribute(name): "yes" for name in fresh[:1]})
+
+
+def _amend(chat: Chat, meaning: Meaning) -> str:
+    if meaning.item is not None:
+        return _change_rating(chat, meaning.item)
+    if meaning.topic is not None:
+        if meaning.topic not in chat.purposes:
+            raise UnclearError(f"You have not answered about {meaning.topic}.")
+        chat.flip(meaning.topic)
+        return f"Changed {meaning.topic} to {chat.purposes[meaning.topic]}."
+    answers = reports.said(chat)
+    if not answers:
+        raise UnclearError("There is no answer to change yet.")
+    last, attribute = answers[-1], meaning.attribute
+    if attribute is None:
+        if isinstance(last, PurposeAnswer):
+            chat.want(last.topic, meaning.reply or ("no" if last.reply == "yes" else "yes"))
+            return f"Changed {last.topic} to {chat.purposes[last.topic]}."
+        attribute = last.attribute
+    name = chat.catalog.attributes[attribute]
+    if name not in chat.answers:
+        raise UnclearError(f"You have not answered about {chat.words.phrase(attribute)}.")
+    if meaning.reply:
+        chat.prefer(name, meaning.reply)
+    else:
+        chat.flip(name)
+    return f"Changed {chat.words.phrase(attribute)} to {chat.answers[name]}."
+
+
+def _change_rating(chat: Chat, item: int) -> str:
+    """A change of mind takes a rating back; it does not say the opposite."""
+    if chat.state.rating(item) is None:
+        raise UnclearError(f"You have not rated {chat.catalog.names[item]}.")
+    return " ".join(_rate(chat, Meaning(ratings={item: None})))
+
+
+def _undo(chat: Chat, count: int) -> str:
+    if not count:
+        return "There is nothing to undo."
+    before = chat.state.evidence
+    chat.undo(count)
+    after = chat.state.evidence
+    undone = [chat.words.phrase(a.attribute) for a in before.answers if a not in after.answers]
+    undone += [a.topic for a in before.purposes if a not in after.purposes]
+    rated = ({*before.likes, *before.dislikes, *before.hidden}
+             - {*after.likes, *after.dislikes, *after.hidden})  # fmt: skip
+    undone += [chat.catalog.names[item] for item in sorted(rated)]
+    return f"Took back what you said of {listed(undone)}." if undone else "Took that back."
 
 
 def _is_filler(text: str) -> bool:

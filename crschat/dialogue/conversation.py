@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from difflib import get_close_matches
+from functools import cached_property
 from typing import Any, get_args
 
 import numpy as np
 
 from crschat.catalog.catalog import Item
-from crschat.dialogue.lookup import ItemRef, Lookup
+from crschat.catalog.facts import FAME
 from crschat.dialogue.state import RATINGS, REPLIES, Event, Rating, State, after, with_purpose
 from crschat.dialogue.turns import (
     Phrasebook,
@@ -20,10 +22,17 @@ from crschat.dialogue.turns import (
     plan,
 )
 from crschat.errors import MALFORMED, CrschatError
+from crschat.language.limits import column
+from crschat.language.names import ItemNames
+from crschat.language.text import listed, shortened
 from crschat.language.wishes import topic_key
 from crschat.recommender.policy import PACES, Evidence, Outlook, Pace, Policy, Reply, Seeking
 from crschat.recommender.purposes import heeding_purposes
 from crschat.recommender.wishes import combining
+
+ItemRef = Item | str
+"""An item, its id or its name. An id wins over another item's name."""
+_OVER = "The conversation is over: undo, or start another."
 
 
 class Conversation:
@@ -114,7 +123,12 @@ class Conversation:
         return [self.catalog.item(item) for item in self.outlook.top(max(count, 0))]
 
     def next(self) -> Turn | None:
-        """The policy's move, the same until replied to; None when the conversation is over."""
+        """What to show the person, the same until replied to; None when the chat is over."""
+        return self.planned
+
+    @property
+    def planned(self) -> Turn | None:
+        """The policy's move."""
         state, planned = self.state, self._planned
         if state.over:
             return None
@@ -122,6 +136,14 @@ class Conversation:
             turn = plan(state, self._consider(state.basis), self.words, self.pace, self.wording)
             planned = self._planned = (state.basis, state.move, turn)
         return planned[2]
+
+    @property
+    def shown(self) -> list[int]:
+        """The items that a number refers to: the list on offer, or else the live ranking."""
+        if isinstance(turn := self.planned, RecommendationTurn):
+            return [self.catalog.item_index[item.id] for item in turn.items]
+        closing = [item for item in self.state.closing if item not in self.state.evidence.dislikes]
+        return closing or self.outlook.top().tolist()
 
     def answer(self, reply: Reply) -> None:
         _check("reply", reply, REPLIES)
@@ -202,12 +224,12 @@ class Conversation:
             if not self.can_ask:
                 raise CrschatError("There is nothing left to ask.")
             self._do("ask")
-        return self.next()
+        return self.planned
 
     def recommend(self) -> Turn | None:
         if isinstance(self._pending(), QuestionTurn) or self.state.basis != self.state.evidence:
             self._do("recommend")
-        return self.next()
+        return self.planned
 
     def rethink(self) -> None:
         """Choose the pending turn afresh, in the light of the ratings given since."""
@@ -265,7 +287,7 @@ class Conversation:
         return self._considered[1]
 
     def _pending(self) -> Turn:
-        turn = self.next()
+        turn = self.planned
         if turn is None:
             raise CrschatError(_OVER)
         return turn
@@ -281,9 +303,89 @@ class Conversation:
         return tuple(i for i in dict.fromkeys(map(self.find.item, named)) if i not in but)
 
 
-_OVER = "The conversation is over: undo, or start another."
-
-
 def _check(what: str, value: object, choices: Sequence[str]) -> None:
     if value not in choices:
         raise CrschatError(f"No {what} {value!r:.40}: choose from {', '.join(choices)}.")
+
+
+class Lookup:
+    """Turns what a caller names into positions in the catalogue."""
+
+    def __init__(self, policy: Policy, words: Phrasebook) -> None:
+        self._policy, self._words, self._catalog = policy, words, words.catalog
+
+    def item(self, item: ItemRef) -> int:
+        name = item.id if isinstance(item, Item) else str(item)
+        if name in self._catalog.item_index:
+            return self._catalog.main(self._catalog.item_index[name])
+        if not isinstance(item, Item) and (match := self.names.match(name)) and match.sure:
+            return match.item
+        near = [self._catalog.names[i] for i in self.complete(name, 3)]
+        raise _unknown(self._catalog.wording.item, name, near)
+
+    def complete(self, start: str, count: int) -> list[int]:
+        """Items to offer for a name that is unfinished or misspelt."""
+        match = self.names.match(start) if start.strip() else None
+        found = self.names.complete(start, count)
+        if match:
+            found.insert(0 if match.sure else min(1, len(found)), match.item)
+        return [*dict.fromkeys(found)][:count]
+
+    def attribute(self, name: str) -> int:
+        if name in self._catalog.attribute_index:
+            return self._catalog.attribute_index[name]
+        index = self._words.wishes.attributes
+        if found := index.exact(str(name)):
+            return found[0]
+        near = dict.fromkeys(a for tier in index.complete(str(name)) for a in tier)
+        raise _unknown("attribute", str(name), [self._catalog.attributes[a] for a in near][:3])
+
+    def topic(self, name: str) -> str:
+        """The purpose or group of that name, in any of its wordings."""
+        names, key = self._words.wishes.topics, topic_key(str(name))
+        if name in self._catalog.purposes.topics or key in names:
+            return name if name in self._catalog.purposes.topics else names[key]
+        if not names:
+            raise CrschatError(
+                "This domain has no purposes: build its questions from reviews, "
+                "or train it with --purposes."
+            )
+        near = dict.fromkeys(names[close] for close in get_close_matches(key, names, 6, 0.7))
+        if not near:
+            common = listed(self._catalog.purposes.commonest(5), "or")
+            raise CrschatError(f"No purpose called {shortened(str(name))!r}: try {common}.")
+        raise _unknown("purpose", str(name), list(near)[:3])
+
+    def measure(self, name: str) -> np.ndarray | None:
+        """Each item's value, or NaN. None if the domain does not have that measure."""
+        if name == "fame":
+            return self._places_by_fame
+        values = self._words.years if name == "year" else column(self._catalog, name)
+        return values if values is not None and np.isfinite(values).any() else None
+
+    @cached_property
+    def names(self) -> ItemNames:
+        made, fame = self._words.ranked_names, self.renown.tobytes()
+        if fame not in made:
+            made[fame] = ItemNames(self._catalog.names, self.renown, self._words.item_names)
+        return made[fame]
+
+    @cached_property
+    def _places_by_fame(self) -> np.ndarray:
+        """An item whose fame is not stated gets that of the items which are liked as much."""
+        fame = self._catalog.facts.number(FAME, len(self.renown))
+        stated = np.isfinite(fame) & np.isfinite(self.renown)
+        if not stated.any():
+            return self.names.rank + 1
+        alike = np.interp(self.renown, np.sort(self.renown[stated]), np.sort(fame[stated]))
+        return np.argsort(np.lexsort((-self.renown, -np.where(stated, fame, alike)))) + 1
+
+    @cached_property
+    def renown(self) -> np.ndarray:
+        """The items' scores for someone of whom nothing is known."""
+        return self._policy.consider(Evidence()).scores
+
+
+def _unknown(kind: str, name: str, near: list[str]) -> CrschatError:
+    hint = f"did you mean {listed(near, 'or')}?" if near else "check the spelling or try another."
+    return CrschatError(f"No {kind} called {shortened(name)!r}: {hint}")

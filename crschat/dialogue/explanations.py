@@ -6,11 +6,14 @@ from functools import partial, reduce
 
 import numpy as np
 
+from crschat.catalog import facts
 from crschat.catalog.purposes import SUITS
-from crschat.dialogue import reports, taste
+from crschat.dialogue import cards
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.state import with_purpose, with_rating, with_reply
 from crschat.dialogue.turns import QuestionTurn, known_purpose
+from crschat.language.meaning import Meaning
+from crschat.language.names import YEAR
 from crschat.language.text import listed, ordinal
 from crschat.recommender.policy import Answer, Evidence, PurposeAnswer, Rejection, Reply, best
 from crschat.recommender.wishes import combining
@@ -21,14 +24,14 @@ MAX_CAUSES = 10
 
 def explain(chat: Conversation, item: int | None = None, attribute: int | None = None) -> str:
     """Explain what is named, or else the pending question, or else the first item."""
-    turn = chat.next()
+    turn = chat.planned
     if item is None and isinstance(turn, QuestionTurn):
         asked = None if turn.purposes else chat.find.attribute(turn.attribute)
         if attribute in (None, asked):
             return why_question(chat, turn)
     if attribute is not None:
         return _examples(chat, attribute)
-    items = reports.shown(chat) if item is None else [item]
+    items = chat.shown if item is None else [item]
     return why_item(chat, items[0]) if items else "There is nothing to explain."
 
 
@@ -77,7 +80,7 @@ def why_item(chat: Conversation, item: int) -> str:
     if rank is None:
         return f"{name} is not ranked: I leave out what you have had or ruled out."
     verb = "now ranks" if item not in evidence.ruled_out else "is set aside, but would rank"
-    about = listed(taste.describe(chat, item, 3))
+    about = listed(cards.describe(chat, item, 3))
     sentences = [f"{name}{f' ({about})' if about else ''} {verb} {ordinal(rank)}."]
     narrowest = known_purpose(evidence, chat.catalog)
     for topic in [
@@ -137,7 +140,43 @@ def _rank(chat: Conversation, evidence: Evidence, item: int) -> int | None:
 
 def _examples(chat: Conversation, attribute: int) -> str:
     catalog = chat.catalog
-    holders = chat.find.best_known_first(catalog.items_with(attribute).tolist())
+    holders = chat.find.names.best_known_first(catalog.items_with(attribute).tolist())
     kind = catalog.wording.item if len(holders) == 1 else catalog.wording.items
     names = listed(catalog.names[item] for item in holders[:3])
     return f"“{catalog.attributes[attribute]}” fits {len(holders):,} {kind}, such as {names}."
+
+
+def tell_about(chat: Conversation, meaning: Meaning) -> str:
+    """Answer a question about an item from what the catalogue holds, and no more."""
+    items = (item for item in (meaning.item, meaning.rival) if item is not None)
+    return " ".join(_about(chat, meaning, item) for item in items)
+
+
+def _about(chat: Conversation, meaning: Meaning, item: int) -> str:
+    catalog, name = chat.catalog, chat.catalog.names[item]
+    tags = listed(cards.describe(chat, item, 6))
+    known = f"{name} is listed under {tags}." if tags else f"I know only the name of {name}."
+    for fact, value in catalog.facts.of(item).items():
+        shown = value if isinstance(value, str) else f"{value:g}"
+        known += f" {fact.capitalize()}: {shown}." * (fact not in (facts.FAME, facts.LINK))
+    if meaning.attribute is not None:
+        has = meaning.attribute in catalog.attributes_of(item)
+        verdict = f"Yes, {name} is" if has else f"{name} is not"
+        return f"{verdict} listed under {catalog.attributes[meaning.attribute]}."
+    if meaning.topic is not None:
+        suits = catalog.purposes.fit_to(meaning.topic)[item] > SUITS
+        return f"{name} is {'a likely' if suits else 'not an obvious'} choice for {meaning.topic}."
+    if meaning.command in ("price", "length", "year"):
+        values = chat.find.measure(meaning.command)
+        if values is None or np.isnan(values[item]):
+            return f"I do not know the {meaning.command} of {name}."
+        if meaning.command == "year" and not (
+            YEAR.search(name) or "year" in catalog.facts.of(item)
+        ):
+            return f"{name} is from around the {values[item] // 10 * 10:.0f}s."
+        return f"The {meaning.command} of {name} is {values[item]:g}."
+    if meaning.command == "where" and (address := cards.link(catalog, item, chat.service)):
+        if address == catalog.facts.of(item).get(facts.LINK):
+            return f"{name} is at {address}"
+        return f"I do not know where {name} is to be had, but you can look it up: {address}"
+    return known if meaning.command == "about" else f"This is all that I know. {known}"

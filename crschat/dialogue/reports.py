@@ -1,15 +1,21 @@
 """Where a conversation stands: its list, its answers, their taste, and what can be typed."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
-from crschat.dialogue.cards import card
+import numpy as np
+
+from crschat.dialogue.cards import card, cosines
 from crschat.dialogue.conversation import Conversation
-from crschat.dialogue.taste import nearest_attributes
-from crschat.dialogue.turns import QuestionTurn, RecommendationTurn
+from crschat.dialogue.turns import QuestionTurn
 from crschat.language.text import listed, printable
-from crschat.recommender.policy import LIST_SIZE, Answer, PurposeAnswer, best, commonest
+from crschat.recommender.policy import LIST_SIZE, Answer, PurposeAnswer, Reply, best, commonest
 from crschat.recommender.purposes import purpose_chances
 from crschat.recommender.wishes import missed, shortfalls, stated
+
+TASTE_ATTRIBUTES = 100
+"""The taste is told in this many of the commonest attributes, whose vectors are the surest."""
+_OPPOSITE: dict[Reply, Reply] = {"yes": "no", "no": "yes", "skip": "skip"}
 
 
 def typed_examples(chat: Conversation) -> tuple[str, str, str, str | None]:
@@ -50,15 +56,6 @@ def tell_help(chat: Conversation, rows: list[tuple[str, str]] | None = None) -> 
     return "\n".join(["You can type:", *(f"{say}: {does}." for say, does in rows or phrases(chat))])
 
 
-def shown(chat: Conversation) -> list[int]:
-    """The items that a number refers to: the list on offer, or else the live ranking."""
-    turn = chat.next()
-    if isinstance(turn, RecommendationTurn):
-        return [chat.catalog.item_index[item.id] for item in turn.items]
-    closing = [item for item in chat.state.closing if item not in chat.state.evidence.dislikes]
-    return closing or chat.outlook.top().tolist()
-
-
 def said(chat: Conversation) -> list[Answer | PurposeAnswer]:
     """The answers that may be shown, in order."""
     return [
@@ -95,7 +92,7 @@ def numbered(chat: Conversation, items: list[int]) -> str:
 
 
 def tell_top(chat: Conversation) -> str:
-    return f"The top {chat.catalog.wording.items} now:\n{numbered(chat, shown(chat))}"
+    return f"The top {chat.catalog.wording.items} now:\n{numbered(chat, chat.shown)}"
 
 
 def tell_answers(chat: Conversation) -> str:
@@ -140,8 +137,40 @@ def tell_taste(chat: Conversation) -> str:
 
 
 def tell_turn(chat: Conversation) -> str:
-    turn = chat.next()
+    turn = chat.planned
     return turn.text if isinstance(turn, QuestionTurn) else tell_top(chat)
+
+
+def nearest_attributes(chat: Conversation, count: int) -> list[tuple[str, float]]:
+    """The attributes nearest to the embedding, with their cosines; none before a yes or a like."""
+    evidence, catalog = chat.state.evidence, chat.catalog
+    wished = evidence.replied("yes")
+    affirmed = wished or evidence.affirmed
+    if not (evidence.likes or evidence.history or (affirmed and _answers_move_it(chat))):
+        return []
+    common = np.union1d(commonest(catalog, TASTE_ATTRIBUTES), np.array(wished, dtype=int))
+    common = common[catalog.askable[common]]
+    nearness = cosines(chat.policy.attribute_vectors[common], _personal(chat))
+    nearest = (place for place in best(nearness, count) if nearness[place] > 0)
+    return [(catalog.attributes[common[place]], float(nearness[place])) for place in nearest]
+
+
+def _answers_move_it(chat: Conversation) -> bool:
+    """Some policies only filter by the answers, and leave a stranger's embedding as it was."""
+    unasked = chat.policy.consider(replace(chat.state.evidence, steps=())).embedding
+    return not np.array_equal(unasked, chat.outlook.embedding)
+
+
+def _personal(chat: Conversation) -> np.ndarray:
+    """The embedding, less the drift that a refiner adds whichever way the answers went."""
+    evidence, embedding = chat.state.evidence, chat.outlook.embedding
+    if not evidence.answers:
+        return embedding
+    aims = tuple(evidence.purposes)
+    opposite = tuple(replace(a, reply=_OPPOSITE[a.reply]) for a in evidence.answers)
+    contrary = chat.policy.consider(replace(evidence, steps=aims + opposite)).embedding
+    unasked = chat.policy.consider(replace(evidence, steps=aims)).embedding
+    return np.asarray(unasked + (embedding - contrary) / 2)
 
 
 REPORTS: dict[str | None, Callable[[Conversation], str]] = {

@@ -1,20 +1,22 @@
 """A sitting at the terminal: a conversation, its profile and its files. Both chats drive this."""
 
+import os
+import sys
+import webbrowser
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 from crschat import files
-from crschat.catalog.facts import is_link
-from crschat.dialogue import reports, services, summary, taste
-from crschat.dialogue.cards import card
-from crschat.dialogue.chat import Chat
+from crschat.catalog.facts import LINK, is_link
+from crschat.dialogue import cards, reports, summary
+from crschat.dialogue.chat import Aside, Chat, introduce, perform
 from crschat.dialogue.profiles import Profile, Recognizer, Visit, given, remembered
-from crschat.dialogue.responses import introduce, perform
 from crschat.dialogue.state import RATINGS
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn
 from crschat.errors import CrschatError
 from crschat.language.meaning import Meaning, UnclearError
+from crschat.language.names import Match
 from crschat.language.text import counted, listed
 from crschat.language.wishes import topic_key
 
@@ -39,12 +41,10 @@ class Session:
         """`start` is a domain's, with the options bound."""
         self._start, self.domain, self.profile = start, domain, profile
         self.chat, self._library = start(), library
-        self.browse: Callable[[str], bool] = services.browse
-        self.waiting: int | None = None
-        """The item to open once the person has said where."""
+        self.browse: Callable[[str], bool] = browse
         find, ids = self.chat.find, self.chat.catalog.ids
         # Someone who types "311" means the band, not the item with that id.
-        found = [(find.named(name), name) for name in likes]
+        found = [(find.names.exact(name), name) for name in likes]
         self._likes = [ids[find.item(name) if item is None else item] for item, name in found]
         self._unsaved = ""
         if profile:
@@ -60,13 +60,6 @@ class Session:
             raise CrschatError(self._unsaved)
 
     def say(self, text: str) -> str:
-        item, self.waiting = self.waiting, None
-        if item is not None:
-            numbered = {str(n): name for n, name in enumerate(services.offered(self.chat), 1)}
-            if service := services.named(self.chat, numbered.get(text.strip(), text)):
-                return self.do(Meaning(command="open", item=item, service=service))
-            if text.strip().isdecimal() or self._is_reply(text):
-                return "Opening nothing, then."
         return self.chat.say(text, self.do)
 
     def is_farewell(self, text: str) -> bool:
@@ -117,13 +110,6 @@ class Session:
         if self.profile:
             self.profile.release()
 
-    def _is_reply(self, text: str) -> bool:
-        """A yes or a no to "where?" must not be taken for the reply to the pending turn."""
-        try:
-            return self.chat.interpret(text).reply is not None
-        except UnclearError:
-            return False
-
     def _open(self, meaning: Meaning) -> str:
         chat, item = self.chat, meaning.item
         told = perform(chat, meaning)
@@ -131,11 +117,12 @@ class Session:
             self._visit.service = chat.service or ""
         if item is None:
             return told
-        if services.must_ask(chat, item):
-            self.waiting = item
-            choices = (f"{n} {name}" for n, name in enumerate(services.offered(chat), 1))
-            return f"Where shall I open it: {listed(choices, 'or')}?"
-        address = card(chat, item).link
+        choices, address = cards.services(chat.catalog), cards.card(chat, item).link
+        has_own_page = address and address == chat.catalog.facts.of(item).get(LINK)
+        if choices and chat.service not in choices and not has_own_page:
+            numbered = listed((f"{n} {name}" for n, name in enumerate(choices, 1)), "or")
+            chat.aside = Aside(f"Where shall I open it: {numbered}?", meaning, tuple(choices))
+            return f"{chat.catalog.names[item]} can be looked up in several places."
         if address and is_link(address) and self.browse(address):
             return f"Opened {chat.catalog.names[item]}: {address}"
         return told
@@ -185,7 +172,7 @@ class Session:
 
     def _remember(self, finished: bool = False) -> None:
         chat, visit = self.chat, self._visit
-        turn, ids = chat.next(), chat.catalog.ids
+        turn, ids = chat.planned, chat.catalog.ids
         if not self.profile or (
             isinstance(turn, QuestionTurn) and not (chat.events or visit.likes or visit.service)
         ):
@@ -206,6 +193,12 @@ class Session:
 
     def _name(self, item: str) -> str:
         return self.chat.catalog.names[self.chat.catalog.item_index[item]]
+
+
+def browse(address: str) -> bool:
+    """Without a desktop, Python would start a text browser on top of the chat."""
+    desktop = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+    return (desktop or sys.platform != "linux") and webbrowser.open(address)
 
 
 @dataclass(frozen=True)
@@ -255,7 +248,7 @@ class Opening:
         found = [
             Suggestion(
                 chat.catalog.names[item],
-                ", ".join(taste.describe(chat, item, 3)),
+                ", ".join(cards.describe(chat, item, 3)),
                 Meaning(ratings={item: "like"}),
                 sure=self._begins(text, item),
             )
@@ -279,10 +272,10 @@ class Opening:
         except CrschatError as error:
             return str(error)
         self.impatient = suggestion.meaning.command == "show"
-        return f"{self._missed(suggestion.meaning)} {reports.tell_unmet(self._chat)}".strip()
+        return f"{self._chat.missed(suggestion.meaning)} {reports.tell_unmet(self._chat)}".strip()
 
     def doubt(self, text: str) -> str:
-        return self._missed(self._hear(text)) or "I did not catch that."
+        return self._chat.missed(self._hear(text)) or "I did not catch that."
 
     def undo(self) -> None:
         self.session.do(Meaning(command="undo"))
@@ -298,10 +291,10 @@ class Opening:
 
     def _begins(self, text: str, item: int) -> bool:
         """Whether the text is enough of a famous name to stand for it."""
-        find = self._chat.find
+        names = self._chat.find.names
         typed, name = (topic_key(part) for part in (text, self._chat.catalog.names[item]))
         telling = len(typed) >= TELLING_START and name.startswith(typed)
-        return find.names.is_famous(item) and (telling or find.named(text, typos=True) == item)
+        return names.is_famous(item) and (telling or names.match(text) == Match(item, sure=True))
 
     def _hear(self, text: str) -> Meaning:
         try:
@@ -309,13 +302,6 @@ class Opening:
         except UnclearError:
             return Meaning()
         return replace(meaning, reply=None, command="show" if meaning.command == "show" else None)
-
-    def _missed(self, meaning: Meaning) -> str:
-        guessed = self._labels(meaning.guess) if meaning.guess else []
-        offer = f" If you meant {listed(label[2:] for label in guessed)}, type that." * bool(
-            guessed
-        )
-        return (self._chat.missed(meaning) + offer).strip()
 
     def _labels(self, meaning: Meaning) -> list[str]:
         catalog = self._chat.catalog

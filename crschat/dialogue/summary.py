@@ -12,8 +12,7 @@ from typing import Literal
 
 from crschat import files
 from crschat.catalog.kinds import outlets
-from crschat.dialogue import reports, taste
-from crschat.dialogue.cards import Card, card, written
+from crschat.dialogue.cards import Card, card, describe, written
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.turns import known_purpose
 from crschat.errors import CrschatError
@@ -55,7 +54,7 @@ def summarise(chat: Conversation) -> ChatSummary:
     for item in state.evidence.likes:
         if item not in chat.opening.likes:
             statuses.setdefault(item, "liked")
-    unrated = [item for item in reports.shown(chat) if state.rating(item) is None]
+    unrated = [item for item in chat.shown if state.rating(item) is None]
     for item in [*dict.fromkeys(unrated + chat.outlook.top().tolist())][:LIST_SIZE]:
         statuses[item] = "suggested"
     entries = [
@@ -64,7 +63,7 @@ def summarise(chat: Conversation) -> ChatSummary:
             status=status,
             id=catalog.ids[item],
             name=catalog.names[item],
-            attributes=taste.describe(chat, item),
+            attributes=describe(chat, item),
         )
         for item, status in statuses.items()
     ]

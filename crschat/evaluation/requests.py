@@ -149,7 +149,7 @@ def _replay(chat: Chat, request: Request) -> Iterator[tuple[str, dict[str, float
 
 
 def _items(chat: Chat, names: list[str]) -> list[int]:
-    return list({item for name in names if (item := chat.find.named(name)) is not None})
+    return list({item for name in names if (item := chat.find.names.exact(name)) is not None})
 
 
 def _mentions(chat: Chat, request: Request) -> list[Mention]:

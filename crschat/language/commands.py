@@ -1,9 +1,13 @@
 """The short commands, which are read by exact rules and need no model."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 
-from crschat.language.meaning import Command, Meaning
-from crschat.language.text import NUMBERS
+from crschat.language.limits import WAYS
+from crschat.language.meaning import Command, Context, Meaning, UnclearError
+from crschat.language.tagger import Span
+from crschat.language.text import NUMBERS, fold
 from crschat.recommender.policy import Reply
 
 _REPLIES: dict[Reply, str] = {
@@ -22,12 +26,16 @@ _COMMAND_TO = {word: command for command, words in _COMMANDS.items() for word in
 _WHAT = "(?: (?:it|this|that|these|(?:the|my) list))?"
 _SAVE = re.compile(rf"(?:save|export){_WHAT}(?: (?:as|to))?(?: (\w+|.+\.\w+))?", re.I)
 _PLACE = rf"(?:the |number |#)?(\d\d?|{'|'.join(NUMBERS)})(?: one)?"
-OPEN = re.compile(
+_OPEN = re.compile(
     rf"(?:(?:can|could) you |please )*(?:(?:open|play|listen to) {_PLACE}|open(?: (.+?))??)"
     r"(?: (?:on|in|with) ([\w.]+(?: music)?))?(?:,? please)?[.!?]*",
     re.I,
 )
-NUMBERED = re.compile(r"(?:(like|know|not|take|more like|why|undo|flip) )?#?(\d{1,3})")
+_NUMBERED = re.compile(r"(?:(like|know|not|take|more like|why|undo|flip) )?#?(\d{1,3})")
+_STANCES = {"know": "known", "not": "against", "like": "for", "more like": "similar"}
+_ECHO = re.compile(r"i(?:['’]?m| am) in the mood for (.+?)\.?", re.I)
+"""The words of the chat's own question."""
+_NAME_CUE = re.compile(r"([Mm]ore like )|[Ii] (?:really )?(?:liked?|loved?) ")
 
 
 def exact(text: str) -> Meaning | None:
@@ -44,6 +52,64 @@ def exact(text: str) -> Meaning | None:
     if saving := _SAVE.fullmatch(text):
         return Meaning(command="save", file=saving[1] or "md")
     return None
+
+
+def by_rule(text: str, context: Context) -> Meaning | Span | None:
+    """A command with a number, or a name that is hard to tell for one, such as "!!!" or "Her".
+
+    A span is all that the text says, and is then read as if the model had found it.
+    """
+    if numbered := _NUMBERED.fullmatch(text.lower()):
+        verb, number = numbered[1], int(numbered[2])
+        if verb == "undo":
+            return Meaning(command="undo", count=max(number, 1))
+        if verb == "flip":
+            return Meaning(command="flip", attribute=at(number, context.answered))
+        if verb == "why":
+            return Meaning(command="why", item=at(number, context.ranking))
+        if number < 100:
+            if not (verb or context.listing):
+                raise UnclearError("I could not place that number.")
+            return Span(numbered[2], "place", 1, {_STANCES.get(verb, "take"): 1})
+    if way := WAYS.get(text.lower()):
+        return Span(text, way, 1, {"for": 1})
+    if opening := _opening(text, context):
+        return opening
+    if (echo := _ECHO.fullmatch(text)) and context.wishes.named(echo[1]) is not None:
+        return Span(echo[1], "wish", 1, {"for": 1})
+    cue = _NAME_CUE.match(text)
+    name = text[cue.end() :].removesuffix(".") if cue else text
+    item = context.lexicon.items.exact(name) if name else None
+    if item is None or context.wishes.named(name) is not None:
+        return None
+    if re.search("[a-z0-9]", fold(name)) and not (cue and name.istitle()):
+        return None
+    return Span(name, "name", 1, {"similar" if cue and cue[1] else "for": 1})
+
+
+def _opening(text: str, context: Context) -> Meaning | None:
+    """ "Open 3", "open Björk on Spotify" or "open on Spotify", but not the film "Open Water"."""
+    items, found = context.lexicon.items, _OPEN.fullmatch(text)
+    if not found or (found[2] and items.exact(text) is not None):
+        return None
+    place, name, service = found.groups()
+    if service and (item := items.exact(text[len("open ") :])) is not None:
+        return Meaning(command="open", item=item)
+    opening = Meaning(command="open", service=service)
+    if place:
+        return replace(opening, item=at(numbers(place)[0], context.on_screen()))
+    if not name or name.lower() == "it":
+        if not service:
+            raise UnclearError("Open which one? Give its number or name.")
+        return opening
+    match = items.match(name, context.ranking if context.visible else ())
+    return replace(opening, item=match.item) if match and match.sure else None
+
+
+def at(number: int, among: Sequence[int]) -> int:
+    if not 1 <= number <= len(among):
+        raise UnclearError(f"There is no number {number}." if among else "There is none yet.")
+    return among[number - 1]
 
 
 def numbers(text: str) -> list[int]:

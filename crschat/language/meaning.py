@@ -1,10 +1,15 @@
-"""What a person means, whether they typed it or pressed a key."""
+"""What a person means, whether they typed it or pressed a key, and what it is read against."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+import numpy as np
+
 from crschat.errors import CrschatError
 from crschat.language.limits import Limit
+from crschat.language.tagger import Lexicon
+from crschat.language.wishes import Target, Wishes
 from crschat.recommender.policy import Reply
 
 Rating = Literal["like", "known", "dislike"]
@@ -59,6 +64,31 @@ class Meaning:
     @property
     def is_whole(self) -> bool:
         return not (self.unknown or self.lacking or self.passed_over or self.guess)
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a reply is read against."""
+
+    lexicon: Lexicon
+    wishes: Wishes
+    measure: Callable[[str], np.ndarray | None]
+    """The items' values of a measure, if the domain has it."""
+    asked: Target | None = None
+    """What the pending question is about."""
+    listing: bool = False
+    ranking: Sequence[int] = ()
+    """The list on offer, or else the best items so far."""
+    visible: bool = False
+    """Whether the person can see `ranking`, so that a number can mean an item."""
+    answered: Sequence[int] = ()
+    """The attributes that numbers refer to after "flip"."""
+    has_purpose: bool = False
+
+    def on_screen(self) -> Sequence[int]:
+        if not self.visible:
+            raise UnclearError("There is no list on screen for that to refer to.")
+        return self.ranking
 
 
 class UnclearError(CrschatError):

@@ -60,14 +60,14 @@ class NameIndex:
         alike = [(form, int(apart)) for form, apart, _ in found if form[:1] == typed[:1]]
         return [pair for pair in alike if pair[1] == alike[0][1]]
 
-    def complete(self, start: str, typos: bool = True) -> list[list[int]]:
+    def complete(self, start: str) -> list[list[int]]:
         """Matches for a name being typed, in tiers: whole, by its start, by a word's, misspelt."""
         typed = f" {fold(start) or start.strip()}"
         inside = [(name, position) for name, position in self.folded if typed in name]
         leading = [p for name, p in inside if name.startswith((typed, f" the{typed}"))]
         tiers = [self.exact(start), leading, [position for _, position in inside]]
         letters = typed.replace(" ", "")
-        if typos and not inside and len(letters) >= 6:
+        if not inside and len(letters) >= 6:
             starts = [name[: len(letters)] for name in self._keys]
             near = process.extract(letters, starts, scorer=OSA.distance, score_cutoff=1, limit=50)
             tiers.append([p for _, _, place in near for p in self.positions[self._keys[place]]])

@@ -1,19 +1,16 @@
 """From a typed reply to its meaning. What is in doubt is asked about or reported, never done."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import cast
-
-import numpy as np
 
 from crschat.language import commands, encoder, limits
 from crschat.language.english import plural
-from crschat.language.meaning import INQUIRIES, Command, Meaning, Rating, UnclearError
+from crschat.language.meaning import INQUIRIES, Command, Context, Meaning, Rating, UnclearError
 from crschat.language.names import Match
-from crschat.language.tagger import WORD, Lexicon, Span, Tagged, tag
+from crschat.language.tagger import WORD, Span, Tagged, tag
 from crschat.language.text import MAX_LENGTH, TOO_LONG, fold
-from crschat.language.wishes import Linked, Target, Wishes
+from crschat.language.wishes import Linked, Target
 from crschat.recommender.policy import Reply
 
 LIKELY, SURE, CERTAIN = 0.5, 0.8, 0.9
@@ -36,9 +33,6 @@ _REMARK = re.compile(
     r"(?:^|[.,!] )(?:that|this|these|those|they)(?:['’]s|['’]re| is| are) (?:(?!too )\w+ ){0,2}$",
     re.I,
 )
-_ECHO = re.compile(r"i(?:['’]?m| am) in the mood for (.+?)\.?", re.I)
-"""The words of the chat's own question."""
-_NAME_CUE = re.compile(r"([Mm]ore like )|[Ii] (?:really )?(?:liked?|loved?) ")
 _ASKING = (*INQUIRIES, "why", "question")
 _HARMLESS = ("ask", "top", "answers", "taste", "repeat", "help")
 """These tell or ask something and lose nothing, so they need only be likely."""
@@ -47,34 +41,17 @@ _NAMES, _WISHES = ("name", "other"), ("wish", "mood", "purpose")
 _RATINGS: dict[str, Rating] = {"against": "dislike", "known": "known"}
 
 
-@dataclass(frozen=True)
-class Context:
-    """What a reply is read against."""
-
-    lexicon: Lexicon
-    wishes: Wishes
-    measure: Callable[[str], np.ndarray | None]
-    """The items' values of a measure, if the domain has it."""
-    asked: Target | None = None
-    """What the pending question is about."""
-    listing: bool = False
-    ranking: Sequence[int] = ()
-    """The list on offer, or else the best items so far."""
-    visible: bool = False
-    """Whether the person can see `ranking`, so that a number can mean an item."""
-    answered: Sequence[int] = ()
-    """The attributes that numbers refer to after "flip"."""
-    has_purpose: bool = False
-
-
 def understand(text: str, context: Context) -> Meaning:
     """Raises UnclearError, with what to tell the person, if no part of it is understood."""
     if len(text) > MAX_LENGTH:
         raise UnclearError(TOO_LONG)
     text = text.strip()
     plain = _DECORATION.sub("", text.translate(_SYMBOLS)).strip(" ,")
-    if meaning := commands.exact(plain) or _by_rule(text, context):
-        return meaning
+    found = commands.exact(plain) or commands.by_rule(text, context)
+    if isinstance(found, Span):
+        return _Reading(text, context, Tagged({"none": 1}, {"none": 1}, [found])).meaning()
+    if found:
+        return found
     words = len(WORD.findall(plain))
     if words > encoder.MAX_PIECES // 2:
         raise UnclearError("That is too much at once. A short sentence is plenty.")
@@ -83,81 +60,29 @@ def understand(text: str, context: Context) -> Meaning:
     return _Reading(plain, context, tag(plain, context.lexicon, encoder.shipped())).meaning()
 
 
-def _by_rule(text: str, context: Context) -> Meaning | None:
-    """A command with a number, or a name that is hard to tell for one, such as "!!!" or "Her"."""
-    if numbered := commands.NUMBERED.fullmatch(text.lower()):
-        verb, number = numbered[1], int(numbered[2])
-        if verb == "undo":
-            return Meaning(command="undo", count=max(number, 1))
-        if verb == "flip":
-            return Meaning(command="flip", attribute=_at(number, context.answered))
-        if verb == "why":
-            return Meaning(command="why", item=_at(number, context.ranking))
-        if number < 100:
-            if not (verb or context.listing):
-                raise UnclearError("I could not place that number.")
-            stance = {"know": "known", "not": "against", "like": "for", "more like": "similar"}
-            return _alone(text, context, numbered[2], "place", stance.get(verb, "take"))
-    if way := limits.WAYS.get(text.lower()):
-        return _alone(text, context, text, way, "for")
-    if opening := _opening(text, context):
-        return opening
-    if (echo := _ECHO.fullmatch(text)) and context.wishes.named(echo[1]) is not None:
-        return _alone(text, context, echo[1], "wish", "for")
-    cue = _NAME_CUE.match(text)
-    name = text[cue.end() :].removesuffix(".") if cue else text
-    item = context.lexicon.items.exact(name) if name else None
-    if item is None or context.wishes.named(name) is not None:
-        return None
-    if re.search("[a-z0-9]", fold(name)) and not (cue and name.istitle()):
-        return None
-    return _alone(text, context, name, "name", "similar" if cue and cue[1] else "for")
-
-
-def _alone(text: str, context: Context, words: str, kind: str, stance: str) -> Meaning:
-    """The meaning of a text in which a rule found one span."""
-    span = Span(words, kind, 1, {stance: 1})
-    return _Reading(text, context, Tagged({"none": 1}, {"none": 1}, [span])).meaning()
-
-
-def _opening(text: str, context: Context) -> Meaning | None:
-    """ "Open 3", "open Björk on Spotify" or "open on Spotify", but not the film "Open Water"."""
-    items, found = context.lexicon.items, commands.OPEN.fullmatch(text)
-    if not found or (found[2] and items.exact(text) is not None):
-        return None
-    place, name, service = found.groups()
-    if service and (item := items.exact(text[len("open ") :])) is not None:
-        return Meaning(command="open", item=item)
-    if place:
-        if not context.visible:
-            raise UnclearError("There is no list on screen for that to refer to.")
-        item = _at(commands.numbers(place)[0], context.ranking)
-        return Meaning(command="open", item=item, service=service)
-    if not name or name.lower() == "it":
-        if not service:
-            raise UnclearError("Open which one? Give its number or name.")
-        return Meaning(command="open", service=service)
-    match = items.match(name, context.ranking if context.visible else ())
-    return (
-        Meaning(command="open", item=match.item, service=service) if match and match.sure else None
-    )
-
-
-def _at(number: int, among: Sequence[int]) -> int:
-    if not 1 <= number <= len(among):
-        raise UnclearError(f"There is no number {number}." if among else "There is none yet.")
-    return among[number - 1]
-
-
 def _likeliest(chances: dict[str, float], least: float) -> str | None:
     label = max(chances, key=lambda label: chances[label])
     return label if label != "none" and chances[label] >= least else None
 
 
+def _is_ordinary(text: str) -> bool:
+    """Whether it is all in common English words."""
+    return all(map(encoder.shipped().pieces.is_common, fold(text).split() or [text]))
+
+
+def _point_at(meaning: Meaning, linked: Linked) -> None:
+    """Make it what the command is about."""
+    match linked.targets:
+        case [str(topic), *_]:
+            meaning.topic = topic
+        case [int(attribute), *_]:
+            meaning.attribute = attribute
+
+
 class _Reading:
     def __init__(self, text: str, context: Context, tagged: Tagged) -> None:
         self._text, self._context, self._tagged = text, context, tagged
-        spans = self._joined([*map(self._respelt, tagged.spans)])
+        spans = map(self._vouched, self._joined(tagged.spans))
         self._spans = [part for span in spans for part in self._parted(span)]
         self._meaning, self._guess = Meaning(), Meaning()
         self._misplaced: UnclearError | None = None
@@ -189,22 +114,23 @@ class _Reading:
 
     def _wonder(self) -> None:
         """A word or two that the model makes nothing of may still be a name."""
-        words, context = fold(self._text).split(), self._context
-        if len(words) > 2 or all(map(encoder.shipped().pieces.is_common, words)):
+        if len(fold(self._text).split()) not in (1, 2) or _is_ordinary(self._text):
             return
         self._meaning.passed_over = []
-        if match := context.lexicon.items.match(self._text):
+        if match := self._context.lexicon.items.match(self._text):
             self._guess.ratings[match.item] = "like"
         else:
             self._meaning.unknown.append(self._text)
 
-    def _respelt(self, span: Span) -> Span:
-        """The model cannot tell what kind of thing "metalica" is, but the catalogue can."""
+    def _vouched(self, span: Span) -> Span:
+        """The model may not know what kind of thing "metalica" is, but the catalogue does."""
         items, wishes = self._context.lexicon.items, self._context.wishes
+        if wishes.named(span.text) is not None:
+            likely = span.kind in ("wish", "other") and span.chance > LIKELY
+            is_attribute = likely and wishes.attribute(span.text) is not None
+            return replace(span, chance=1) if is_attribute else span
         open_to_doubt = span.kind in _WISHES or (span.kind in _NAMES and span.chance < SURE)
-        if not open_to_doubt or wishes.named(span.text) is not None:
-            return span
-        if all(map(encoder.shipped().pieces.is_common, fold(span.text).split())):
+        if not open_to_doubt or _is_ordinary(span.text):
             return span
         if wishes.misspelt(span.text) is not None:
             return replace(span, chance=1) if span.kind in _WISHES else span
@@ -251,7 +177,7 @@ class _Reading:
                 meaning.unknown += [] if match and match.sure else [span.text]
             elif span.kind in _WISHES:
                 linked = self._link(span, wanted=False)
-                self._point_at(meaning, linked.targets[:1])
+                _point_at(meaning, linked)
                 meaning.unknown += [linked.unknown] if linked.unknown else []
         meaning.item, meaning.rival, *_ = [*items, None, None]
         if not items and meaning.unknown:
@@ -276,7 +202,7 @@ class _Reading:
             elif (tagged := self._context.wishes.attribute(span.text)) in self._context.answered:
                 meaning.attribute = tagged
             else:
-                self._point_at(meaning, self._link(span, wanted=False).targets[:1])
+                _point_at(meaning, self._link(span, wanted=False))
             return Meaning(unknown=[span.text]) if meaning == Meaning(command="flip") else meaning
         if things:
             return None
@@ -311,19 +237,15 @@ class _Reading:
 
     def _take_in(self, span: Span) -> None:
         """Into the meaning if the model is sure of it, and else into the guess."""
-        if span.kind in ("wish", "other") and span.chance > LIKELY:
-            noun = self._context.lexicon.noun
-            if self._context.wishes.attribute(span.text) is not None:
-                span = replace(span, chance=1)  # the catalogue vouches for it
-            elif fold(span.text) in (noun, plural(noun)):
-                return  # "a floral tea", in a shop that sells only tea
+        noun = self._context.lexicon.noun
+        is_noun = span.kind in ("wish", "other") and fold(span.text) in (noun, plural(noun))
+        if is_noun and self._context.wishes.attribute(span.text) is None:
+            return  # "a floral tea", in a shop that sells only tea
         into = self._meaning if span.certainty >= SURE_OF_SPAN else self._guess
         reply: Reply = "no" if span.stance == "against" else "yes"
-        # After an answer, the next yes belongs to the next question.
-        least = SURE_OF_SPAN if self._meaning.reply and not self._context.listing else LIKELY
         if span.kind in limits.SHIFTS or span.kind in limits.BOUNDS:
             self._limit(span)
-        elif span.certainty < least or span.stance == "mention" or self._describes_the_list(span):
+        elif span.certainty < LIKELY or span.stance == "mention" or self._describes_the_list(span):
             self._meaning.passed_over.append(span.text)
         elif span.kind == "place":
             self._rate_places(into, span)
@@ -345,12 +267,10 @@ class _Reading:
         return is_trait and _REMARK.search(self._text[: span.start]) is not None
 
     def _places(self, span: Span) -> list[int]:
-        among = self._context.ranking
-        if not self._context.visible:
-            raise UnclearError("There is no list on screen for that to refer to.")
+        among = self._context.on_screen()
         if re.search("rest|other", span.text.lower()):
             return [item for item in among if item not in self._meaning.ratings]
-        return [_at(place, among) for place in commands.places(span.text, len(among))]
+        return [commands.at(place, among) for place in commands.places(span.text, len(among))]
 
     def _rate_places(self, into: Meaning, span: Span) -> None:
         try:
@@ -384,9 +304,8 @@ class _Reading:
 
     def _stands_alone(self, name: str, item: int) -> bool:
         """Ordinary words with no cue are a name only if it is famous, or typed as one."""
-        ordinary = all(map(encoder.shipped().pieces.is_common, fold(name).split() or [name]))
         titled = name[0].isupper() and not name[1:].islower()
-        return not ordinary or titled or self._context.lexicon.items.is_famous(item)
+        return not _is_ordinary(name) or titled or self._context.lexicon.items.is_famous(item)
 
     def _match(self, span: Span) -> Match | None:
         context, text = self._context, span.text.strip('"“” ')
@@ -394,7 +313,9 @@ class _Reading:
         if sequel := _SEQUEL.match(self._text, span.end):
             text += sequel[0]
         match = items.match(text, context.ranking if context.visible else ())
-        famous = items.shortened(text) if match and not items.is_famous(match.item) else None
+        if match is None:
+            return None
+        famous = None if items.is_famous(match.item) else items.shortened(text)
         if famous and famous.sure:  # "Dylan" is also the whole name of someone obscure
             return replace(famous, sure=False)
         # One word that touches another name may be half of it, as Prince is of Prince Apollo.
@@ -404,8 +325,6 @@ class _Reading:
             and items.exact(other.text) is None
             for other in self._spans
         )
-        if match is None:
-            return None
         # "I like silence" is not short for Suicide Silence, nor "I love the beat" about The Beat.
         words, pieces = text.split(), encoder.shipped().pieces
         everyday = text.islower() and all(pieces.is_common(word, EVERYDAY_PIECES) for word in words)
@@ -491,11 +410,3 @@ class _Reading:
             meaning.limits.remove(earlier)
             limit = limits.Limit(measure, limit.low or earlier.low, limit.high or earlier.high)
         meaning.limits.append(limit)
-
-    @staticmethod
-    def _point_at(meaning: Meaning, targets: list[Target]) -> None:
-        for target in targets:
-            if isinstance(target, str):
-                meaning.topic = target
-            else:
-                meaning.attribute = target

@@ -1,4 +1,4 @@
-"""The Textual app and its help. It draws its first screen before anything slow is imported."""
+"""The Textual app, its themes and its help. It draws its first screen before any slow import."""
 
 import gc
 import os
@@ -10,18 +10,49 @@ from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.containers import Grid, VerticalScroll
 from textual.screen import ModalScreen, Screen
+from textual.theme import Theme
 from textual.widgets import Static
 
 from crschat.errors import CrschatError
 from crschat.language.text import printable
-from crschat.tui import themes
 from crschat.tui.start import StartScreen
 from crschat.tui.terminal import guarded_terminal
-from crschat.tui.themes import plain
+from crschat.tui.widgets import TALL, WIDE, plain
 
 if TYPE_CHECKING:
     from crschat.dialogue.session import Opening, Session
 
+DARK = Theme(
+    name="crschat-dark",
+    primary="#b4a0ff",
+    secondary="#7cc7e8",
+    accent="#ffb86b",
+    success="#7fd99a",
+    warning="#f2cd6b",
+    error="#ff8b94",
+    foreground="#e4e2f0",
+    background="#15141f",
+    surface="#1f1e2e",
+    panel="#2e2c44",
+    variables={"footer-background": "#1f1e2e", "quiet": "#9794b0", "frame": "#413e5c"},
+)
+LIGHT = Theme(
+    name="crschat-light",
+    primary="#5b3fd0",
+    secondary="#0b6a92",
+    accent="#a85400",
+    success="#18763a",
+    warning="#8a6400",
+    error="#bd2b3c",
+    foreground="#24222f",
+    background="#fbfaf7",
+    surface="#f0eee9",
+    panel="#e2dfee",
+    dark=False,
+    variables={"footer-background": "#f0eee9", "quiet": "#66637a", "frame": "#c5c1d6"},
+)
+DEFAULTS = {"quiet": "#8a8a8a", "frame": "#6a6a6a"}
+"""Our own variables, for Textual's other themes."""
 
 KEYS = [
     ("←  ↓  →", "no, skip, yes (while the text box is empty)"),
@@ -62,8 +93,8 @@ class ChatApp(App[Exception]):
 
     TITLE = "crschat"
     CSS_PATH = "crschat.tcss"
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (themes.WIDE, "-wide")]  # noqa: RUF012
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (themes.TALL, "-tall")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (TALL, "-tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("f1", "help", "Help"),
         Binding("ctrl+t", "toggle_dark", show=False),
@@ -78,13 +109,13 @@ class ChatApp(App[Exception]):
         self.session: Session | None = None
         self._open_session, self._introduced = open_session, introduced
         self._start = StartScreen()
-        self.register_theme(themes.DARK)
-        self.register_theme(themes.LIGHT)
+        self.register_theme(DARK)
+        self.register_theme(LIGHT)
         wanted = os.environ.get("TEXTUAL_THEME", "")
-        self.theme = wanted if wanted in self.available_themes else themes.DARK.name
+        self.theme = wanted if wanted in self.available_themes else DARK.name
 
     def get_theme_variable_defaults(self) -> dict[str, str]:
-        return themes.DEFAULTS
+        return DEFAULTS
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         yield from getattr(screen, "commands", tuple)()
@@ -98,7 +129,7 @@ class ChatApp(App[Exception]):
         self.call_after_refresh(self._load)
 
     def action_toggle_dark(self) -> None:
-        self.theme = (themes.LIGHT if self.current_theme.dark else themes.DARK).name
+        self.theme = (LIGHT if self.current_theme.dark else DARK).name
 
     def action_help(self) -> None:
         if self.session:

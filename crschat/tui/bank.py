@@ -11,7 +11,7 @@ from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.screen import ModalScreen
-from textual.widgets import DataTable, Footer, Input, OptionList, Static
+from textual.widgets import DataTable, Footer, Input, Static
 
 from crschat.catalog.cells import text_of
 from crschat.errors import CrschatError
@@ -19,6 +19,7 @@ from crschat.language.text import counted
 from crschat.questions.bank import Question, Status
 from crschat.questions.curation import LONGEST_QUESTION, Curation
 from crschat.questions.store import evidence_for
+from crschat.tui.widgets import Menu, plain
 
 VIEWS: tuple[Status | None, ...] = (None, "new", "approved", "banned")
 MOST_SHOWN = 2000
@@ -106,7 +107,7 @@ class BankApp(App[None]):
 
         labels = [text_of(f"{name}: {self._tally(found, status)}") for name, found in scopes]
         title = "Ban which questions?" if status == "banned" else "Approve which questions?"
-        self.push_screen(Scopes(title, labels), finish)
+        self.push_screen(Menu(title, "Enter saves · Esc cancels", map(plain, labels)), finish)
 
     @on(DataTable.RowSelected)
     def action_edit(self) -> None:
@@ -245,23 +246,3 @@ class Editor(ModalScreen[str | None]):
     def on_input_submitted(self, event: Input.Submitted) -> None:
         event.stop()
         self.dismiss(event.value)
-
-
-class Scopes(ModalScreen[int | None]):
-    """Returns the position of the chosen scope."""
-
-    AUTO_FOCUS = "OptionList"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Cancel")]
-
-    def __init__(self, title: str, scopes: list[str]) -> None:
-        super().__init__()
-        self._title, self._scopes = title, scopes
-
-    def compose(self) -> ComposeResult:
-        box = OptionList(*map(Text, self._scopes))
-        box.border_title = self._title
-        box.border_subtitle = "Enter saves · Esc cancels"
-        yield box
-
-    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.dismiss(event.option_index)

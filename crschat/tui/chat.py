@@ -1,6 +1,6 @@
 """The conversation."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import ClassVar
 
@@ -8,21 +8,22 @@ from textual import on
 from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
+from textual.content import Content
 from textual.screen import Screen
-from textual.widgets import Footer
+from textual.widgets import Footer, OptionList
+from textual.widgets.option_list import Option
 
+from crschat.dialogue import reports
+from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.session import Session
 from crschat.dialogue.state import Rating
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Turn
 from crschat.language.meaning import Command, Meaning
 from crschat.language.text import printable, shortened
-from crschat.recommender.policy import Reply
-from crschat.tui.cards import ListCard, QuestionCard
-from crschat.tui.dialogs import AnswersScreen, flipped, tell_after_asking
-from crschat.tui.panels import Banner, Panels
+from crschat.recommender.policy import Answer, PurposeAnswer, Reply
+from crschat.tui.panels import MARKS, Banner, ListCard, Panels, QuestionCard, tell_after_asking
 from crschat.tui.summary import SummaryScreen
-from crschat.tui.themes import WIDE
-from crschat.tui.widgets import Rows, TextBox, Transcript
+from crschat.tui.widgets import WIDE, Menu, Rows, TextBox, Transcript, plain
 
 _COMMANDS: dict[Command, tuple[str, str]] = {
     "show": ("Show me", "See the list now (^r)"),
@@ -118,13 +119,15 @@ class ChatScreen(Screen[None]):
         elif message.rows.id == "top":
             self._why(self._panels.ranked[message.index])
         elif message.rows.id == "answers":
-            self._amend(flipped(self._panels.answered[message.index]))
+            self._amend(_flipped(self._panels.answered[message.index]))
         elif message.rows.id == "purpose":
             affirmed = self.session.chat.state.evidence.affirmed
             self._amend(Meaning(purposes=dict.fromkeys(affirmed)))
 
     def action_reply(self, reply: Reply) -> None:
-        if isinstance(self._turn, QuestionTurn):
+        if self.session.chat.aside:
+            self._exchange(reply.capitalize(), self.session.say(reply))
+        elif isinstance(self._turn, QuestionTurn):
             self.session.do(Meaning(reply=reply))
             self._exchange(reply.capitalize(), "")
 
@@ -166,7 +169,7 @@ class ChatScreen(Screen[None]):
         self._why(self._list.item if self._listing else None)
 
     def action_answers(self) -> None:
-        self.app.push_screen(AnswersScreen(self.session.chat, self._panels.answered), self._amend)
+        self.app.push_screen(AnswersMenu(self.session.chat, self._amend))
 
     @property
     def _listing(self) -> bool:
@@ -185,9 +188,8 @@ class ChatScreen(Screen[None]):
         asked = "Why this question?" if item is None else f"Why {self._item_name(item)}?"
         self._exchange(asked, self.session.do(Meaning(command="why", item=item)))
 
-    def _amend(self, change: Meaning | None) -> None:
-        if change:
-            self._exchange("Change an answer", self.session.do(change))
+    def _amend(self, change: Meaning) -> None:
+        self._exchange("Change an answer", self.session.do(change))
 
     def _open_or_tell(self, said: str, told: str) -> None:
         tell_after_asking(self.app, self.session, told, partial(self._exchange, said))
@@ -229,3 +231,36 @@ class ChatScreen(Screen[None]):
 
     def _reopen(self, command: Command | None) -> None:
         self.action_command(command or "undo")
+
+
+class AnswersMenu(Menu):
+    """The earlier answers, of which one can be flipped or dropped."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        ("ctrl+o", "dismiss", "Close"),
+        ("delete,backspace", "drop", "Drop"),
+    ]
+
+    def __init__(self, chat: Conversation, amend: Callable[[Meaning], None]) -> None:
+        self._answers, self._amend = reports.said(chat)[::-1], amend
+        rows: list[Content | Option] = [
+            Content.assemble(MARKS[answer.reply], plain(reports.topic(chat, answer)))
+            for answer in self._answers
+        ]
+        keys = f"⏎ flip · {'del drop a purpose · ' if chat.purposes else ''}esc close"
+        super().__init__("Your answers", keys, rows or [Option("No answers yet.", disabled=True)])
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self._amend(_flipped(self._answers[event.option_index]))
+
+    def action_drop(self) -> None:
+        at = self.options.highlighted
+        if at is not None and isinstance(answer := self._answers[at], PurposeAnswer):
+            self._amend(Meaning(purposes={answer.topic: None}))
+            self.dismiss()
+
+
+def _flipped(answer: Answer | PurposeAnswer) -> Meaning:
+    if isinstance(answer, PurposeAnswer):
+        return Meaning(purposes={answer.topic: "no" if answer.reply == "yes" else "yes"})
+    return Meaning(command="flip", attribute=answer.attribute)

@@ -11,8 +11,7 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Footer, Input, Static
 
-from crschat.tui.themes import cell, plain
-from crschat.tui.widgets import Draw, Rows, TextBox
+from crschat.tui.widgets import Draw, Rows, TextBox, cell, plain
 
 if TYPE_CHECKING:
     from crschat.dialogue.session import Opening, Suggestion

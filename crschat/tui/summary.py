@@ -16,10 +16,8 @@ from crschat.dialogue.session import Session
 from crschat.dialogue.summary import NOTHING_LEFT, SummaryItem, summarise
 from crschat.language.meaning import Command, Meaning
 from crschat.language.text import listed, printable
-from crschat.tui.dialogs import tell_after_asking
-from crschat.tui.panels import Banner
-from crschat.tui.themes import WIDE, cell, plain
-from crschat.tui.widgets import Chip
+from crschat.tui.panels import Banner, tell_after_asking
+from crschat.tui.widgets import WIDE, Chip, cell, plain
 
 _FORMATS = {"md": "Markdown", "csv": "CSV", "json": "JSON"}
 _MARKS = {"chosen": ("★ ", "$accent"), "liked": ("♥ ", "$success"), "suggested": ("· ", "$quiet")}

@@ -1,29 +1,66 @@
 """The widgets that know nothing of the conversation, and so load at once."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from rich.segment import Segment
 from rich.text import Text
 from textual import events
+from textual.app import ComposeResult
+from textual.binding import BindingType
 from textual.content import Content
 from textual.geometry import Size
 from textual.message import Message
+from textual.screen import ModalScreen
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
-from textual.widgets import Button, Input
+from textual.widgets import Button, Input, OptionList
+from textual.widgets.option_list import Option
 
 from crschat.language.text import MAX_LENGTH, TOO_LONG, printable
-from crschat.tui.themes import plain
+
+WIDE, TALL = 112, 32
+"""The columns and rows from which the layout is roomier."""
+_LETTER = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
+_RIGHT_TO_LEFT = re.compile(f"{_LETTER}(?:[^A-Za-z]*{_LETTER})?")
 
 Draw = Callable[[int], Content]
 """Draws a row at a given width."""
-
-
 Voice = Literal["asked", "you", "told"]
 Exchange = list[tuple[Voice, str]]
+
+
+def plain(text: str, style: str = "") -> Content:
+    """Data as something that a widget can show. Textual would read a bare string as markup."""
+    # The left-to-right mark keeps a terminal from pulling the next column into such a name.
+    lines = (_RIGHT_TO_LEFT.sub("\\g<0>\u200e", printable(line)) for line in text.split("\n"))
+    return Content.styled("\n".join(lines), style)
+
+
+def cell(text: str, width: int, style: str = "") -> Content:
+    """One line of just this width."""
+    return plain(printable(text), style).truncate(max(width, 1), ellipsis=True, pad=True)
+
+
+class Menu(ModalScreen[int]):
+    """A dialogue box that is dismissed with the position of the chosen row."""
+
+    AUTO_FOCUS = "OptionList"
+    BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss", "Close")]
+
+    def __init__(self, title: str, keys: str, rows: Iterable[Content | Option]) -> None:
+        super().__init__()
+        self.options = OptionList(*rows, classes="dialog")
+        self.options.border_title, self.options.border_subtitle = title, keys
+
+    def compose(self) -> ComposeResult:
+        yield self.options
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.dismiss(event.option_index)
 
 
 class Rows(Widget):

@@ -108,14 +108,16 @@ def test_the_last_place_goes_to_a_discovery_that_agrees_with_the_answers(start_w
 def test_the_service_is_asked_once_and_kept_in_the_profile(sit, music, opened):
     session = sit("ana", start=music)
     session.say("show me")
-    assert "1 Spotify" in session.say("open 1") and opened == []
+    session.say("open 1")
+    assert "1 Spotify" in session.chat.next().text and opened == []
     assert session.say("spotify").startswith("Opened Glass Harbour")
     assert opened == ["https://open.spotify.com/search/Glass%20Harbour%20Song%200"]
     session.say("start over")
     session.close()
     assert sit("ana", start=music).say("open neon tram").startswith("Opened Neon Tram")
     assert "spotify" in opened[1]
-    assert "Where" in sit("bo", start=music).say("open neon tram")
+    (other := sit("bo", start=music)).say("open neon tram")
+    assert "Where" in other.chat.next().text
 
 
 @pytest.mark.parametrize("reply", ["no", "yes", "9"])
@@ -176,6 +178,24 @@ def test_the_line_chats_give_reasons_and_only_the_plain_one_opens(
     if shell is JsonChat:
         offer = next(m for m in map(json.loads, out.splitlines()) if m["kind"] == "recommendation")
         assert {"facts", "reason", "start_with", "link"} <= offer["items"][0].keys()
+
+
+@pytest.mark.parametrize("shell", [JsonChat, PlainChat])
+@pytest.mark.parametrize("line", ["I love Neon Tarn", "open Neon Tram"])
+def test_the_line_chats_ask_one_question_at_a_time(sit, music, shell, line, capsys, monkeypatch):
+    lines, screens = iter([line, "no"]), []
+
+    def read_line():
+        screens.append(capsys.readouterr().out)
+        return next(lines, None)
+
+    monkeypatch.setattr("crschat.cli.lines.read_line", read_line)
+    session = sit(start=music)
+    pending = session.chat.next().text
+    shell(session).run()
+    assert [screen.count("?") for screen in screens] == [1, 1, 1]
+    assert [pending in screen for screen in screens] == [True, False, True]
+    assert session.chat.events == []
 
 
 def test_save_also_writes_a_playlist_once(sit, music, tmp_path, monkeypatch):

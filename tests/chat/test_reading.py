@@ -136,9 +136,42 @@ def test_a_similar_name_is_never_taken_for_sure(typed, found, sure):
 def test_a_guess_is_done_only_after_a_yes(start):
     for reply, likes in [("yes", ["Neon Tram"]), ("no", []), ("jazz", [])]:
         chat = start()
-        assert "Did you mean Neon Tram?" in chat.say("I love Neon Tarn") and not chat.events
+        assert "?" not in chat.say("I love Neon Tarn") and not chat.events
+        assert chat.next().text == "Did you mean Neon Tram?"
         chat.say(reply)
         assert liked(chat) == likes and chat.state.evidence.turns == []
+        assert chat.next().attribute
+
+
+@pytest.mark.parametrize(
+    ("reply", "likes", "answers"),
+    [
+        ("yes, and some jazz", ["Neon Tram"], {"jazz": "yes"}),
+        ("no, I want jazz", [], {"jazz": "yes"}),
+        ("next", [], {}),
+        ("skip", [], {}),
+    ],
+)
+def test_no_reply_to_a_guess_answers_the_question_behind_it(chat, reply, likes, answers):
+    chat.say("I love Neon Tarn")
+    chat.say(reply)
+    assert (liked(chat), chat.answers) == (likes, answers) and chat.depth <= 1
+
+
+@pytest.mark.parametrize("reply", ["yes", "no", "sounds good"])
+def test_a_reply_to_a_guess_neither_takes_nor_drops_the_list(chat, reply):
+    chat.recommend()
+    chat.say("I love Neon Tarn")
+    assert "Nothing changed" in chat.say("") and chat.next().text == "Did you mean Neon Tram?"
+    chat.say(reply)
+    assert chat.next().kind == "recommendation" and not chat.state.evidence.turns
+    assert liked(chat) == ["Neon Tram"] * (reply != "no")
+
+
+def test_a_chat_that_cannot_wait_for_a_yes_asks_no_second_question(chat):
+    chat.remembers, pending = False, chat.next()
+    told = chat.say("I love Neon Tarn")
+    assert (told, chat.next()) == ("If you meant Neon Tram, type just that.", pending)
 
 
 def test_one_unknown_name_does_not_sink_a_sentence(lastfm):
@@ -251,7 +284,8 @@ def test_a_reason_is_no_purpose(movies):
 
 def test_a_purpose_that_is_only_near_is_asked_about(lastfm):
     chat = lastfm.start()
-    assert "Did you mean for " in chat.say("something for marking essays") and not chat.events
+    chat.say("something for marking essays")
+    assert chat.next().text.startswith("Did you mean for ") and not chat.events
     chat.say("yes")
     assert list(chat.purposes.values()) == ["yes"]
 

@@ -102,6 +102,18 @@ async def test_words_are_never_shortcuts_and_replies_typed_ahead_stay_apart(sit)
         assert list(ui.chat.answers.values()) == ["no", "yes"]
 
 
+@pytest.mark.parametrize("keys", [[], ["ctrl+r"]], ids=["question", "list"])
+async def test_a_guess_takes_the_place_of_the_pending_turn(sit, keys):
+    async with playing(sit) as ui:
+        await ui.press(*keys)
+        await ui.type("I love Neon Tarn\n")
+        assert "Did you mean Neon Tram?" in ui.text
+        assert "Question 1" not in ui.text and "for you" not in ui.text
+        await ui.press("right")
+        assert [item.name for item in ui.chat.likes] == ["Neon Tram"] and ui.chat.answers == {}
+        assert ("for you" if keys else "Question 1") in ui.text
+
+
 async def test_the_mouse_answers_explains_flips_and_rates(sit):
     async with playing(sit, (140, 40)) as ui:
         await ui.click("#reply-yes")

@@ -128,12 +128,12 @@ def test_questions_follow_the_purpose_that_was_last_insisted_on(lastfm):
     assert chat.next().usage == "studying"
 
 
-def test_a_yes_answers_a_new_question_and_not_the_guess_before_it(lastfm):
+def test_a_guess_is_asked_before_the_next_question(lastfm):
     chat = lastfm.start(purposes=["studying"])
-    assert "Did you mean Charles Mingus" in chat.say("no, more like Mingus")
-    asked = chat.next().attribute
-    chat.say("yes")
-    assert (chat.answers[asked], chat.likes) == ("yes", [])
+    chat.say("no, more like Mingus")
+    assert chat.next().text == "Did you mean Charles Mingus?"
+    chat.answer("yes")
+    assert [*chat.answers.values(), chat.likes[0].name] == ["no", "Charles Mingus"]
 
 
 def test_what_is_unfit_for_children_stays_out_even_for_its_fans(lastfm):

@@ -8,8 +8,7 @@ from typing import Any, cast
 from pydantic import BaseModel
 
 from crschat.catalog.catalog import Catalog
-from crschat.dialogue.chat import Chat
-from crschat.dialogue.responses import perform
+from crschat.dialogue.chat import Chat, perform
 from crschat.dialogue.state import REPLIES, Event
 from crschat.dialogue.turns import QuestionTurn, Turn
 from crschat.errors import CrschatError
@@ -338,7 +337,7 @@ def _apply(chat: Chat, reply: PageReply) -> str:
 def look_up(chat: Chat, name: str) -> tuple[bool, list[str]]:
     """Whether a name is surely one item's, and the ids of that item or of the nearest ones."""
     exact = chat.words.item_names.exact(name)
-    near = [*chat.find.best_known_first(exact), *chat.find.complete(name, MATCHES_OFFERED)]
+    near = [*chat.find.names.best_known_first(exact), *chat.find.complete(name, MATCHES_OFFERED)]
     items = exact if len(exact) == 1 else [*dict.fromkeys(near)][:MATCHES_OFFERED]
     return len(exact) == 1, [chat.catalog.ids[item] for item in items]
 
