@@ -4,6 +4,7 @@ A reason states only what holds of the item. `explanations` reruns the policy fo
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -23,6 +24,8 @@ CLOSE = 0.5
 """The cosine from which an item is said to be close to a liked one."""
 NEIGHBOURS = 50
 """It is said to go with a liked item if it is among so many that share the most fans with it."""
+BORNE_OUT = 0.5
+"""The cosine between what an item suits and what a mood's items suit, needed to show it."""
 _UNSHOWN = (facts.FAME, facts.LINK, facts.SAME_AS, facts.ALSO_CALLED, facts.START)
 _LAST_ASIDES = re.compile(r"(?<=\S)(?: \([^()]*\))+$")
 _LAST_ARTICLE = re.compile(r"^(.*), (?:(The|An?|L[ae]s?|Los|Il|El|Der|Die|Das)|(L'))$")
@@ -152,11 +155,25 @@ def _kinship(chat: Conversation, item: int) -> str | None:
 def describe(chat: Conversation, item: int, count: int = 4) -> list[str]:
     """An item's attributes: those wished for, then those that are most like the rest of them."""
     catalog, own = chat.catalog, chat.catalog.attributes_of(item)
-    spoken = own[catalog.askable[own]]
     wished = chat.state.evidence.replied("yes")
+    spoken = np.setdiff1d(own[catalog.askable[own]], _lesser_moods(chat, item, wished))
     vectors = chat.policy.attribute_vectors[spoken]
     typical = spoken[np.argsort(-cosines(vectors, vectors.sum(0)).round(6), kind="stable")]
     return [catalog.attributes[a] for a in sorted(typical, key=lambda a: a not in wished)[:count]]
+
+
+def _lesser_moods(chat: Conversation, item: int, wished: Sequence[int]) -> list[int]:
+    """An artist may have sad songs and happy ones, but to call them both says nothing.
+
+    One mood is told: that which was wished for, or else the one that the item bears out best.
+    """
+    suits = chat.words.suited_by_mood
+    moods = [a for a in chat.catalog.attributes_of(item).tolist() if a in suits]
+    if not moods or {*moods} & {*wished}:
+        return [mood for mood in moods if mood not in wished]
+    support = cosines(np.array([suits[mood] for mood in moods]), chat.words.suited_by([item]))
+    told = moods[support.argmax()] if support.max() >= BORNE_OUT else None
+    return [mood for mood in moods if mood != told]
 
 
 def cosines(vectors: np.ndarray, vector: np.ndarray) -> np.ndarray:

@@ -9,7 +9,9 @@ import numpy as np
 
 from crschat.catalog.catalog import Catalog, Item
 from crschat.catalog.facts import FAME
+from crschat.catalog.kinds import load_kind
 from crschat.dialogue.state import State
+from crschat.language.english import with_article
 from crschat.language.limits import years
 from crschat.language.names import ItemNames, NameIndex, index_namings
 from crschat.language.text import listed
@@ -27,6 +29,8 @@ WELL_KNOWN = 0.25
 """The share of the items with a stated fame that are no discovery."""
 DISCOVERY_REACH = 150
 """A discovery is among this many best items."""
+ENOUGH_PURPOSES = 10
+"""Fewer cannot tell which of an item's moods it bears out."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +104,29 @@ class Phrasebook:
             return None
         text = banked.text if banked else f"For {topic}, {plain.text[0].lower()}{plain.text[1:]}"
         return replace(plain, text=text, style="usage", usage=topic)
+
+    def suited_by(self, items: Sequence[int] | np.ndarray) -> np.ndarray:
+        """For each purpose, how much better than usual these items fit it, centred on zero."""
+        excess = self.catalog.purposes.fit[:, items].mean(1) - self._usual_fit
+        return np.asarray(excess - excess.mean())
+
+    @cached_property
+    def suited_by_mood(self) -> dict[int, np.ndarray]:
+        """A mood is an adjective that is worded as one: "sad", but not "acoustic" music."""
+        catalog, noun = self.catalog, self.catalog.wording.item
+        if len(catalog.purposes.names) < ENOUGH_PURPOSES:
+            return {}
+        return {
+            at: self.suited_by(holders)
+            for at, name in enumerate(catalog.attributes)
+            if self.phrase(at) in (f"something {name}", with_article(f"{name} {noun}"))
+            and load_kind("general").is_adjective(name)
+            and len(holders := catalog.items_with(at))
+        }
+
+    @cached_property
+    def _usual_fit(self) -> np.ndarray:
+        return np.asarray(self.catalog.purposes.fit.mean(1))
 
     @cached_property
     def item_names(self) -> NameIndex:

@@ -1,10 +1,10 @@
-"""The short commands, which are read by exact rules and need no model."""
+"""What is read by exact rules: the short commands, and turns of phrase that mislead the model."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from crschat.language.limits import WAYS
+from crschat.language.limits import SHIFTS, WAYS
 from crschat.language.meaning import Command, Context, Meaning, UnclearError
 from crschat.language.tagger import Span
 from crschat.language.text import NUMBERS, fold
@@ -36,6 +36,19 @@ _STANCES = {"know": "known", "not": "against", "like": "for", "more like": "simi
 _ECHO = re.compile(r"i(?:['’]?m| am) in the mood for (.+?)\.?", re.I)
 """The words of the chat's own question."""
 _NAME_CUE = re.compile(r"([Mm]ore like )|[Ii] (?:really )?(?:liked?|loved?) ")
+_LACK = re.compile(
+    r"""\b(?: (?:not|isn['’]?t|aren['’]?t|none\ of\ \w+\ (?:is|are))\ (?:nearly\ |quite\ )?
+              (?:enough|((?:well\ )?[\w-]+)\ enough)
+            | too\ (?:few|little) | lack(?:s|ing)(?:\ in)? | hardly\ any )\b""",
+    re.I | re.X,
+)
+_LEADS_A_REMARK = re.compile(
+    r"(?:^|[.,!] )(?:(?:that|this|these|those|they|it|there)(?:['’]s|['’]re| is| are) (?:\w+ ){0,2}"
+    r"|(?:a bit|a little|kind of|kinda|so much|so many|nothing but) )$",
+    re.I,
+)
+_ENDS_A_REMARK = re.compile(r" (?:again\b|(?:[io]n )?(?:here|(?:this|that|the) list)\b)", re.I)
+_DEGREE = re.compile(r"\b(?:too|more|less|fewer|want|need)\b", re.I)
 
 
 def exact(text: str) -> Meaning | None:
@@ -104,6 +117,23 @@ def _opening(text: str, context: Context) -> Meaning | None:
         return opening
     match = items.match(name, context.ranking if context.visible else ())
     return replace(opening, item=match.item) if match and match.sure else None
+
+
+def as_wish(text: str) -> str:
+    """The model takes "not enough jazz" for a refusal, so it is given "I want more jazz"."""
+    return _LACK.sub(lambda lack: f"I want more {lack[1] or ''}".strip(), text)
+
+
+def is_remark(text: str, span: Span) -> bool:
+    """Said to a list, "it's all rock" or "no jazz here" does not tell which way to go."""
+    before = text[: span.start]
+    if _DEGREE.search(re.split("[.,!]", before)[-1] + span.text):
+        return False
+    is_trait = span.kind in ("wish", "mood")
+    if _ENDS_A_REMARK.match(text, span.end):
+        return is_trait or span.kind in SHIFTS
+    is_comparison = before.lower().endswith(("bit ", "little ")) and span.text.endswith("er")
+    return is_trait and not is_comparison and _LEADS_A_REMARK.search(before) is not None
 
 
 def at(number: int, among: Sequence[int]) -> int:

@@ -16,6 +16,10 @@ SHIFTS = {
     "newer": "year", "older": "year", "obscure": "fame", "famous": "fame",
     "cheaper": "price", "shorter": "length", "longer": "length",
 }  # fmt: skip
+OPPOSITES = {
+    "newer": "older", "older": "newer", "obscure": "famous", "famous": "obscure",
+    "shorter": "longer", "longer": "shorter",
+}  # fmt: skip
 WAYS = {"less famous": "obscure", "more famous": "famous", "newer": "newer", "older": "older"}
 """The shifts that have a fixed name, for keys and programs."""
 _DECADE = re.compile(r"\b(19|20)?(\d)0['’]?s\b")

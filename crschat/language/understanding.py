@@ -29,10 +29,6 @@ _SYMBOLS = str.maketrans(
 _DECORATION = re.compile("[\u200d\u2600-\u27bf\ufe0f\U0001f000-\U0001faff]")
 _NEGATION = re.compile(r"\b(no|not|none|nothing|neither|hate)\b|n['’]t\b", re.I)
 _SEQUEL = re.compile(r" (part )?([2-9]|II|III|IV)\b(?= *($|[,.!?]|and |is |was ))", re.I)
-_REMARK = re.compile(
-    r"(?:^|[.,!] )(?:that|this|these|those|they)(?:['’]s|['’]re| is| are) (?:(?!too )\w+ ){0,2}$",
-    re.I,
-)
 _ASKING = (*INQUIRIES, "why", "question")
 _HARMLESS = ("ask", "top", "answers", "taste", "repeat", "help")
 """These tell or ask something and lose nothing, so they need only be likely."""
@@ -57,7 +53,11 @@ def understand(text: str, context: Context) -> Meaning:
         raise UnclearError("That is too much at once. A short sentence is plenty.")
     if not words:
         raise UnclearError("I did not catch that.")
-    return _Reading(plain, context, tag(plain, context.lexicon, encoder.shipped())).meaning()
+    wish = commands.as_wish(plain)
+    tagged = tag(wish, context.lexicon, encoder.shipped())
+    if wish != plain:  # "not good enough" is no yes
+        tagged.reply["yes"] = 0
+    return _Reading(wish, context, tagged).meaning()
 
 
 def _likeliest(chances: dict[str, float], least: float) -> str | None:
@@ -104,6 +104,8 @@ class _Reading:
         for span in self._spans:
             self._take_in(span)
         meaning.reply = None if self._misplaced and self._context.listing else meaning.reply
+        if "yes" in meaning.purposes.values():
+            self._guess.purposes.clear()  # it would be a doubtful rival
         self._command(command)
         if self._guess == Meaning() == replace(meaning, passed_over=[]) and not self._misplaced:
             self._wonder()
@@ -243,9 +245,12 @@ class _Reading:
             return  # "a floral tea", in a shop that sells only tea
         into = self._meaning if span.certainty >= SURE_OF_SPAN else self._guess
         reply: Reply = "no" if span.stance == "against" else "yes"
-        if span.kind in limits.SHIFTS or span.kind in limits.BOUNDS:
+        is_remark = self._context.listing and commands.is_remark(self._text, span)
+        if is_remark or self._is_circumstance(span):
+            self._meaning.passed_over.append(span.text)
+        elif span.kind in limits.SHIFTS or span.kind in limits.BOUNDS:
             self._limit(span)
-        elif span.certainty < LIKELY or span.stance == "mention" or self._describes_the_list(span):
+        elif span.certainty < LIKELY or span.stance == "mention":
             self._meaning.passed_over.append(span.text)
         elif span.kind == "place":
             self._rate_places(into, span)
@@ -261,10 +266,16 @@ class _Reading:
         else:
             self._meaning.passed_over.append(span.text)
 
-    def _describes_the_list(self, span: Span) -> bool:
-        """Neither "these are all country" nor "that's not salsa" says what is wanted."""
-        is_trait = span.kind in ("wish", "mood") and self._context.listing
-        return is_trait and _REMARK.search(self._text[: span.start]) is not None
+    def _is_circumstance(self, span: Span) -> bool:
+        """Beside a purpose that is given by name, "after the gym" or "I work nights" is none."""
+        named, before = self._context.wishes.named, self._text[: span.start].lower()
+        others = (s.text for s in self._spans if s is not span and s.stance == "for")
+        if (span.kind, span.stance) != ("purpose", "for"):
+            return False
+        if not any(isinstance(named(other), str) for other in others):
+            return False
+        is_second = re.search(r"(\b(for|and|or|while)|,) $", before) and span.text[:2] != "I "
+        return before.endswith((" after ", " before ")) or not (is_second or named(span.text))
 
     def _places(self, span: Span) -> list[int]:
         among = self._context.on_screen()
@@ -391,6 +402,12 @@ class _Reading:
 
     def _limit(self, span: Span) -> None:
         meaning, context = self._meaning, self._context
+        if span.text.lower() in ("too", "more"):
+            return None  # the word after it says what of, as in "too slow"
+        if f"too {span.kind.removesuffix('er')}" in self._text.lower():  # "too short" is no wish
+            if span.kind not in limits.OPPOSITES:
+                return meaning.passed_over.append(span.text)
+            span = replace(span, kind=limits.OPPOSITES[span.kind])
         measure = limits.SHIFTS.get(span.kind) or limits.measure_of(span.text)
         values = context.measure(measure) if measure else None
         bare = span.kind in limits.BOUNDS and span.text == self._text  # which way is a guess

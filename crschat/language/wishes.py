@@ -16,6 +16,9 @@ from crschat.recommender.policy import commonest
 
 CLOSE, NEAR, WORTH_ASKING = 0.75, 0.67, 0.54
 """Cosines. Below NEAR a link is wrong too often to act on, so the person is asked, or told."""
+FAR_OFF, PLAUSIBLE = 0.3, 0.45
+"""The linker is trained to reach some purpose from any words, so below CLOSE the plain encoder
+gives a second opinion. It must find these cosines for a NEAR purpose, and for a guess."""
 EMBEDDED = 1000
 """Attributes beyond this many of the commonest are found by name only."""
 SPARSE_ITEMS, SPARSE_SHARE = 50, 0.01
@@ -23,6 +26,8 @@ SPARSE_ITEMS, SPARSE_SHARE = 50, 0.01
 _DETERMINER = re.compile(r"^(?:an?|the|my|our|some|something) ")
 _BETWEEN = re.compile(" (?:with|and|while|during|in|at|on) ")
 """Parts a purpose in two: "a rainy day with my mum"."""
+_WHEN = re.compile(" (?:after|before|between) ")
+"""What follows is not the purpose: "sleeping after night shifts"."""
 
 Target = int | str
 """An attribute, or the name of a purpose or group."""
@@ -100,13 +105,21 @@ class Wishes:
         """In a domain that lacks the purpose, an attribute may stand in."""
         if isinstance(topic := self.named(text), str):
             return Linked([topic])
+        head, parts = _WHEN.split(text)[0], _BETWEEN.split(text, 1)
+        if head != text and (linked := self.purpose(head)).targets:
+            return linked
         nearness = self._nearness(text)
         (topic_near, nearest), tagged = self._best(nearness, str), self.attribute(text)
-        if topic_near >= (NEAR if tagged is None else CLOSE):
+        if topic_near >= CLOSE:
             return Linked([nearest])
         if tagged is not None:
             return Linked([tagged])
-        whole, parts = self._nearest(text, nearness), _BETWEEN.split(text, 1)
+        near, target = self._best(nearness, object)
+        needed = FAR_OFF if topic_near >= NEAR else PLAUSIBLE
+        if topic_near >= WORTH_ASKING and self._plainly(text, nearest) >= needed:
+            whole = self._nearest(text, {nearest: topic_near})
+        else:  # "rock climbing" is near to rock, but only in spelling
+            whole = Linked([target]) if near >= NEAR and target != nearest else Linked(unknown=text)
         if whole.targets or len(parts) < 2:
             return whole
         each = [self.purpose(part) for part in parts]
@@ -170,6 +183,11 @@ class Wishes:
         targets, vectors = self.meanings
         (vector,) = encoder.shipped().embed([text], "linker")
         return dict(zip(targets, (vectors @ vector).tolist(), strict=True))
+
+    def _plainly(self, text: str, purpose: Target) -> float:
+        targets, vectors = self.meanings
+        (vector,) = encoder.shipped().embed([text])
+        return float(vectors[targets.index(purpose)] @ vector)
 
     def _attribute_first(self, text: str, nearness: dict[Target, float]) -> Linked:
         near, attribute = self._best(nearness, int)

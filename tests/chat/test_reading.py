@@ -7,6 +7,7 @@ import pytest
 
 import crschat
 from crschat.catalog.facts import Facts
+from crschat.dialogue.cards import describe
 from crschat.dialogue.chat import Chat
 from crschat.language.names import ItemNames, index_items
 
@@ -321,3 +322,77 @@ def test_an_attributes_exact_name_needs_no_confirming():
     chat = crschat.load_domain("movies").start()
     chat.say("something with Tom Hanks")
     assert chat.answers == {"Tom Hanks": "yes"}
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("music for painting a room", {}),
+        ("music for skiing", {}),
+        ("music for woodworking", {}),
+        ("sleeping after night shifts", {"sleeping": "yes"}),
+        ("something for sleeping, I work night shifts", {"sleeping": "yes"}),
+        ("music for a dinner party before clubbing", {"a dinner party": "yes"}),
+        ("running after work", {"running": "yes"}),
+        ("music for studying or the gym", {"studying": "yes", "working out": "yes"}),
+    ],
+)
+def test_a_far_off_purpose_is_not_guessed_and_a_circumstance_is_no_rival(lastfm, text, said):
+    chat = lastfm.start()
+    told = chat.say(text)
+    assert chat.answers | chat.purposes == said and chat.aside is None
+    assert said or "I do not know" in told
+
+
+@pytest.mark.parametrize(
+    ("complaint", "done"),
+    [
+        ("these are all too old", "or later"),
+        ("not recent enough", "or later"),
+        ("not old enough", "or earlier"),
+        ("too mainstream", "outside the"),
+        ("not obscure enough", "outside the"),
+        ("not famous enough", "best known artists"),
+        ("none of these, too slow", "Setting those aside. Steering clear of something mellow"),
+        ("too much rap", "Steering clear of rap"),
+        ("not enough jazz", "Leaning towards jazz"),
+        ("there's not enough rap in here", "Leaning towards rap"),
+        ("too few women", "Leaning towards female vocalists"),
+        ("hardly any metal", "Leaning towards metal"),
+        ("a bit heavier", "Leaning towards heavy metal"),
+        ("more jazz again", "Leaning towards jazz"),
+        *((text, "Nothing changed") for text in ("not good enough", "it's all rock", "a bit slow")),
+        *((text, "Nothing changed") for text in ("no jazz here", "rap again?", "nothing new here")),
+    ],
+)
+def test_a_complaint_about_a_list_is_met_or_reported_but_never_reversed(lastfm, complaint, done):
+    chat = lastfm.start()
+    chat.recommend()
+    assert done in chat.say(complaint) and not chat.state.over
+
+
+@pytest.mark.parametrize(
+    ("complaint", "sign"),
+    [("too short", 1), ("too long", -1), ("not long enough", 1), ("not short enough", -1)],
+)
+def test_too_short_asks_for_longer(start_with, complaint, sign):
+    lengths = 60.0 + np.arange(44) * 7 % 44
+    chat = start_with("films", {}, {"runtime": lengths})()
+    chat.recommend()
+    before = np.median(lengths[chat.shown])
+    chat.say(complaint)
+    assert all(sign * (lengths[chat.shown] - before) > 0)
+
+
+def test_an_item_is_told_by_one_mood_at_most_and_by_that_which_was_asked_for(lastfm, movies):
+    for domain, opposed in ((lastfm, ("happy", "sad")), (movies, ("funny", "sad"))):
+        chat = domain.start()
+        both = [item for item in chat.top(2000) if {*opposed} <= {*item.attributes}]
+        assert both
+        for item in both:
+            assert not {*opposed} <= {*describe(chat, chat.find.item(item), 99)}
+    chat = lastfm.start()
+    assert "mellow" not in chat.card("Drake").facts
+    chat.prefer("happy")
+    assert chat.card("Harry Styles").facts.startswith("happy, ")
+    assert "sad" not in chat.card("Harry Styles").facts

@@ -59,6 +59,9 @@ class Kind:
         listed = (self.patterns, self.synonyms, self._adjectives, self._peoples)
         return any(key in words for words in listed) or bool(_DECADE.fullmatch(key))
 
+    def is_adjective(self, tag: str) -> bool:
+        return spelling_key(tag) in self._adjectives
+
     def keeps_capital(self, word: str) -> bool:
         return word.lower() in self._proper
 
