@@ -27,8 +27,7 @@ from crschat.errors import CrschatError
 from crschat.files import check_writable
 from crschat.locations import is_shipped
 from crschat.progress import Progress, silent
-from crschat.recommender.plus.graph import extended
-from crschat.recommender.plus.model import PlusModel
+from crschat.recommender.plus.model import PlusModel, extended
 from crschat.recommender.plus.policy import UpsRecPlus
 from crschat.recommender.registry import DEFAULT_POLICY
 from crschat.training import OVERRIDES

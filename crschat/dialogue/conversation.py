@@ -27,8 +27,7 @@ from crschat.language.names import ItemNames
 from crschat.language.text import listed, shortened
 from crschat.language.wishes import topic_key
 from crschat.recommender.policy import PACES, Evidence, Outlook, Pace, Policy, Reply, Seeking
-from crschat.recommender.purposes import heeding_purposes
-from crschat.recommender.wishes import combining
+from crschat.recommender.wishes import combining, heeding_purposes
 
 ItemRef = Item | str
 """An item, its id or its name. An id wins over another item's name."""

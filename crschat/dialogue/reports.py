@@ -10,8 +10,7 @@ from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.turns import QuestionTurn
 from crschat.language.text import listed, printable
 from crschat.recommender.policy import LIST_SIZE, Answer, PurposeAnswer, Reply, best, commonest
-from crschat.recommender.purposes import purpose_chances
-from crschat.recommender.wishes import missed, shortfalls, stated
+from crschat.recommender.wishes import missed, purpose_chances, shortfalls, stated
 
 TASTE_ATTRIBUTES = 100
 """The taste is told in this many of the commonest attributes, whose vectors are the surest."""

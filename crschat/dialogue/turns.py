@@ -17,8 +17,16 @@ from crschat.language.names import ItemNames, NameIndex, index_namings
 from crschat.language.text import listed
 from crschat.language.wishes import Wishes
 from crschat.questions.bank import Question
-from crschat.recommender.manners import Move, next_move
-from crschat.recommender.policy import LIST_SIZE, Evidence, Outlook, Pace, PurposeAnswer, best
+from crschat.recommender.policy import (
+    LIST_SIZE,
+    Evidence,
+    Move,
+    Outlook,
+    Pace,
+    PurposeAnswer,
+    best,
+    next_move,
+)
 
 Style = Literal["usage", "plain"]
 

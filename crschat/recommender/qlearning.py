@@ -11,7 +11,6 @@ from functools import partial
 import numpy as np
 
 from crschat.progress import Progress
-from crschat.recommender.manners import Move
 from crschat.recommender.networks import (
     Array,
     Network,
@@ -21,7 +20,7 @@ from crschat.recommender.networks import (
     stack,
     tensor,
 )
-from crschat.recommender.policy import Answer, Policy, Weights
+from crschat.recommender.policy import Answer, Move, Policy, Weights
 from crschat.recommender.simulation import Case, SimulatedTurn, Situation, practise, rollout
 
 ASK, RECOMMEND = 0, 1

@@ -12,12 +12,12 @@ from scipy.sparse import csr_array, vstack
 from crschat.catalog.catalog import Catalog
 from crschat.cluster import Cores, cores
 from crschat.progress import Progress, track
-from crschat.recommender.manners import Move, next_move
 from crschat.recommender.policy import (
     DISCOUNTS,
     MAX_TURNS,
     Answer,
     Evidence,
+    Move,
     Outlook,
     Pace,
     Policy,
@@ -27,6 +27,7 @@ from crschat.recommender.policy import (
     Weights,
     best,
     commonest,
+    next_move,
 )
 
 T = TypeVar("T")

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crschat.recommender.plus.lists import compose, without_namesakes
+from crschat.recommender.plus.selector import compose, without_namesakes
 
 
 @settings(derandomize=True, deadline=None)

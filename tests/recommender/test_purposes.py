@@ -12,8 +12,8 @@ from crschat.catalog.labels import read_labels
 from crschat.catalog.purposes import SUITS, Purposes
 from crschat.catalog.report import Report
 from crschat.recommender.policy import PurposeAnswer
-from crschat.recommender.purposes import open_topics, purpose_chances
 from crschat.recommender.simulation import Seeker
+from crschat.recommender.wishes import open_topics, purpose_chances
 
 FLAT = Space(np.zeros(180), np.zeros((180, 4), np.float32))
 

@@ -7,8 +7,7 @@ import pytest
 
 import crschat
 from crschat.locations import MODELS
-from crschat.recommender.manners import Move
-from crschat.recommender.policy import Answer, Evidence, best, commonest
+from crschat.recommender.policy import Answer, Evidence, Move, best, commonest
 from crschat.recommender.simulation import SimulatedUser, Situation, rollout
 
 KIN = {

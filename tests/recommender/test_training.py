@@ -9,13 +9,12 @@ from scipy.sparse import csr_array, vstack
 from crschat.evaluation.protocols import Setting, cases_for, split_off_test
 from crschat.progress import silent
 from crschat.recommender import simulation
-from crschat.recommender.manners import Move
-from crschat.recommender.plus import graph
+from crschat.recommender.plus import model
+from crschat.recommender.plus.belief import sample_answers
 from crschat.recommender.plus.model import PlusModel
 from crschat.recommender.plus.pacing import MEAN_TURNS, REACH, PaceSetting
 from crschat.recommender.plus.policy import UpsRecPlus
-from crschat.recommender.plus.refiner import sample_answers
-from crschat.recommender.policy import PACES, Answer, Evidence
+from crschat.recommender.policy import PACES, Answer, Evidence, Move
 from crschat.recommender.registry import train_policy
 from crschat.recommender.simulation import Situation, length, practise, rollout
 
@@ -81,7 +80,7 @@ def test_simulated_people_stay_out_of_the_validation_report(scenes):
 
 
 def test_packing_the_item_arrays_loses_little_and_nothing_more_a_second_time(scenes):
-    exact = graph.summarise(scenes.catalog.has, 0, scenes.likes)
+    exact = model.summarise(scenes.catalog.has, 0, scenes.likes)
     packed = PlusModel.of(exact.weights)
     for name in ("spectrum", "closeness", "factors"):
         before, after = getattr(exact, name).astype(float), getattr(packed, name)
@@ -93,8 +92,8 @@ def test_conjugate_gradients_reach_the_least_squares_solution(monkeypatch):
     rng = np.random.default_rng(0)
     confidences, others = 9.0 * (rng.random((5, 30)) < 0.3), rng.normal(size=(30, 4))
     own, gram = np.zeros((5, 4)), others.T @ others + np.eye(4)
-    monkeypatch.setattr(graph, "CONJUGATE_STEPS", 4)
-    graph._improve(own, csr_array(confidences), others, gram)
+    monkeypatch.setattr(model, "CONJUGATE_STEPS", 4)
+    model._improve(own, csr_array(confidences), others, gram)
     for found, liked in zip(own, confidences, strict=True):
         normal = others.T * np.maximum(liked, 1) @ others + np.eye(4)
         np.testing.assert_allclose(found, np.linalg.solve(normal, liked @ others), atol=1e-6)

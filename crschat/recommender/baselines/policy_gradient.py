@@ -14,7 +14,6 @@ from scipy.special import softmax
 
 from crschat.progress import Progress, track
 from crschat.recommender.baselines import Baseline, Filtered, rewards_for
-from crschat.recommender.manners import Move
 from crschat.recommender.networks import (
     Array,
     Network,
@@ -24,7 +23,7 @@ from crschat.recommender.networks import (
     new_feed_forward,
     stack,
 )
-from crschat.recommender.policy import LIST_SIZE, Evidence, Weights, commonest
+from crschat.recommender.policy import LIST_SIZE, Evidence, Move, Weights, commonest
 from crschat.recommender.simulation import Case, Situation, rollout
 
 MOST_OUTPUTS = 256

@@ -17,7 +17,6 @@ from crschat.catalog.catalog import Catalog
 from crschat.progress import Progress
 from crschat.recommender.baselines import Baseline, Filtered, rewards_for, with_yeses
 from crschat.recommender.embeddings import fit_embeddings, for_strangers
-from crschat.recommender.manners import Move
 from crschat.recommender.networks import (
     Array,
     Network,
@@ -29,7 +28,7 @@ from crschat.recommender.networks import (
     stack,
     tensor,
 )
-from crschat.recommender.policy import LIST_SIZE, MAX_TURNS, Evidence, Weights, best
+from crschat.recommender.policy import LIST_SIZE, MAX_TURNS, Evidence, Move, Weights, best
 from crschat.recommender.simulation import Case, Situation, practise, rollout
 
 ACTIONS = 10

@@ -11,9 +11,18 @@ from functools import cache, partial
 import numpy as np
 
 from crschat.progress import Progress
-from crschat.recommender.manners import Move, must_ask
 from crschat.recommender.networks import feed_forward
-from crschat.recommender.policy import PACES, Answer, Evidence, Pace, Policy, Rejection, Weights
+from crschat.recommender.policy import (
+    PACES,
+    Answer,
+    Evidence,
+    Move,
+    Pace,
+    Policy,
+    Rejection,
+    Weights,
+    must_ask,
+)
 from crschat.recommender.qlearning import Rewards, TurnOutcome, learn_q
 from crschat.recommender.simulation import (
     Case,

@@ -9,18 +9,19 @@ import numpy as np
 from crschat.catalog.catalog import Catalog, Dataset
 from crschat.progress import Progress
 from crschat.recommender.networks import feed_forward
-from crschat.recommender.plus.belief import Belief, PurposeBelief
-from crschat.recommender.plus.lists import MOST_REFUSED, compose, without_namesakes
+from crschat.recommender.plus.belief import Belief, PurposeBelief, taste_shift
 from crschat.recommender.plus.model import PlusModel
 from crschat.recommender.plus.pacing import PaceSetting, setting_in
 from crschat.recommender.plus.prior import Signals, broadened, starting_point
-from crschat.recommender.plus.refiner import taste_shift
 from crschat.recommender.plus.selector import (
+    MOST_REFUSED,
     POOL,
     answerable,
     best_topic,
+    compose,
     expected_ndcg,
     rank_questions,
+    without_namesakes,
 )
 from crschat.recommender.plus.train import Validation, fit
 from crschat.recommender.policy import (
@@ -37,7 +38,7 @@ from crschat.recommender.policy import (
     Weights,
     best,
 )
-from crschat.recommender.purposes import open_topics
+from crschat.recommender.wishes import open_topics
 
 DOUBT = {"several": 0.04, "one": 0.01}
 """The odds that an answer is a mistake. Someone with one item in mind answers more surely."""

@@ -2,7 +2,6 @@
 
 from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -18,7 +17,7 @@ from crschat.recommender.networks import (
     stack,
     tensor,
 )
-from crschat.recommender.plus.model import PlusModel
+from crschat.recommender.plus.model import BANDS, FACTORINGS, PlusModel
 from crschat.recommender.policy import Evidence, Weights
 from crschat.recommender.simulation import Situation
 
@@ -43,21 +42,6 @@ EPOCHS = 9
 PriorSample = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-class Factoring(NamedTuple):
-    """The settings of a matrix factorization for implicit feedback (Hu et al., ICDM 2008)."""
-
-    size: int
-    confidence: float
-    """How much more a like weighs than its absence."""
-    penalty: float
-    of_attributes: float
-    """An attribute counts as someone who likes all its items, with this share of the confidence."""
-
-
-BANDS = (8, 32, 64, 128)
-"""The graph's spectrum is read in bands, from broad scenes to small niches."""
-FACTORINGS = (Factoring(64, 20, 50, 0.2), Factoring(16, 10, 20, 0))
-"""One that tells niches apart, and one that sees broad tastes only."""
 EVERY_ITEM = slice(None)
 ATTRIBUTE_MATCHES = slice(0, 2)
 """The signals that compare an item's attributes with those of the liked items."""

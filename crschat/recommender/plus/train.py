@@ -16,11 +16,10 @@ from crschat.catalog.catalog import Catalog, Dataset, row
 from crschat.catalog.facts import FAME
 from crschat.progress import Progress
 from crschat.recommender.newcomers import fame_offsets
-from crschat.recommender.plus.graph import directions, summarise, turned_toward
-from crschat.recommender.plus.model import PlusModel
+from crschat.recommender.plus.belief import fit_refiner, sample_answers
+from crschat.recommender.plus.model import PlusModel, directions, summarise, turned_toward
 from crschat.recommender.plus.pacing import fit_pacing
 from crschat.recommender.plus.prior import PriorSample, Signals, fit_prior, sample_signals
-from crschat.recommender.plus.refiner import fit_refiner, sample_answers
 from crschat.recommender.policy import LIST_SIZE, Evidence, Policy, Weights, best
 from crschat.recommender.simulation import (
     Case,
