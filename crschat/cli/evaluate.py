@@ -16,7 +16,7 @@ from crschat.files import check_writable, write_text
 
 if TYPE_CHECKING:
     from crschat.evaluation.people import Plan
-    from crschat.reporting.sections import Document
+    from crschat.reporting import Document
 
 T = TypeVar("T")
 app = typer.Typer()
@@ -118,7 +118,7 @@ def evaluate(
     from crschat.evaluation.report import build_report
     from crschat.recommender.policy import PACES
     from crschat.recommender.registry import DEFAULT_POLICY, check_policy
-    from crschat.reporting.terminal import print_summary
+    from crschat.reporting import print_summary
 
     experiment = Experiment(
         policies=_once(map(check_policy, policy or [DEFAULT_POLICY])),
@@ -159,7 +159,7 @@ def _evaluate_people(
     from crschat.domain import load_domain
     from crschat.evaluation.purposes import play_purposes
     from crschat.evaluation.requests import play_requests
-    from crschat.reporting.terminal import print_summary
+    from crschat.reporting import print_summary
 
     play = play_purposes if protocol == "purposes" else play_requests
     with show_progress() as progress:

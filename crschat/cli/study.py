@@ -153,8 +153,8 @@ def report(
     pilot: Pilot = False,
 ) -> None:
     """Print a summary, and write the full report as one HTML page."""
+    from crschat.reporting import print_summary
     from crschat.reporting.page import to_html, write_figures
-    from crschat.reporting.terminal import print_summary
     from crschat.study.analysis.report import build_report
     from crschat.study.folder import REPORT, results
 

@@ -10,8 +10,7 @@ from zlib import crc32
 import numpy as np
 
 from crschat.recommender.policy import DISCOUNTS
-from crschat.reporting import statistics
-from crschat.reporting.sections import Document, Section, estimates_section, tests_section
+from crschat.reporting import Document, Section, estimates_section, statistics, tests_section
 from crschat.reporting.statistics import Contrast, Finding, Measure, corrected
 
 FOLDS = 5

@@ -10,8 +10,7 @@ from crschat.evaluation.records import NO_QUESTION, score, turn_of_success
 from crschat.language.text import listed
 from crschat.recommender.policy import PACES
 from crschat.recommender.simulation import Rule
-from crschat.reporting import statistics
-from crschat.reporting.sections import Cell, Chart, Document, Point, Section, tests_section
+from crschat.reporting import Cell, Chart, Document, Point, Section, statistics, tests_section
 from crschat.reporting.statistics import ALPHA, Estimate, number
 
 VALIDATION = "These are validation scores: the test items were neither trained on nor played."

@@ -25,8 +25,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from crschat.files import write_bytes
 from crschat.language.text import printable
-from crschat.reporting import templates
-from crschat.reporting.sections import Chart, Document, Section
+from crschat.reporting import Chart, Document, Section, templates
 from crschat.reporting.statistics import Measure
 
 FORMS = ("pdf", "svg")

@@ -10,16 +10,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from statistics import fmean
+from statistics import NormalDist, fmean
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy import stats
-
-from crschat.reporting import statistics
+import scipy  # It loads `scipy.stats` on first use, so a study's server never waits for that.
 
 ALPHA = 0.05
-Z = float(stats.norm.ppf(1 - ALPHA / 2))
+Z = NormalDist().inv_cdf(1 - ALPHA / 2)
 MIN_SIZE = 3
 MAX_EXACT_STEPS = 2e8
 """Rank tests are exact up to about 580 pairs, or two groups of 70, ties or not."""
@@ -57,9 +55,9 @@ def estimate(values: Sequence[float] | np.ndarray, level: Level = "interval") ->
         return Estimate(n, *x)
     mean, sd = float(x.mean()), float(x.std(ddof=1))
     if level == "binary":
-        low, high = stats.binomtest(int(x.sum()), n).proportion_ci(1 - ALPHA, "wilson")
+        low, high = scipy.stats.binomtest(int(x.sum()), n).proportion_ci(1 - ALPHA, "wilson")
         return Estimate(n, mean, sd, float(low), float(high))
-    margin = float(stats.t.ppf(1 - ALPHA / 2, n - 1)) * sd / math.sqrt(n)
+    margin = float(scipy.stats.t.ppf(1 - ALPHA / 2, n - 1)) * sd / math.sqrt(n)
     return Estimate(n, mean, sd, mean - margin, mean + margin)
 
 
@@ -92,12 +90,12 @@ def against_zero(differences: np.ndarray, level: Level) -> Test:
     d = differences.round(9)
     spread = estimate(d)
     if not np.ptp(d):
-        p = float(stats.binomtest(len(d), len(d)).pvalue) if d[0] else 1.0
+        p = float(scipy.stats.binomtest(len(d), len(d)).pvalue) if d[0] else 1.0
         return Test(spread, "sign test", p, "dz", math.nan)
     effect = spread.mean / spread.sd
     if level == "ordinal":
         return Test(spread, "Wilcoxon", _wilcoxon(d), "dz", effect)
-    return Test(spread, "paired t", float(stats.ttest_1samp(d, 0).pvalue), "dz", effect)
+    return Test(spread, "paired t", float(scipy.stats.ttest_1samp(d, 0).pvalue), "dz", effect)
 
 
 def holm(ps: Sequence[float]) -> list[float]:
@@ -114,8 +112,8 @@ def sample_size(effect: float, power: float, alpha: float, paired: bool) -> int:
 
     def enough(n: int) -> bool:
         freedom = groups * (n - 1)
-        critical = stats.t.isf(alpha / 2, freedom)
-        return bool(stats.nct.sf(critical, freedom, effect * math.sqrt(n / groups)) >= power)
+        critical = scipy.stats.t.isf(alpha / 2, freedom)
+        return bool(scipy.stats.nct.sf(critical, freedom, effect * math.sqrt(n / groups)) >= power)
 
     most = MIN_SIZE
     while not enough(most):
@@ -145,7 +143,7 @@ def _wilcoxon(d: np.ndarray) -> float:
     """SciPy's exact methods either ignore ties or list all 2^n signs, so sums are counted here."""
     d = d[d != 0]
     if len(d) ** 3 > MAX_EXACT_STEPS:
-        return float(stats.wilcoxon(d).pvalue)
+        return float(scipy.stats.wilcoxon(d).pvalue)
     ranks = _doubled_ranks(abs(d))
     ways = np.zeros(ranks.sum() + 1)
     ways[0] = 1
@@ -158,7 +156,7 @@ def _mann_whitney(a: np.ndarray, b: np.ndarray) -> float:
     few, many = sorted((a, b), key=len)
     ranks = _doubled_ranks(np.concatenate([few, many]))
     if 2 * (len(few) * len(ranks)) ** 2 > MAX_EXACT_STEPS:
-        return float(stats.mannwhitneyu(a, b).pvalue)
+        return float(scipy.stats.mannwhitneyu(a, b).pvalue)
     ways = np.zeros((len(few) + 1, len(few) * ranks.max() + 1))  # by count of ranks, and their sum
     ways[0, 0] = 1
     ordered = np.sort(ranks)
@@ -173,7 +171,7 @@ def _mann_whitney(a: np.ndarray, b: np.ndarray) -> float:
 
 def _doubled_ranks(values: np.ndarray) -> np.ndarray:
     """Whole numbers, although tied values share the mean of their ranks."""
-    return np.asarray(2 * stats.rankdata(values), dtype=int)
+    return np.asarray(2 * scipy.stats.rankdata(values), dtype=int)
 
 
 def _two_sided(ways: np.ndarray, found: int) -> float:
@@ -191,7 +189,7 @@ def _independent(a: np.ndarray, b: np.ndarray, level: Level) -> Test:
     hedges_g = gap / pooled * (1 - 3 / (4 * n - 9))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Precision loss")  # one group may be constant
-        welch = stats.ttest_ind(a, b, equal_var=False)
+        welch = scipy.stats.ttest_ind(a, b, equal_var=False)
     difference = Estimate(n, gap, pooled, *map(float, welch.confidence_interval(1 - ALPHA)))
     if level == "ordinal":
         return Test(difference, "Mann–Whitney", _mann_whitney(a, b), "g", hedges_g)
@@ -199,7 +197,7 @@ def _independent(a: np.ndarray, b: np.ndarray, level: Level) -> Test:
 
 
 def _fisher(a: np.ndarray, b: np.ndarray) -> Test:
-    p = float(stats.fisher_exact([[x.sum(), len(x) - x.sum()] for x in (a, b)]).pvalue)
+    p = float(scipy.stats.fisher_exact([[x.sum(), len(x) - x.sum()] for x in (a, b)]).pvalue)
     # Agresti and Caffo's interval: one success and one failure are added to each group.
     pa, pb = ((x.sum() + 1) / (len(x) + 2) for x in (a, b))
     error = math.sqrt(pa * (1 - pa) / (len(a) + 2) + pb * (1 - pb) / (len(b) + 2))
@@ -208,7 +206,7 @@ def _fisher(a: np.ndarray, b: np.ndarray) -> Test:
 
 def _mcnemar(a: np.ndarray, b: np.ndarray) -> Test:
     wins, losses = int((a > b).sum()), int((a < b).sum())
-    p = float(stats.binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
+    p = float(scipy.stats.binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
     # Agresti and Min's interval: a half is added to each of the four cells.
     n = len(a) + 2
     error = math.sqrt(wins + losses + 1 - (wins - losses) ** 2 / n) / n
@@ -239,7 +237,7 @@ class Measure:
     def estimates(self) -> dict[str, Estimate]:
         bounds = self.bounds or (0, math.inf)
         return {
-            group: statistics.estimate([*sample.values()], self.level).within(*bounds)
+            group: estimate([*sample.values()], self.level).within(*bounds)
             for group, sample in self.samples.items()
         }
 
@@ -293,10 +291,10 @@ def contrasts(measures: list[Measure], paired: bool) -> list[Contrast]:
         Contrast(measure, first, second, test)
         for measure in measures
         for (first, a), (second, b) in combinations(measure.samples.items(), 2)
-        if (test := statistics.compare(a, b, measure.level, paired))
+        if (test := compare(a, b, measure.level, paired))
     ]
 
 
 def corrected(family: list[Contrast]) -> list[Finding]:
-    adjusted = statistics.holm([contrast.test.p for contrast in family])
+    adjusted = holm([contrast.test.p for contrast in family])
     return [Finding(*pair) for pair in zip(family, adjusted, strict=True)]

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from crschat.errors import CrschatError
-from crschat.reporting import statistics
-from crschat.reporting.sections import Section, estimates_section, tests_section
+from crschat.reporting import Section, estimates_section, statistics, tests_section
 from crschat.reporting.statistics import (
     ALPHA,
     Finding,

@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from crschat.reporting import statistics
-from crschat.reporting.sections import Section, counts_section, estimates_section, tests_section
+from crschat.reporting import Section, counts_section, estimates_section, statistics, tests_section
 from crschat.reporting.statistics import (
     Contrast,
     Finding,

@@ -3,8 +3,7 @@
 from collections import Counter, defaultdict
 from statistics import median
 
-from crschat.reporting import statistics
-from crschat.reporting.sections import Document, Section, counts_section
+from crschat.reporting import Document, Section, counts_section, statistics
 from crschat.reporting.statistics import Finding, Measure, means, number
 from crschat.study.analysis import conversations, ratings, tables
 from crschat.study.analysis.tables import STANDINGS, Data, TidyRow
