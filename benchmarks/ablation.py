@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from crschat.catalog.sources import read_folder
-from crschat.cli.progress import show_progress
+from crschat.cli import show_progress
 from crschat.evaluation.cache import trained_policy
 from crschat.evaluation.protocols import Setting, cases_for, play, split_off_test
 from crschat.progress import track

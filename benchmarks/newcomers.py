@@ -12,7 +12,7 @@ from scipy.sparse import csr_array, diags_array
 
 from crschat.catalog.catalog import row
 from crschat.catalog.sources import read_folder
-from crschat.cli.progress import show_progress
+from crschat.cli import show_progress
 from crschat.evaluation.people import ndcg
 from crschat.evaluation.protocols import split_off_test
 from crschat.recommender.newcomers import with_newcomers_placed

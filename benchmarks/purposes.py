@@ -9,7 +9,7 @@ import runpy
 from pathlib import Path
 
 from crschat.catalog.fit import FIT
-from crschat.cli.progress import show_progress
+from crschat.cli import show_progress
 from crschat.domain import Domain, load_domain
 from crschat.evaluation.people import Plan, Played, ndcg
 from crschat.evaluation.purposes import NOTHING, STATED, play_purposes

@@ -14,10 +14,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from crschat.catalog.items import read_items
-from crschat.catalog.likes import read_likes
-from crschat.catalog.raw import FileOptions
-from crschat.catalog.report import Report
+from crschat.catalog.raw import FileOptions, Report
+from crschat.catalog.raw.items import read_items
+from crschat.catalog.raw.likes import read_likes
 from crschat.catalog.sources import read_folder
 
 

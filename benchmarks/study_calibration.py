@@ -15,7 +15,7 @@ from pathlib import Path
 
 from scipy.stats import binomtest
 
-from crschat.cli.progress import show_progress
+from crschat.cli import show_progress
 from crschat.progress import track
 from crschat.study.analysis.report import build_report
 from crschat.study.analysis.tables import read_data

@@ -15,20 +15,18 @@ import safetensors.numpy
 from safetensors import SafetensorError
 from scipy.sparse import csr_array
 
-from crschat.catalog import storage
-from crschat.catalog.catalog import Catalog, Dataset, Wording, row
-from crschat.catalog.facts import Facts
-from crschat.catalog.fit import Labels, Space, estimate
-from crschat.catalog.purposes import Purposes
+from crschat import storage
+from crschat.catalog.catalog import Catalog, Dataset, Facts, Wording, row
+from crschat.catalog.purposes import Labels, Purposes, Space
 from crschat.dialogue.chat import Chat
 from crschat.dialogue.conversation import ItemRef
 from crschat.dialogue.turns import Phrasebook, Style
 from crschat.errors import MALFORMED, CrschatError
 from crschat.files import read_bytes, write_bytes
-from crschat.locations import MANIFEST, bank_to_read, bank_to_write, find_domain
 from crschat.questions.bank import Question, read_bank, respelled, reviews_by_purpose
 from crschat.recommender.policy import Evidence, Pace, Policy, Seeking, Weights
 from crschat.recommender.registry import DEFAULT_POLICY, POLICIES, load_policy, weights_owner
+from crschat.storage import MANIFEST, bank_to_read, bank_to_write, find_domain
 
 if TYPE_CHECKING:
     from crschat.dialogue.libraries import Library
@@ -205,6 +203,8 @@ class Domain:
         labels, reviews = self.labels, reviews_by_purpose(questions)
         if not (labels.names or reviews) or DEFAULT_POLICY not in self.policies:
             return Purposes()
+        from crschat.catalog.fit import estimate  # slow to load, and a chat seldom needs it
+
         aliases = {alias: q.usage for q in questions if q.reviewed for alias in q.aliases}
         reviews = {usage: said for usage, said in reviews.items() if usage not in labels.aliases}
         return estimate(self.bare_catalog, self.space, labels, reviews, aliases)

@@ -8,23 +8,26 @@ from pathlib import Path
 
 import numpy as np
 
-from crschat.catalog import storage
+from crschat import storage
 from crschat.catalog.attributes import OVERRIDES_TEMPLATE, clean, read_overrides
-from crschat.catalog.catalog import Dataset, Wording
-from crschat.catalog.facts import is_link
-from crschat.catalog.fit import Labels
+from crschat.catalog.catalog import Dataset, Wording, is_link
+from crschat.catalog.fit import read_labels
 from crschat.catalog.kinds import load_kind
-from crschat.catalog.labels import read_labels
-from crschat.catalog.raw import FileOptions, RawData
-from crschat.catalog.report import Report
-from crschat.catalog.sources import gather
-from crschat.catalog.sources.folder import find_data
+from crschat.catalog.purposes import Labels
+from crschat.catalog.raw import FileOptions, RawData, Report
+from crschat.catalog.sources import find_data, gather
 from crschat.catalog.sources.plain import read_files
 from crschat.domain import Domain, save_domain
 from crschat.errors import CrschatError
 from crschat.files import check_writable, write_text
 from crschat.language.english import plural, with_article
-from crschat.locations import (
+from crschat.progress import Progress, silent
+from crschat.questions import store
+from crschat.recommender.newcomers import with_newcomers_placed
+from crschat.recommender.plus.policy import UpsRecPlus
+from crschat.recommender.policy import Policy
+from crschat.recommender.registry import DEFAULT_POLICY, policy_class, train_policy, weights_owner
+from crschat.storage import (
     BANK,
     MANIFEST,
     MODELS,
@@ -33,12 +36,6 @@ from crschat.locations import (
     takes_shipped_bank,
     user_domains,
 )
-from crschat.progress import Progress, silent
-from crschat.questions import store
-from crschat.recommender.newcomers import with_newcomers_placed
-from crschat.recommender.plus.policy import UpsRecPlus
-from crschat.recommender.policy import Policy
-from crschat.recommender.registry import DEFAULT_POLICY, policy_class, train_policy, weights_owner
 
 OVERRIDES = "overrides.csv"
 REPORT = "training-report.txt"

@@ -11,25 +11,23 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from crschat.catalog.attributes import Overrides, clean, read_overrides
-from crschat.catalog.catalog import Catalog, Dataset, ones, resized
-from crschat.catalog.facts import SAME_AS, YEAR, Facts
-from crschat.catalog.items import read_items
+from crschat.catalog.catalog import SAME_AS, YEAR, Catalog, Dataset, Facts, ones, resized
 from crschat.catalog.kinds import KINDS, load_kind
-from crschat.catalog.likes import read_likes
-from crschat.catalog.measures import band_names
-from crschat.catalog.raw import FileOptions, RawData, RawItems
-from crschat.catalog.report import Report
+from crschat.catalog.raw import FileOptions, RawData, RawItems, Report
+from crschat.catalog.raw.facts import band_names
+from crschat.catalog.raw.items import read_items
+from crschat.catalog.raw.likes import read_likes
 from crschat.catalog.sources import movielens, plain
-from crschat.catalog.sources.folder import Folder
-from crschat.catalog.spelling import respeller
+from crschat.catalog.sources.plain import Folder
+from crschat.catalog.vocabulary import respeller
 from crschat.domain import Domain, load_domain, save_domain
 from crschat.errors import CrschatError
 from crschat.files import check_writable
-from crschat.locations import is_shipped
 from crschat.progress import Progress, silent
 from crschat.recommender.plus.model import PlusModel, extended
 from crschat.recommender.plus.policy import UpsRecPlus
 from crschat.recommender.registry import DEFAULT_POLICY
+from crschat.storage import is_shipped
 from crschat.training import OVERRIDES
 
 _CROWD_TAGGED = ("HetRec", "MovieLens", "SCPR")

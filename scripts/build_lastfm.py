@@ -16,17 +16,16 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from crschat import training
-from crschat.catalog.catalog import Catalog, Dataset
-from crschat.catalog.facts import ALSO_CALLED, FAME, SAME_AS, START, YEAR, Facts
-from crschat.catalog.fit import Labels
+from crschat.catalog.catalog import ALSO_CALLED, FAME, SAME_AS, START, YEAR, Catalog, Dataset, Facts
+from crschat.catalog.fit import read_labels
 from crschat.catalog.kinds import load_kind
-from crschat.catalog.labels import read_labels
+from crschat.catalog.purposes import Labels
 from crschat.catalog.raw import FileOptions
 from crschat.catalog.sources import gather
-from crschat.cli.progress import show_progress
+from crschat.cli import show_progress
 from crschat.evaluation.requests import read_playlists
 from crschat.language.text import fold
-from crschat.locations import MODELS
+from crschat.storage import MODELS
 
 LABELS = Path(__file__).parent.parent / "labels" / "lastfm"
 HETREC = "hetrec2011-lastfm-2k"

@@ -25,16 +25,25 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array, hstack
 
 from crschat import training
-from crschat.catalog.catalog import Catalog, Dataset, ones_by_row, row
-from crschat.catalog.facts import ALSO_CALLED, FAME, SAME_AS, YEAR, Facts
-from crschat.catalog.fit import Labels
+from crschat.catalog.catalog import (
+    ALSO_CALLED,
+    FAME,
+    SAME_AS,
+    YEAR,
+    Catalog,
+    Dataset,
+    Facts,
+    ones_by_row,
+    row,
+)
+from crschat.catalog.fit import read_labels
 from crschat.catalog.kinds import load_kind
-from crschat.catalog.labels import read_labels
-from crschat.catalog.spelling import spelling_key
-from crschat.cli.progress import show_progress
+from crschat.catalog.purposes import Labels
+from crschat.catalog.vocabulary import spelling_key
+from crschat.cli import show_progress
 from crschat.language.text import fold
-from crschat.locations import MODELS
 from crschat.recommender.policy import best
+from crschat.storage import MODELS
 
 LABELS = Path(__file__).parent.parent / "labels" / "movies"
 ORIGIN = "MovieLens, Wikipedia, ReDial and model-labelled films"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import crschat
 from crschat.dialogue.session import Session
-from crschat.locations import MODELS
+from crschat.storage import MODELS
 from crschat.tui.app import ChatApp
 
 TARGET = Path(__file__).parent.parent / "docs" / "screenshot.svg"

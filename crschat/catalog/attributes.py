@@ -9,14 +9,13 @@ from functools import cache
 from pathlib import Path
 
 from crschat.catalog.catalog import Catalog, Dataset, ones_by_row
-from crschat.catalog.cells import text_of
 from crschat.catalog.kinds import Kind, load_kind
-from crschat.catalog.measures import add_bands
-from crschat.catalog.raw import RawData
-from crschat.catalog.report import Report
-from crschat.catalog.spelling import merge_spellings, spelling_key
-from crschat.catalog.suitability import why_unsuitable
-from crschat.catalog.tables import Column, open_table
+from crschat.catalog.raw import RawData, Report
+from crschat.catalog.raw.facts import add_bands
+from crschat.catalog.tables import open_table
+from crschat.catalog.tables.cells import text_of
+from crschat.catalog.tables.roles import Column
+from crschat.catalog.vocabulary import merge_spellings, spelling_key, why_unsuitable
 from crschat.errors import CrschatError
 
 OVERRIDES_TEMPLATE = """\

@@ -1,7 +1,7 @@
 """What items are wanted for, and how well each suits each purpose."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,7 +12,12 @@ SUITS = np.log(1.5)
 """The fit above which an item is said to suit a purpose."""
 BARRED = -20
 """The fit below which an item is never offered for a purpose, however well it suits the person."""
+PARTS = 3
+"""Reviews are counted in this many parts, so that each can be held out in turn."""
 _ARRAYS = ("fit", "shares", "appeal", "directions")
+
+ByPurpose = Mapping[str, Mapping[str, float]]
+"""Purpose -> item id or attribute -> a number."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,3 +106,40 @@ class Purposes:
         groups = {name: tuple(members) for name, members in groups.items()}
         arrays = {name: stored[name].astype(np.float32) for name in _ARRAYS}
         return cls(names, groups=groups, aliases=aliases, binding=binding, **arrays)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A purposes file: fits from -2 to 2."""
+
+    items: ByPurpose = field(default_factory=dict)
+    attributes: ByPurpose = field(default_factory=dict)
+    groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    only: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The attributes of which an item needs one to be offered for a purpose."""
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self.items, *self.attributes, *self.only]))
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    """What one part of the reviews that state a purpose are about."""
+
+    items: Mapping[str, float] = field(default_factory=dict)
+    """Reviews by item id."""
+    attributes: Mapping[str, float] = field(default_factory=dict)
+    """Reviews by attribute, of those that name no item of the catalogue."""
+    count: int = 0
+    """The reviews that name an item."""
+
+
+@dataclass(frozen=True)
+class Space:
+    """What the recommender knows of the items."""
+
+    prior: np.ndarray
+    """The log of each item's chance of being wanted by a stranger."""
+    vectors: np.ndarray

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import typer
 
-from crschat.cli.progress import show_progress
+from crschat.cli import show_progress
 from crschat.errors import CrschatError
 from crschat.files import check_writable, write_text
 
@@ -111,8 +111,7 @@ def evaluate(
         return _evaluate_people(protocol, data, domain, plan, as_json, report, figures)
     if domain:
         raise CrschatError("--domain goes with --protocol purposes or requests.")
-    from crschat.catalog.sources import read_folder
-    from crschat.catalog.sources.folder import find_data
+    from crschat.catalog.sources import find_data, read_folder
     from crschat.cluster import connect
     from crschat.evaluation.experiment import Experiment, Results, evaluate
     from crschat.evaluation.report import build_report

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from crschat.cli.progress import show_progress
+from crschat.cli import show_progress
 from crschat.errors import CrschatError
 
 app = typer.Typer()

@@ -7,9 +7,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from crschat.cli import generators
+from crschat.cli import generators, show_progress
 from crschat.cli.generators import ModelOption, WeightsFolder
-from crschat.cli.progress import show_progress
 from crschat.language.text import printable
 
 app = typer.Typer()

@@ -53,7 +53,7 @@ def pilot(
     seed: int = 0,
 ) -> None:
     """Simulate participants, apart from the real data, and show their report."""
-    from crschat.cli.progress import show_progress
+    from crschat.cli import show_progress
     from crschat.study.config import read_config
     from crschat.study.folder import load_activity
     from crschat.study.pilot import save, simulate

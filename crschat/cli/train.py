@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from crschat.cli.progress import show_progress
+from crschat.cli import show_progress
+from crschat.language.text import printable
 
 if TYPE_CHECKING:
-    from crschat.catalog.storage import InstalledDomain
+    from crschat.storage import InstalledDomain
 
 app = typer.Typer()
 
@@ -179,30 +180,28 @@ def domains(
     """List the installed domains, with their size and origin."""
     from dataclasses import asdict
 
-    from crschat.catalog.storage import installed
+    from crschat.storage import installed
 
     found = installed()
     typer.echo(json.dumps([asdict(entry) for entry in found]) if as_json else domains_table(found))
 
 
 def domains_table(entries: list["InstalledDomain"]) -> str:
-    from crschat.catalog.cells import text_of
-
     if not entries:
         return "No domain is installed: make one with `crschat train`."
     rows = [["name", "items", "attributes", "users", "size", "questions", "policies", "origin"]]
     rows += [
         [
-            text_of(entry.name),
+            printable(entry.name),
             *(f"{entry.counts[what]:,}" for what in ("items", "attributes", "users")),
             f"{entry.bytes / 1e6:.1f} MB",
             "usage" if entry.bank else "plain",
-            text_of(", ".join(entry.policies)),
-            f"{'shipped' if entry.shipped else 'yours'}: {text_of(entry.origin)}",
+            printable(", ".join(entry.policies)),
+            f"{'shipped' if entry.shipped else 'yours'}: {printable(entry.origin)}",
         ]
         for entry in entries
         if not entry.problem
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return "\n".join(lines + [text_of(f"{e.name}: {e.problem}") for e in entries if e.problem])
+    return "\n".join(lines + [printable(f"{e.name}: {e.problem}") for e in entries if e.problem])

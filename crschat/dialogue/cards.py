@@ -10,13 +10,12 @@ from urllib.parse import quote
 
 import numpy as np
 
-from crschat.catalog import facts
-from crschat.catalog.catalog import Catalog
+from crschat.catalog.catalog import ALSO_CALLED, FAME, LINK, SAME_AS, START, YEAR, Catalog
 from crschat.catalog.kinds import outlets
 from crschat.catalog.purposes import SUITS
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.turns import known_purpose
-from crschat.language.names import YEAR, key
+from crschat.language.names import YEAR_IN_NAME, key
 from crschat.language.text import fold, listed, shortened
 
 FEWEST_FOR_POPULAR = 30
@@ -26,7 +25,7 @@ NEIGHBOURS = 50
 """It is said to go with a liked item if it is among so many that share the most fans with it."""
 BORNE_OUT = 0.5
 """The cosine between what an item suits and what a mood's items suit, needed to show it."""
-_UNSHOWN = (facts.FAME, facts.LINK, facts.SAME_AS, facts.ALSO_CALLED, facts.START)
+_UNSHOWN = (FAME, LINK, SAME_AS, ALSO_CALLED, START)
 _LAST_ASIDES = re.compile(r"(?<=\S)(?: \([^()]*\))+$")
 _LAST_ARTICLE = re.compile(r"^(.*), (?:(The|An?|L[ae]s?|Los|Il|El|Der|Die|Das)|(L'))$")
 
@@ -50,14 +49,14 @@ class Card:
 
 
 def card(chat: Conversation, item: int) -> Card:
-    start = chat.catalog.facts.of(item).get(facts.START)
+    start = chat.catalog.facts.of(item).get(START)
     where = link(chat.catalog, item, chat.service)
     return Card(_facts(chat, item), _reason(chat, item), str(start) if start else None, where)
 
 
 def title(name: str) -> str:
     """A dated work as other services call it: "Matrix, The (1999)" is "The Matrix"."""
-    if not YEAR.search(name):
+    if not YEAR_IN_NAME.search(name):
         return name
     bare = _LAST_ASIDES.sub("", name.strip())
     moved = _LAST_ARTICLE.match(bare)
@@ -68,18 +67,18 @@ def written(catalog: Catalog, item: int) -> dict[str, str]:
     """An item's facts as text, with its title and the year that its name may carry."""
     name, known = catalog.names[item], catalog.facts.of(item)
     texts = {fact: v if isinstance(v, str) else f"{v:.12g}" for fact, v in known.items()}
-    dated = YEAR.search(name)
-    return texts | ({facts.YEAR: dated[1]} if dated else {}) | {"title": title(name)}
+    dated = YEAR_IN_NAME.search(name)
+    return texts | ({YEAR: dated[1]} if dated else {}) | {"title": title(name)}
 
 
 def link(catalog: Catalog, item: int, service: str | None = None) -> str | None:
     """The item's own page, or else a search on the service, or else the domain's search."""
     known = written(catalog, item)
-    if (own := catalog.link(item)) and own == known.get(facts.LINK):
+    if (own := catalog.link(item)) and own == known.get(LINK):
         return own
     search = outlets(catalog.wording).services.get(service or "", catalog.wording.link)
-    year = known[facts.YEAR] if YEAR.search(catalog.names[item]) else ""
-    exact = f"{known['title']} {known.get(facts.START, year)}".strip()
+    year = known[YEAR] if YEAR_IN_NAME.search(catalog.names[item]) else ""
+    exact = f"{known['title']} {known.get(START, year)}".strip()
     for blank, text in (("{}", known["title"]), ("{exact}", exact)):
         search = search and search.replace(blank, quote(text, safe="", errors="replace"))
     return search
@@ -99,7 +98,7 @@ def service_named(catalog: Catalog, text: str) -> str | None:
 def _facts(chat: Conversation, item: int) -> str:
     catalog, phrases = chat.catalog, outlets(chat.catalog.wording).facts
     known = written(catalog, item)
-    for fact in (*_UNSHOWN, "title", *[facts.YEAR] * bool(YEAR.search(catalog.names[item]))):
+    for fact in (*_UNSHOWN, "title", *[YEAR] * bool(YEAR_IN_NAME.search(catalog.names[item]))):
         known.pop(fact, None)
     parts = [phrase.replace("{}", known[fact]) for fact, phrase in phrases.items() if fact in known]
     parts += [f"{fact} {shortened(text)}" for fact, text in known.items() if fact not in phrases]

@@ -9,8 +9,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from crschat.catalog.catalog import Item
-from crschat.catalog.facts import FAME
+from crschat.catalog.catalog import FAME, Item
 from crschat.dialogue.state import RATINGS, REPLIES, Event, Rating, State, after, with_purpose
 from crschat.dialogue.turns import (
     Phrasebook,

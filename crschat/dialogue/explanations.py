@@ -6,14 +6,14 @@ from functools import partial, reduce
 
 import numpy as np
 
-from crschat.catalog import facts
+from crschat.catalog.catalog import FAME, LINK
 from crschat.catalog.purposes import SUITS
 from crschat.dialogue import cards
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.state import with_purpose, with_rating, with_reply
 from crschat.dialogue.turns import QuestionTurn, known_purpose
 from crschat.language.meaning import Meaning
-from crschat.language.names import YEAR
+from crschat.language.names import YEAR_IN_NAME
 from crschat.language.text import listed, ordinal
 from crschat.recommender.policy import Answer, Evidence, PurposeAnswer, Rejection, Reply, best
 from crschat.recommender.wishes import combining
@@ -158,7 +158,7 @@ def _about(chat: Conversation, meaning: Meaning, item: int) -> str:
     known = f"{name} is listed under {tags}." if tags else f"I know only the name of {name}."
     for fact, value in catalog.facts.of(item).items():
         shown = value if isinstance(value, str) else f"{value:g}"
-        known += f" {fact.capitalize()}: {shown}." * (fact not in (facts.FAME, facts.LINK))
+        known += f" {fact.capitalize()}: {shown}." * (fact not in (FAME, LINK))
     if meaning.attribute is not None:
         has = meaning.attribute in catalog.attributes_of(item)
         verdict = f"Yes, {name} is" if has else f"{name} is not"
@@ -171,12 +171,12 @@ def _about(chat: Conversation, meaning: Meaning, item: int) -> str:
         if values is None or np.isnan(values[item]):
             return f"I do not know the {meaning.command} of {name}."
         if meaning.command == "year" and not (
-            YEAR.search(name) or "year" in catalog.facts.of(item)
+            YEAR_IN_NAME.search(name) or "year" in catalog.facts.of(item)
         ):
             return f"{name} is from around the {values[item] // 10 * 10:.0f}s."
         return f"The {meaning.command} of {name} is {values[item]:g}."
     if meaning.command == "where" and (address := cards.link(catalog, item, chat.service)):
-        if address == catalog.facts.of(item).get(facts.LINK):
+        if address == catalog.facts.of(item).get(LINK):
             return f"{name} is at {address}"
         return f"I do not know where {name} is to be had, but you can look it up: {address}"
     return known if meaning.command == "about" else f"This is all that I know. {known}"

@@ -13,13 +13,14 @@ from pathlib import Path
 from typing import Any
 
 from crschat.catalog.catalog import Catalog
-from crschat.catalog.cells import number_of, text_of
-from crschat.catalog.encodings import Unreadable, check_expansion
-from crschat.catalog.tables import Column, Headerless, Table, open_table
+from crschat.catalog.tables import Table, open_table
+from crschat.catalog.tables.cells import number_of, text_of
+from crschat.catalog.tables.formats import Headerless, Unreadable, check_expansion
+from crschat.catalog.tables.roles import Column
 from crschat.dialogue.cards import title, written
 from crschat.dialogue.state import Rating
 from crschat.errors import CrschatError
-from crschat.language.names import YEAR, key
+from crschat.language.names import YEAR_IN_NAME, key
 from crschat.language.text import counted, listed, shortened
 
 MOST = {"like": 50, "dislike": 20}
@@ -222,7 +223,9 @@ class _Names:
                 self._items.setdefault(key(form), []).append((name, item))
 
     def artist(self, name: str) -> int | None:
-        found = [pair for pair in self._items.get(key(name), ()) if not YEAR.search(pair[0])]
+        found = [
+            pair for pair in self._items.get(key(name), ()) if not YEAR_IN_NAME.search(pair[0])
+        ]
         return _only(item for own, item in found if own == name or name not in dict(found))
 
     def film(self, name: str, year: str) -> int | None:

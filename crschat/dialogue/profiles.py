@@ -19,9 +19,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from crschat import files, locations
+from crschat import files, storage
 from crschat.catalog.catalog import Catalog
-from crschat.catalog.spelling import spelling_key
+from crschat.catalog.vocabulary import spelling_key
 from crschat.dialogue.state import RATINGS, Event, Rating
 from crschat.errors import MALFORMED, CrschatError
 from crschat.language.text import counted
@@ -219,4 +219,4 @@ def _is_touched_up(before: tuple[str, ...], now: tuple[str, ...]) -> bool:
 
 
 def _root() -> Path:
-    return locations.home() / "profiles"
+    return storage.home() / "profiles"

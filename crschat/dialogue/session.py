@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 from crschat import files
-from crschat.catalog.facts import LINK, is_link
+from crschat.catalog.catalog import LINK, is_link
 from crschat.dialogue import cards, reports, summary
 from crschat.dialogue.chat import Aside, Chat, introduce, perform
 from crschat.dialogue.profiles import Profile, Recognizer, Visit, given, remembered

@@ -22,8 +22,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from crschat.catalog.catalog import Catalog
-from crschat.catalog.facts import YEAR
+from crschat.catalog.catalog import YEAR, Catalog
 from crschat.errors import CrschatError
 from crschat.language.limits import Limit
 from crschat.language.meaning import Rating as Rating

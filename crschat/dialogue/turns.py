@@ -7,8 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from crschat.catalog.catalog import Catalog, Item
-from crschat.catalog.facts import FAME
+from crschat.catalog.catalog import FAME, Catalog, Item
 from crschat.catalog.kinds import load_kind
 from crschat.dialogue.state import State
 from crschat.language.english import with_article

@@ -19,11 +19,11 @@ from crschat.catalog.catalog import Dataset
 from crschat.domain import weight_bytes
 from crschat.errors import CrschatError
 from crschat.files import write_bytes
-from crschat.locations import home
 from crschat.progress import Progress
 from crschat.recommender.policy import Policy, Weights
 from crschat.recommender.registry import load_policy, module_of, train_policy, weights_owner
 from crschat.recommender.simulation import Case
+from crschat.storage import home
 
 CHECKSUM_BYTES = 32
 PLAYING = ("crschat.recommender", "crschat.catalog.catalog", "crschat.evaluation.records")

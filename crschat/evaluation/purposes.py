@@ -7,12 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from crschat.catalog import roles
 from crschat.catalog.catalog import Catalog, Dataset, ones, ones_by_row
-from crschat.catalog.cells import list_of, text_of
-from crschat.catalog.fit import Labels, estimate
-from crschat.catalog.purposes import Purposes
-from crschat.catalog.tables import open_table
+from crschat.catalog.fit import estimate
+from crschat.catalog.purposes import Labels, Purposes
+from crschat.catalog.tables import open_table, roles
+from crschat.catalog.tables.cells import list_of, text_of
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.turns import Phrasebook, QuestionTurn, Style
 from crschat.domain import Domain, space_of

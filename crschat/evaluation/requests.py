@@ -15,7 +15,8 @@ from urllib.parse import unquote
 import numpy as np
 
 from crschat.catalog.fit import estimate
-from crschat.catalog.tables import Column, open_table
+from crschat.catalog.tables import open_table
+from crschat.catalog.tables.roles import Column
 from crschat.dialogue.chat import Chat
 from crschat.dialogue.turns import Phrasebook
 from crschat.domain import Domain, load_domain

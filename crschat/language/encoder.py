@@ -10,7 +10,7 @@ import numpy as np
 import safetensors.numpy
 
 from crschat.errors import CrschatError
-from crschat.locations import MODELS
+from crschat.storage import MODELS
 
 Adapter = Literal["tagger", "linker"]
 FOLDER = MODELS / "language"

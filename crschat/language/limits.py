@@ -6,9 +6,8 @@ from datetime import date
 
 import numpy as np
 
-from crschat.catalog import facts
-from crschat.catalog.catalog import Catalog
-from crschat.language.names import YEAR
+from crschat.catalog.catalog import YEAR, Catalog
+from crschat.language.names import YEAR_IN_NAME
 from crschat.language.text import NUMBERS, fold
 
 BOUNDS = ("min", "max", "above", "below")
@@ -78,9 +77,9 @@ def years(catalog: Catalog) -> np.ndarray:
     with np.errstate(invalid="ignore"):
         found = np.ceil(catalog.has @ middles / (catalog.has @ (middles > 0)))
     for item, name in enumerate(catalog.names):
-        if name.endswith(")") and (year := YEAR.search(name)):
+        if name.endswith(")") and (year := YEAR_IN_NAME.search(name)):
             found[item] = int(year[1])
-    stated = catalog.facts.number(facts.YEAR, len(found))
+    stated = catalog.facts.number(YEAR, len(found))
     return np.asarray(np.where(np.isnan(stated), found, stated))
 
 

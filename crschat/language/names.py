@@ -16,7 +16,7 @@ SHORTENED = 30_000
 """Only so many of the best known items have short forms."""
 ORDINARY = 6
 """A word that is in more names than this, as "electric" is, is short for none of them."""
-YEAR = re.compile(r"\s*\(((?:18|19|20)\d\d)\)\s*$")
+YEAR_IN_NAME = re.compile(r"\s*\(((?:18|19|20)\d\d)\)\s*$")
 """As a name carries it: "Alien (1979)"."""
 
 _TYPED_YEAR = re.compile(r"(?<=\S)\s+\(?((?:19|20)\d\d)\)?\s*$")
@@ -110,7 +110,7 @@ class ItemNames:
         found = self.index.exact(name)
         if not found and (year := _TYPED_YEAR.search(name)):
             title = _title(name[: year.start()])  # MovieLens adds other titles in brackets
-            dated = ((i, YEAR.search(self._names[i])) for i in self._bare(title))
+            dated = ((i, YEAR_IN_NAME.search(self._names[i])) for i in self._bare(title))
             found = [i for i, own in dated if not own or abs(int(own[1]) - int(year[1])) < 2]
         found = found or self._bare(name) or self._bare(_PART.sub(_in_roman, name))
         for spelling in (str, lambda name: key(_title(name))):  # "Heat" before "The Heat"
@@ -193,7 +193,9 @@ def _short_forms(name: str, household: bool) -> Iterator[str]:
     main, *subtitles = _SUBTITLE.split(title)
     if subtitles:
         yield from (key(fold(part).removeprefix("the ")) for part in (main, subtitles[-1]))
-    if YEAR.search(name):  # a work is known by how its title begins, and a person by a surname
+    if YEAR_IN_NAME.search(
+        name
+    ):  # a work is known by how its title begins, and a person by a surname
         yield from ["".join(words[:1])] if len(words[0]) > 7 else []
     elif len(words) < 4 and not {*words} & {*_ARTICLES, "of", "and", "in", "to"}:
         yield from [words[-1]] if len(words[-1]) > 3 else []

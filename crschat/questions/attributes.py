@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from crschat.catalog.catalog import Catalog
-from crschat.catalog.spelling import spelling_key
+from crschat.catalog.vocabulary import spelling_key
 from crschat.language.english import is_plural, stems, with_article
 from crschat.questions.candidates import is_negated
 from crschat.questions.reviews import Subject, item_key

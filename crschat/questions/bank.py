@@ -10,10 +10,10 @@ from typing import Literal, NamedTuple, get_args
 from pydantic_core import SchemaValidator, ValidationError
 from pydantic_core import core_schema as schema
 
-from crschat import locations
+from crschat import storage
 from crschat.catalog.catalog import Catalog
-from crschat.catalog.fit import Reviewed
-from crschat.catalog.spelling import respeller
+from crschat.catalog.purposes import Reviewed
+from crschat.catalog.vocabulary import respeller
 from crschat.errors import MALFORMED, CrschatError
 from crschat.files import file_size, replacing
 
@@ -87,8 +87,8 @@ class BankFiles:
     @classmethod
     def to_build(cls, out: Path | None, domain: Path | None) -> "BankFiles":
         if domain and not out:
-            return cls(locations.bank_to_write(domain), locations.bank_to_read(domain))
-        return cls(out or Path(locations.BANK))
+            return cls(storage.bank_to_write(domain), storage.bank_to_read(domain))
+        return cls(out or Path(storage.BANK))
 
     @classmethod
     def to_curate(cls, file: Path | None, domain: str | None) -> "BankFiles":
@@ -96,7 +96,7 @@ class BankFiles:
             raise CrschatError("Give a bank file or --domain, not both.")
         if file:
             return cls(file)
-        folder = locations.find_domain(domain or "lastfm")
+        folder = storage.find_domain(domain or "lastfm")
         files = cls.to_build(None, folder)
         if files.current is None:
             raise CrschatError(

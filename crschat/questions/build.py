@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from crschat.catalog.catalog import Catalog
-from crschat.catalog.spelling import respeller
+from crschat.catalog.vocabulary import respeller
 from crschat.cluster import Cluster, connect
 from crschat.errors import CrschatError
 from crschat.language.english import content_words

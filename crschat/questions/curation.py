@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from crschat.catalog.cells import text_of
+from crschat.catalog.tables.cells import text_of
 from crschat.errors import CrschatError
 from crschat.language.english import stems
 from crschat.questions.bank import BankFiles, Question, Status, read_bank, write_bank

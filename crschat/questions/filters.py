@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 
 from spellchecker import SpellChecker
 
-from crschat.catalog.suitability import is_offensive
+from crschat.catalog.vocabulary import is_offensive
 from crschat.language.english import content_words, stems
 from crschat.questions.candidates import is_negated, is_plain, origins
 from crschat.questions.phrasing import parse, simple_phrasings

@@ -10,8 +10,7 @@ from zlib import crc32
 import numpy as np
 
 from crschat.catalog.catalog import Catalog
-from crschat.catalog.fit import PARTS, Reviewed
-from crschat.catalog.purposes import Purposes
+from crschat.catalog.purposes import PARTS, Purposes, Reviewed
 from crschat.language.english import is_plural, stems
 from crschat.questions.attributes import AttributeFinder, attribute_phrase
 from crschat.questions.bank import EVIDENCE_KEPT, Question

@@ -9,11 +9,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from crschat.catalog import roles
 from crschat.catalog.catalog import Catalog
-from crschat.catalog.cells import list_of, split, text_of
-from crschat.catalog.ratings import find_rating, parse_rating
-from crschat.catalog.tables import Column, Table, open_table
+from crschat.catalog.tables import Table, open_table, roles
+from crschat.catalog.tables.cells import list_of, split, text_of
+from crschat.catalog.tables.ratings import find_rating, parse_rating
+from crschat.catalog.tables.roles import Column
 from crschat.progress import Progress, silent
 from crschat.questions.store import ReviewedItem, Store
 from crschat.questions.subjects import is_stated, listing

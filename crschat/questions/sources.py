@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import Path
 
 from crschat.catalog.catalog import Catalog
-from crschat.catalog.ratings import read_scale
 from crschat.catalog.tables import Table, open_table
+from crschat.catalog.tables.ratings import read_scale
 from crschat.cluster import Cluster
 from crschat.errors import MALFORMED, CrschatError
 from crschat.language.text import counted

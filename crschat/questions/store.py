@@ -16,7 +16,7 @@ from itertools import groupby, islice, starmap
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from crschat import locations
+from crschat import storage
 from crschat.errors import MALFORMED, CrschatError
 from crschat.files import check_writable, replacing
 from crschat.questions.bank import Meeting, Question, from_line, to_line
@@ -468,7 +468,7 @@ def _about(subject: str) -> About:
 @contextmanager
 def open_store(bank: Path, building: bool = False) -> Iterator[Store]:
     """Only a build may create or change the file, and it has it to itself."""
-    if building and locations.is_for_sharing(bank.parent):
+    if building and storage.is_for_sharing(bank.parent):
         keep_apart(bank)
     path = store_of(bank)
     if building:
@@ -518,7 +518,7 @@ def dropped(bank: Path) -> Iterator[tuple[str, str, Quote]]:
 def store_of(bank: Path) -> Path:
     """Beside the bank, unless that folder is for sharing: the file quotes reviews and paths."""
     beside, apart = _beside(bank), _apart(bank)
-    is_apart = os.path.exists(apart) or locations.is_for_sharing(bank.parent)  # noqa: PTH110
+    is_apart = os.path.exists(apart) or storage.is_for_sharing(bank.parent)  # noqa: PTH110
     return apart if is_apart and not os.path.exists(beside) else beside  # noqa: PTH110
 
 
@@ -547,7 +547,7 @@ def _beside(bank: Path) -> Path:
 
 def _apart(bank: Path) -> Path:
     place = hashlib.sha256(os.fsencode(os.path.realpath(bank))).hexdigest()[:16]
-    return locations.home() / "evidence" / f"{place}.evidence.db"
+    return storage.home() / "evidence" / f"{place}.evidence.db"
 
 
 def _move(file: Path, target: Path) -> None:

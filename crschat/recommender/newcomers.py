@@ -10,8 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array, diags_array, vstack
 
-from crschat.catalog.catalog import Catalog, Dataset
-from crschat.catalog.facts import FAME
+from crschat.catalog.catalog import FAME, Catalog, Dataset
 from crschat.recommender.policy import best
 
 STAND_INS = 12

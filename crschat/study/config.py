@@ -18,7 +18,7 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
-from crschat.catalog.encodings import Unreadable, decoded
+from crschat.catalog.tables.formats import Unreadable, decoded
 from crschat.errors import CrschatError
 from crschat.files import read_bytes
 from crschat.recommender.policy import MAX_TURNS, Pace

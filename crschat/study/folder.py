@@ -12,7 +12,7 @@ from string import Template
 from crschat.domain import load_domain
 from crschat.errors import CrschatError
 from crschat.files import write_text
-from crschat.locations import installed_domains
+from crschat.storage import installed_domains
 from crschat.study.activities import Activity
 from crschat.study.activities.collection import Collecting
 from crschat.study.activities.conditions import Conditions

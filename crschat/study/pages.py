@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from crschat.catalog.cells import text_of
+from crschat.catalog.tables.cells import text_of
 from crschat.errors import CrschatError
 
 SUBMIT = "submit"

@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from crschat.catalog.cells import text_of
+from crschat.catalog.tables.cells import text_of
 from crschat.errors import CrschatError
 from crschat.files import file_size
 from crschat.study.records import Load, Participant, StudyEvent

@@ -14,7 +14,7 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Button, Input, RadioButton, RadioSet, Static, TextArea
 
-from crschat.catalog.cells import text_of
+from crschat.catalog.tables.cells import text_of
 from crschat.errors import CrschatError
 from crschat.study.pages import SUBMIT, Field, Option, Page, PageReply
 from crschat.study.reception import Reception, Screen, Visitor, new_key

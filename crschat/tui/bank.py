@@ -13,7 +13,7 @@ from textual.containers import VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import DataTable, Footer, Input, Static
 
-from crschat.catalog.cells import text_of
+from crschat.catalog.tables.cells import text_of
 from crschat.errors import CrschatError
 from crschat.language.text import counted
 from crschat.questions.bank import Question, Status

@@ -19,10 +19,10 @@ from messages import DOMAINS, Messages
 
 import crschat
 from crschat.language.encoder import Pieces
-from crschat.language.names import YEAR, ItemNames, index_items, key
+from crschat.language.names import YEAR_IN_NAME, ItemNames, index_items, key
 from crschat.language.tagger import LABELS, WORD, Lexicon
 from crschat.language.wishes import topic_key
-from crschat.locations import MODELS
+from crschat.storage import MODELS
 
 HERE = Path(__file__).parent
 NOUNS = {
@@ -190,7 +190,7 @@ class Examples:
             items = ItemNames(names + extra, -np.array(places), index_items(names + extra))
             lexicons.append(Lexicon("", items, wishes))
         slots["item"] = [names[:300], names[:1200], names[:1200], names, more[:1500], more]
-        titles = (YEAR.sub("", name) for name in names[:5000])
+        titles = (YEAR_IN_NAME.sub("", name) for name in names[:5000])
         short = (title for title in titles if len(title.split()) < 4)
         slots["ordinary"] = [[t for t in short if all(map(self._pieces.is_common, t.split()))]]
         return World(names, slots, attributes, lexicons)
@@ -200,7 +200,7 @@ class Examples:
         text = random.choice(random.choice(self.worlds[domain].slots[slot]))
         if slot == "item":
             text = re.sub(r"^(.*), (The|An?)$", r"\2 \1", re.sub(r"\s*\([^()]*\)", "", text)) + (
-                year[0] if (year := YEAR.search(text)) and random.random() < 0.1 else ""
+                year[0] if (year := YEAR_IN_NAME.search(text)) and random.random() < 0.1 else ""
             )
             text = text.split(": ")[0] if random.random() < 0.5 else text
             words = text.removeprefix("The ").split()
@@ -286,7 +286,7 @@ class Examples:
             sided = {"against", "known"} if verdict.get("liked") == 0 else {"for", "similar"}
             if verdict.get("seen") != 1 or re.search(r"seen|saw|watch|heard|you", text.lower()):
                 sided |= {"known", "mention"}
-            title = YEAR.sub("", title) if self._random.random() < 0.5 else title
+            title = YEAR_IN_NAME.sub("", title) if self._random.random() < 0.5 else title
             words += span(title, "name", sided if verdict else set())
         return _spoken(text, words)
 

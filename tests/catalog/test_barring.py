@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 
 from crschat import load_domain
-from crschat.catalog.facts import ALSO_CALLED, SAME_AS, Facts
-from crschat.catalog.fit import Reviewed, estimate
-from crschat.catalog.labels import read_labels
-from crschat.catalog.report import Report
+from crschat.catalog.catalog import ALSO_CALLED, SAME_AS, Facts
+from crschat.catalog.fit import estimate, read_labels
+from crschat.catalog.purposes import Reviewed
+from crschat.catalog.raw import Report
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.turns import Phrasebook
 from crschat.errors import CrschatError
-from crschat.locations import MODELS
 from crschat.recommender.registry import load_policy
+from crschat.storage import MODELS
 
 PURPOSES = """purpose,item,attribute,fit,group
 a recital,,classical,Only,an evening out

@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 from crschat import CrschatError
 from crschat.catalog.kinds import load_kind
-from crschat.catalog.spelling import merge_spellings
-from crschat.catalog.suitability import is_offensive, why_unsuitable
+from crschat.catalog.vocabulary import is_offensive, merge_spellings, why_unsuitable
 
 
 def merged(*spellings):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from crschat.catalog.catalog import row
-from crschat.catalog.measures import numbers_in
+from crschat.catalog.raw.facts import numbers_in
 
 SHOP = Path(__file__).parents[1] / "cases" / "shop"
 

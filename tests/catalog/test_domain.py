@@ -12,10 +12,10 @@ import pytest
 import safetensors.numpy
 
 from crschat import CrschatError, load_domain, training
-from crschat.catalog.storage import installed
 from crschat.cli.train import domains_table
 from crschat.domain import save_domain
 from crschat.questions.bank import Question, write_bank
+from crschat.storage import installed
 
 GENRES = ["jazz", "metal", "folk", "Hip-Hop"]
 

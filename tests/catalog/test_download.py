@@ -8,7 +8,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from crschat import CrschatError
-from crschat.catalog.sources import folder, read_folder
+from crschat.catalog import sources
 
 
 @pytest.fixture
@@ -22,8 +22,8 @@ def served(write, monkeypatch):
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=path.parent))
     threading.Thread(target=server.serve_forever, args=(0.01,)).start()
     url = f"http://127.0.0.1:{server.server_port}/toy.zip"
-    toy = folder.Archive(url, len(content), hashlib.sha256(content).hexdigest())
-    monkeypatch.setattr(folder, "ARCHIVES", {"toy": toy})
+    toy = sources.Archive(url, len(content), hashlib.sha256(content).hexdigest())
+    monkeypatch.setattr(sources, "ARCHIVES", {"toy": toy})
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     yield path
     server.shutdown()
@@ -31,10 +31,10 @@ def served(write, monkeypatch):
 
 
 def test_a_set_is_downloaded_once(served):
-    first = folder.find_data("toy")
+    first = sources.find_data("toy")
     served.unlink()
-    assert folder.find_data("toy") == first
-    assert read_folder(first).catalog.ids == ["1"]
+    assert sources.find_data("toy") == first
+    assert sources.read_folder(first).catalog.ids == ["1"]
 
 
 @pytest.mark.parametrize(
@@ -43,10 +43,10 @@ def test_a_set_is_downloaded_once(served):
 def test_a_failed_download_leaves_nothing(served, home, content, message):
     served.write_bytes(content) if content else served.unlink()
     with pytest.raises(CrschatError, match=message):
-        folder.find_data("toy")
+        sources.find_data("toy")
     assert not list((home / "downloads").iterdir())
 
 
 def test_an_unknown_name_lists_the_known(served):
     with pytest.raises(CrschatError, match="one of toy"):
-        folder.find_data("tyo")
+        sources.find_data("tyo")

@@ -7,7 +7,7 @@ import pytest
 from crschat import CrschatError
 from crschat.catalog.raw import FileOptions
 from crschat.catalog.sources import gather, read_folder
-from crschat.catalog.suitability import why_unsuitable
+from crschat.catalog.vocabulary import why_unsuitable
 
 
 @pytest.fixture

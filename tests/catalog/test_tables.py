@@ -12,9 +12,9 @@ from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from crschat import CrschatError
-from crschat.catalog import encodings, formats
-from crschat.catalog.cells import list_of, text_of
-from crschat.catalog.tables import Column, open_table
+from crschat.catalog.tables import formats, open_table
+from crschat.catalog.tables.cells import list_of, text_of
+from crschat.catalog.tables.roles import Column
 
 COLUMNS = {"id": Column(("item", "id"), required=True), "name": Column(("name", "title"))}
 ROWS = [("007", "Café, “Noir”"), ("7", "Zoë; Ltd")]
@@ -83,7 +83,7 @@ def test_every_form_gives_the_same_rows(write, form, packed):
 
 @pytest.mark.parametrize(("encoding", "sample"), [("cp1252", 1000), ("utf-8", 1000)])
 def test_the_first_accent_may_come_late(write, monkeypatch, encoding, sample):
-    monkeypatch.setattr(encodings, "BLOCK", sample)
+    monkeypatch.setattr(formats, "BLOCK", sample)
     rows, _ = read(write("f", "id,name\n" + "1,a\n" * 40_000 + "2,Zoë\n", encoding))
     assert rows[-1] == ("2", "Zoë")
 
@@ -91,7 +91,7 @@ def test_the_first_accent_may_come_late(write, monkeypatch, encoding, sample):
 @pytest.mark.parametrize("sample", range(1000, 1004))
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_character_may_straddle_the_encoding_sample(write, monkeypatch, encoding, sample):
-    monkeypatch.setattr(encodings, "BLOCK", sample)
+    monkeypatch.setattr(formats, "BLOCK", sample)
     rows, _ = read(write("f", f"id,name\n1,{'🎸' * 5000}\n", encoding))
     assert rows == [("1", "🎸" * 5000)]
 
@@ -121,7 +121,7 @@ def test_tab_separated_quotes_may_be_part_of_the_text(write):
 
 
 def test_an_array_is_streamed_with_line_numbers(write, monkeypatch):
-    monkeypatch.setattr(encodings, "BLOCK", 16)
+    monkeypatch.setattr(formats, "BLOCK", 16)
     with open_table(write("f", json.dumps(RECORDS * 3, indent=1)), COLUMNS) as table:
         assert [line for line, _ in table] == [2, 6, 10, 14, 18, 22]
 
@@ -229,7 +229,7 @@ def test_two_stray_quotes_do_not_fuse_the_rows_between_them(write, separator):
 
 @pytest.mark.parametrize("block", [30, 31, 47, 1000])
 def test_rows_and_their_lines_do_not_depend_on_the_blocks(write, monkeypatch, block):
-    monkeypatch.setattr(encodings, "BLOCK", block)
+    monkeypatch.setattr(formats, "BLOCK", block)
     row = '{0},"one, ""two""\nthree\n\nfour"\n\n{0}\n{0},a,,\n'
     with open_table(write("f", "id,name\n" + "".join(map(row.format, range(9)))), COLUMNS) as table:
         found = [(line, record["name"]) for line, record in table]
@@ -261,7 +261,7 @@ def test_another_code_page_is_refused_with_its_place(write, encoding, name):
 @pytest.mark.parametrize("block", [10, 1000])
 @pytest.mark.parametrize("stray", ["’", "é"])
 def test_a_stray_byte_in_utf8_is_named(write, monkeypatch, block, stray):
-    monkeypatch.setattr(encodings, "BLOCK", block)
+    monkeypatch.setattr(formats, "BLOCK", block)
     content = "id,name\n1,It isn’t\n2,a\n".encode() + f"3,Mum{stray}s\n".encode("cp1252")
     with pytest.raises(CrschatError, match="line 4 is not UTF-8"):
         read(write("f", content))

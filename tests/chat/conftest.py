@@ -8,9 +8,8 @@ import pytest
 from scipy.sparse import csr_array
 
 import crschat
-import crschat.locations
-from crschat.catalog.catalog import Catalog, Wording
-from crschat.catalog.facts import Facts
+import crschat.storage
+from crschat.catalog.catalog import Catalog, Facts, Wording
 from crschat.catalog.kinds import load_kind
 from crschat.catalog.purposes import Purposes
 from crschat.dialogue.chat import Chat
@@ -179,4 +178,4 @@ def sit(start):
 
 @pytest.fixture(scope="session")
 def lastfm():
-    return crschat.load_domain(crschat.locations.MODELS / "lastfm")
+    return crschat.load_domain(crschat.storage.MODELS / "lastfm")

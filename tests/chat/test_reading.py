@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import crschat
-from crschat.catalog.facts import Facts
+from crschat.catalog.catalog import Facts
 from crschat.dialogue.cards import describe
 from crschat.dialogue.chat import Chat
 from crschat.language.names import ItemNames, index_items
@@ -14,7 +14,7 @@ from crschat.language.names import ItemNames, index_items
 
 @pytest.fixture(scope="module")
 def movies():
-    return crschat.load_domain(crschat.locations.MODELS / "movies")
+    return crschat.load_domain(crschat.storage.MODELS / "movies")
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crschat import CrschatError
-from crschat.catalog.fit import Reviewed
+from crschat.catalog.purposes import Reviewed
 from crschat.questions.bank import (
     LINK_WORTH,
     BankFiles,

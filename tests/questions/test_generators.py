@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from huggingface_hub import snapshot_download
 
-from crschat import CrschatError, generate_questions, locations
+from crschat import CrschatError, generate_questions, storage
 from crschat.progress import silent
 from crschat.questions.bank import BankFiles, read_bank
 from crschat.questions.build import Options, build_bank
@@ -156,7 +156,7 @@ def test_a_generator_learns_from_a_file_and_is_scored_on_it(crschat, crowd_file)
 
 def test_a_generator_folder_of_format_1_still_builds_a_bank(tent_reviews, tmp_path):
     """The shipped `nrqg` is such a folder: it writes whole questions, and names no subject."""
-    old = shutil.copytree(locations.MODELS / "nrqg", tmp_path / "old")
+    old = shutil.copytree(storage.MODELS / "nrqg", tmp_path / "old")
     manifest = json.loads((old / "generator.json").read_text())
     assert manifest["format"] == 1
     (old / "generator.json").write_text(json.dumps(manifest | {"model": "nsqg"}))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from crschat import CrschatError, load_domain, locations, training
+from crschat import CrschatError, load_domain, storage, training
 from crschat.dialogue.profiles import Profile
 from crschat.dialogue.session import Session
 from crschat.questions.bank import BankFiles, read_bank
@@ -59,9 +59,9 @@ def test_a_folder_for_sharing_holds_no_review_and_no_path(train, shared_from_the
     teas = build(REVIEWS, STORED / "private-review.csv")
     if not shared_from_the_start:
         train(histories=False)
-    for private in ("5531", "treatment", "lovely cup", str(TESTS), str(locations.home())):
+    for private in ("5531", "treatment", "lovely cup", str(TESTS), str(storage.home())):
         assert private.encode() not in content(teas.folder)
-    assert evidence_for(teas.folder / locations.BANK, teas.questions[0].evidence)
+    assert evidence_for(teas.folder / storage.BANK, teas.questions[0].evidence)
     assert build(MORE).questions[0].support > teas.questions[0].support
 
 
@@ -138,7 +138,7 @@ def test_a_domain_that_takes_a_shipped_name_has_its_own_questions_only(train, cu
     stuff = train(STORED / "stuff.csv", "lastfm", interactions=None, noun=None)
     assert (stuff.questions, stuff.purposes) == ([], [])
     shutil.rmtree(stuff.folder)
-    assert (load_domain("lastfm").bank == read_bank(locations.BANKS / "lastfm.jsonl")) != curated
+    assert (load_domain("lastfm").bank == read_bank(storage.BANKS / "lastfm.jsonl")) != curated
 
 
 def test_a_build_that_finds_nothing_leaves_the_bank_and_its_evidence(write_reviews, tmp_path):

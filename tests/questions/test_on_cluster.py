@@ -10,7 +10,7 @@ from itertools import product
 
 import pytest
 
-from crschat import CrschatError, locations
+from crschat import CrschatError, storage
 from crschat.cluster import connect
 from crschat.evaluation.experiment import Experiment, Results, evaluate
 from crschat.progress import silent
@@ -58,7 +58,7 @@ def case(write_reviews, tmp_path, monkeypatch, cluster):
                 shutil.rmtree(options.weights, ignore_errors=True)
             watch(stage, done, total)
 
-        shutil.copytree(locations.MODELS / "nsqg", options.weights, dirs_exist_ok=True)
+        shutil.copytree(storage.MODELS / "nsqg", options.weights, dirs_exist_ok=True)
         bank = tmp_path / name
         summary = build_bank([reviews], BankFiles(bank), replace(options, ray=ray), progress)
         assert summary.built >= 4

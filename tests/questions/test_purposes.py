@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 
 from crschat import load_domain
 from crschat.catalog.catalog import Catalog, Wording
-from crschat.catalog.suitability import is_offensive
+from crschat.catalog.vocabulary import is_offensive
 from crschat.questions.attributes import AttributeFinder, attribute_phrase
 from crschat.questions.reviews import Subject
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from crschat.catalog.facts import FAME, Facts
+from crschat.catalog.catalog import FAME, Facts
 from crschat.recommender.newcomers import fame_offsets, with_newcomers_placed
 
 NEW = np.arange(180) >= 162

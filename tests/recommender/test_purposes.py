@@ -7,10 +7,9 @@ import pytest
 
 import crschat
 from crschat import CrschatError
-from crschat.catalog.fit import Labels, Reviewed, Space, estimate
-from crschat.catalog.labels import read_labels
-from crschat.catalog.purposes import SUITS, Purposes
-from crschat.catalog.report import Report
+from crschat.catalog.fit import estimate, read_labels
+from crschat.catalog.purposes import SUITS, Labels, Purposes, Reviewed, Space
+from crschat.catalog.raw import Report
 from crschat.recommender.policy import PurposeAnswer
 from crschat.recommender.simulation import Seeker
 from crschat.recommender.wishes import open_topics, purpose_chances

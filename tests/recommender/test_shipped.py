@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import crschat
-from crschat.locations import MODELS
 from crschat.recommender.plus.selector import SETTLED
 from crschat.recommender.policy import Answer, Evidence
+from crschat.storage import MODELS
 
 
 @pytest.fixture(scope="module")

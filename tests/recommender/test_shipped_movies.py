@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import crschat
-from crschat.locations import BANKS, MODELS
+from crschat.storage import BANKS, MODELS
 
 CHILDREN = ["watching with young children", "family movie night"]
 

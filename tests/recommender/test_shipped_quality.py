@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import crschat
-from crschat.locations import MODELS
 from crschat.recommender.policy import Answer, Evidence, Move, best, commonest
 from crschat.recommender.simulation import SimulatedUser, Situation, rollout
+from crschat.storage import MODELS
 
 KIN = {
     "lastfm": "Metallica>Megadeth|Miles Davis>John Coltrane|Oasis>Blur|Led Zeppelin>Deep Purple|"

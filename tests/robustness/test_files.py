@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 import pytest
 import safetensors.numpy
 
-from crschat.catalog import storage
+from crschat import storage
 
 
 def lines(*records):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from crschat import locations
+from crschat import storage
 from crschat.dialogue import conversation
 from crschat.domain import load_domain
 from crschat.errors import CrschatError
@@ -86,7 +86,7 @@ def test_a_ban_in_a_shipped_bank_does_not_reach_a_running_study(make):
     bench.join("ann")
     shipped = load_domain("lastfm")
     banned = [replace(question, status="banned") for question in shipped.bank]
-    write_bank(locations.bank_to_write(shipped.folder), banned)
+    write_bank(storage.bank_to_write(shipped.folder), banned)
     assert not load_domain("lastfm").purposes
     kept = bench.open().desk.study.activity.conditions.domains["purpose"]
     assert (kept.bank, kept.purposes) == (shipped.bank, shipped.purposes)

@@ -9,7 +9,7 @@ from importlib.resources import files
 from typing import Any
 
 from crschat.catalog.catalog import Wording
-from crschat.catalog.spelling import spelling_key
+from crschat.catalog.vocabulary import spelling_key
 from crschat.errors import CrschatError
 from crschat.language.english import with_article
 

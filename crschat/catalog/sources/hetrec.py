@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from crschat.catalog.catalog import ones
-from crschat.catalog.cells import label_of
-from crschat.catalog.raw import FileOptions, RawData, RawItems
-from crschat.catalog.report import Report
-from crschat.catalog.sources.folder import Folder
-from crschat.catalog.spelling import spelling_key
-from crschat.catalog.tables import Column, open_table
+from crschat.catalog.raw import FileOptions, RawData, RawItems, Report
+from crschat.catalog.sources.plain import Folder
+from crschat.catalog.tables import open_table
+from crschat.catalog.tables.cells import label_of
+from crschat.catalog.tables.roles import Column
+from crschat.catalog.vocabulary import spelling_key
 from crschat.errors import CrschatError
 from crschat.progress import Progress
 

@@ -3,14 +3,14 @@
 import re
 from pathlib import Path
 
-from crschat.catalog import roles
-from crschat.catalog.cells import label_of, text_of
-from crschat.catalog.items import COLUMNS, read_items
-from crschat.catalog.likes import read_likes
-from crschat.catalog.raw import FileOptions, RawData, RawItems
-from crschat.catalog.report import Report
-from crschat.catalog.sources.folder import Folder
-from crschat.catalog.tables import Column, Headerless, open_table
+from crschat.catalog.raw import FileOptions, RawData, RawItems, Report
+from crschat.catalog.raw.items import COLUMNS, read_items
+from crschat.catalog.raw.likes import read_likes
+from crschat.catalog.sources.plain import Folder
+from crschat.catalog.tables import open_table, roles
+from crschat.catalog.tables.cells import label_of, text_of
+from crschat.catalog.tables.formats import Headerless
+from crschat.catalog.tables.roles import Column
 from crschat.progress import Progress
 
 _RATINGS = ("user", "item", "rating", "timestamp")

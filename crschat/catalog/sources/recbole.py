@@ -3,14 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from crschat.catalog import roles
-from crschat.catalog.items import read_items
-from crschat.catalog.likes import read_likes
-from crschat.catalog.raw import FileOptions, RawData
-from crschat.catalog.report import Report
-from crschat.catalog.sources.folder import Folder
-from crschat.catalog.sources.plain import guess_kind
-from crschat.catalog.tables import open_table
+from crschat.catalog.raw import FileOptions, RawData, Report
+from crschat.catalog.raw.items import read_items
+from crschat.catalog.raw.likes import read_likes
+from crschat.catalog.sources.plain import Folder, guess_kind
+from crschat.catalog.tables import open_table, roles
 from crschat.errors import CrschatError
 from crschat.progress import Progress
 

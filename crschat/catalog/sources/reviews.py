@@ -3,13 +3,12 @@
 import html
 from dataclasses import replace
 
-from crschat.catalog import roles
-from crschat.catalog.cells import text_of
-from crschat.catalog.items import COLUMNS, read_items
-from crschat.catalog.likes import read_likes
-from crschat.catalog.raw import FileOptions, RawData
-from crschat.catalog.report import Report
-from crschat.catalog.sources.folder import Folder
+from crschat.catalog.raw import FileOptions, RawData, Report
+from crschat.catalog.raw.items import COLUMNS, read_items
+from crschat.catalog.raw.likes import read_likes
+from crschat.catalog.sources.plain import Folder
+from crschat.catalog.tables import roles
+from crschat.catalog.tables.cells import text_of
 from crschat.progress import Progress
 
 _JSON = r"\.jsonl?"

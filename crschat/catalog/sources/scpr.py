@@ -9,11 +9,10 @@ from typing import Any
 from scipy.sparse import csr_array
 
 from crschat.catalog.catalog import Catalog, Dataset, ones_by_row
-from crschat.catalog.cells import label_of
 from crschat.catalog.kinds import load_kind
-from crschat.catalog.raw import FileOptions, RawData, RawItems
-from crschat.catalog.report import Report
-from crschat.catalog.sources.folder import Folder
+from crschat.catalog.raw import FileOptions, RawData, RawItems, Report
+from crschat.catalog.sources.plain import Folder
+from crschat.catalog.tables.cells import label_of
 from crschat.errors import MALFORMED, CrschatError
 from crschat.files import read_bytes
 from crschat.progress import Progress

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
-from crschat.catalog.cells import text_of
+from crschat.catalog.tables.cells import text_of
 from crschat.errors import CrschatError
 from crschat.progress import Progress, silent
 from crschat.questions.generators.base import Draft, Generator, Pair

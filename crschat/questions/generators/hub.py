@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from crschat.errors import CrschatError
-from crschat.locations import expanded
+from crschat.storage import expanded
 
 FOLDER_VARIABLE = "CRSCHAT_MODELS"
 _FILES = ["config.json", "*token*.json", "model*.safetensors*", "*.model", "vocab.*", "merges.txt"]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from crschat import locations
-from crschat.catalog.suitability import is_offensive
+from crschat import storage
+from crschat.catalog.vocabulary import is_offensive
 from crschat.language.english import content_words, is_plural, stem, stems, with_article
 from crschat.progress import Progress, silent
 from crschat.questions.generators.base import Generator
@@ -41,7 +41,7 @@ class Namer:
         """The shipped `nsqg` names subjects for a generator that has not learned to."""
         model = self._generator
         if not (isinstance(model, SentenceGenerator) and model.weights.names_subjects):
-            model = SentenceGenerator(find_weights("nsqg", locations.MODELS / "nsqg"))
+            model = SentenceGenerator(find_weights("nsqg", storage.MODELS / "nsqg"))
         model.prepare(self._progress)
         return model
 

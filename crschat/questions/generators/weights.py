@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from crschat import locations
+from crschat import storage
 from crschat.errors import MALFORMED, CrschatError
 from crschat.files import read_bytes
 
@@ -38,14 +38,14 @@ class Finetuned:
 
 
 def user_folder(model: str) -> Path:
-    return locations.home() / "generators" / model
+    return storage.home() / "generators" / model
 
 
 def find_weights(model: str, folder: Path | None = None) -> Finetuned:
     """The given weights, or else those that the user trained, or else the shipped ones."""
     if folder is None:
         own = user_folder(model)
-        folder = own if (own / MANIFEST).is_file() else locations.MODELS / model
+        folder = own if (own / MANIFEST).is_file() else storage.MODELS / model
     try:
         manifest = json.loads(read_bytes(folder / MANIFEST, _LARGEST_FILE))
         if manifest["format"] not in (1, FORMAT):

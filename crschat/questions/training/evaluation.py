@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from crschat.catalog.tables import Column, open_table
+from crschat.catalog.tables import open_table
+from crschat.catalog.tables.roles import Column
 from crschat.errors import CrschatError
 from crschat.progress import Progress, silent
 from crschat.questions.generators import Generator

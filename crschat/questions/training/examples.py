@@ -13,8 +13,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from crschat.catalog.cells import text_of
 from crschat.catalog.tables import open_table
+from crschat.catalog.tables.cells import text_of
 from crschat.language.english import stems
 from crschat.progress import Progress, silent, track
 from crschat.questions.candidates import digest, find_candidates, sentences

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from crschat.catalog.cells import is_missing, text_of
-from crschat.catalog.tables import Column, open_table
+from crschat.catalog.tables import open_table
+from crschat.catalog.tables.cells import is_missing, text_of
+from crschat.catalog.tables.roles import Column
 from crschat.errors import CrschatError
 from crschat.questions.subjects import noun_phrase
 

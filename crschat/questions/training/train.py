@@ -9,12 +9,12 @@ from pathlib import Path
 
 from crschat.errors import CrschatError
 from crschat.files import check_writable, replacing, write_text
-from crschat.locations import expanded
 from crschat.progress import Progress, silent
 from crschat.questions.generators import check_name, weights
 from crschat.questions.generators.hub import find_model
 from crschat.questions.training.examples import is_held_out, review_rows, sentence_rows
 from crschat.questions.training.rows import Row, read_rows
+from crschat.storage import expanded
 
 BASES = {
     "nsqg": "google/flan-t5-small",

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, diags_array, vstack
 
-from crschat.catalog.catalog import Catalog, Dataset, row
-from crschat.catalog.facts import FAME
+from crschat.catalog.catalog import FAME, Catalog, Dataset, row
 from crschat.recommender.networks import network_in, stored_as
 from crschat.recommender.newcomers import STAND_INS
 from crschat.recommender.policy import Weights, best

@@ -12,8 +12,7 @@ from typing import Protocol, cast
 import numpy as np
 from scipy.sparse import csr_array
 
-from crschat.catalog.catalog import Catalog, Dataset, row
-from crschat.catalog.facts import FAME
+from crschat.catalog.catalog import FAME, Catalog, Dataset, row
 from crschat.progress import Progress
 from crschat.recommender.newcomers import fame_offsets
 from crschat.recommender.plus.belief import fit_refiner, sample_answers

@@ -8,11 +8,12 @@ from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
 
-from crschat.catalog.cells import text_of
-from crschat.catalog.tables import Columns, open_table
+from crschat.catalog.tables import open_table
+from crschat.catalog.tables.cells import text_of
+from crschat.catalog.tables.roles import Columns
 from crschat.errors import CrschatError
-from crschat.locations import expanded
 from crschat.questions.training.rows import as_typed
+from crschat.storage import expanded
 from crschat.study.config import CONFIG
 from crschat.study.pages import MAX_TEXT, Page, PageReply
 from crschat.study.records import Load, PlanStep

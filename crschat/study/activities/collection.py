@@ -11,7 +11,7 @@ from pathlib import Path
 from random import Random
 from typing import Any, Literal
 
-from crschat.catalog.tables import Column
+from crschat.catalog.tables.roles import Column
 from crschat.errors import CrschatError
 from crschat.study.activities import Activity, Transition, counted, read_rows
 from crschat.study.config import CONFIG, CollectionRules

@@ -9,13 +9,13 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from crschat.catalog import storage
+from crschat import storage
 from crschat.dialogue.chat import Chat
 from crschat.domain import FIT, Domain, load_domain
 from crschat.errors import CrschatError
 from crschat.files import write_bytes
-from crschat.locations import BANK, MANIFEST, bank_to_write, expanded
 from crschat.questions.bank import to_line
+from crschat.storage import BANK, MANIFEST, bank_to_write, expanded
 from crschat.study.config import CONFIG, Condition, Config
 from crschat.study.records import Load, PlanStep
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from crschat.catalog.tables import Column
+from crschat.catalog.tables.roles import Column
 from crschat.errors import CrschatError
-from crschat.locations import expanded
+from crschat.storage import expanded
 from crschat.study.activities import Activity, counted, read_rows, spelling, unify_spelling
 from crschat.study.config import CONFIG, RatingRules
 from crschat.study.pages import Field, Page, PageQuote, numbered

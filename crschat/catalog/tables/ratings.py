@@ -15,9 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from crschat.catalog import roles
-from crschat.catalog.cells import is_missing
-from crschat.catalog.tables import Table
+from crschat.catalog.tables import Table, roles
+from crschat.catalog.tables.cells import is_missing
 from crschat.errors import CrschatError
 
 LIKED_FROM = 0.7

@@ -1,6 +1,57 @@
 """What files usually call their columns, best name first."""
 
-from crschat.catalog.tables import Column
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from crschat.catalog.tables.cells import text_of
+
+# RecBole writes "user_id:token"; people write "Rating (1-5)".
+_ANNOTATION = re.compile(r":(?:token|float)(?:_seq)?$|(?<=\w)\s*[(\[].*[)\]]$")
+
+
+@dataclass(frozen=True)
+class Column:
+    names: tuple[str, ...]
+    """What files call it, best first. Case, accents, spaces and punctuation do not count."""
+    required: bool = False
+    flag: str | None = None
+    """The option that names it, for the message when it is missing."""
+    every: bool = False
+    """Take every column that matches, as a list."""
+
+    def named(self, *names: str | None) -> "Column":
+        """This column under the names that the user gave, if they gave any."""
+        given = tuple(name for name in names if name)
+        return replace(self, names=given, required=True) if given else self
+
+    def among(self, header: Sequence[str]) -> list[int]:
+        """Its positions. One that is not `every` may be there twice."""
+        places: dict[str, list[int]] = {}
+        for at, name in enumerate(header):
+            places.setdefault(name_key(name), []).append(at)
+        found: list[int] = []
+        for name in self.names:
+            if (alike := places.get(name_key(name))) and (self.every or not found):
+                found += [at for at in alike if header[at] == name] or alike
+        return list(dict.fromkeys(found))
+
+
+Columns = Mapping[str, Column]
+
+
+@lru_cache(maxsize=4096)
+def name_key(name: str) -> str:
+    plain = _ANNOTATION.sub("", unicodedata.normalize("NFKC", text_of(name)[:200]))
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", plain.casefold())))
+
+
+def words_of(name: str) -> str:
+    """A column's name as it is said: "minPlayers" and "Min_Players (n)" are "min players"."""
+    plain = _ANNOTATION.sub("", text_of(name)[:200])
+    return " ".join(re.sub(r"(?<=[a-z]{2})(?=[A-Z])|[_.]", " ", plain).lower().split())
 
 
 def _names(text: str) -> tuple[str, ...]:

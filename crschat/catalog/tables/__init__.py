@@ -2,20 +2,17 @@
 
 import gzip
 import re
-import unicodedata
 import zlib
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from dataclasses import dataclass, field
 from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
-from crschat.catalog.cells import text_of
-from crschat.catalog.encodings import Unreadable
-from crschat.catalog.formats import Batch, Parser
-from crschat.catalog.formats import Headerless as Headerless
+from crschat.catalog.tables.cells import text_of as text_of
+from crschat.catalog.tables.formats import Batch, Headerless, Parser, Unreadable
+from crschat.catalog.tables.roles import Column, Columns, name_key
 from crschat.errors import CrschatError
 from crschat.files import file_size
 from crschat.progress import Progress, silent
@@ -23,51 +20,7 @@ from crschat.progress import Progress, silent
 MAX_BROKEN = 10_000
 """Once this many rows are broken, and most of those so far, reading on is of no use."""
 
-# RecBole writes "user_id:token"; people write "Rating (1-5)".
-_ANNOTATION = re.compile(r":(?:token|float)(?:_seq)?$|(?<=\w)\s*[(\[].*[)\]]$")
 _DATA = re.compile(r"[\d.,:/ -]+|(?:\S+ ){4}.*|.* .*[.!]|.{50,}")
-
-
-@dataclass(frozen=True)
-class Column:
-    names: tuple[str, ...]
-    """What files call it, best first. Case, accents, spaces and punctuation do not count."""
-    required: bool = False
-    flag: str | None = None
-    """The option that names it, for the message when it is missing."""
-    every: bool = False
-    """Take every column that matches, as a list."""
-
-    def named(self, *names: str | None) -> "Column":
-        """This column under the names that the user gave, if they gave any."""
-        given = tuple(name for name in names if name)
-        return replace(self, names=given, required=True) if given else self
-
-    def among(self, header: Sequence[str]) -> list[int]:
-        """Its positions. One that is not `every` may be there twice."""
-        places: dict[str, list[int]] = {}
-        for at, name in enumerate(header):
-            places.setdefault(name_key(name), []).append(at)
-        found: list[int] = []
-        for name in self.names:
-            if (alike := places.get(name_key(name))) and (self.every or not found):
-                found += [at for at in alike if header[at] == name] or alike
-        return list(dict.fromkeys(found))
-
-
-Columns = Mapping[str, Column]
-
-
-@lru_cache(maxsize=4096)
-def name_key(name: str) -> str:
-    plain = _ANNOTATION.sub("", unicodedata.normalize("NFKC", text_of(name)[:200]))
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", plain.casefold())))
-
-
-def words_of(name: str) -> str:
-    """A column's name as it is said: "minPlayers" and "Min_Players (n)" are "min players"."""
-    plain = _ANNOTATION.sub("", text_of(name)[:200])
-    return " ".join(re.sub(r"(?<=[a-z]{2})(?=[A-Z])|[_.]", " ", plain).lower().split())
 
 
 class MissingColumn(CrschatError):

@@ -8,13 +8,12 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from crschat.catalog import roles
-from crschat.catalog.cells import label_of, list_of, number_of, text_of
 from crschat.catalog.kinds import load_kind
-from crschat.catalog.raw import ItemFinder, RawItems
-from crschat.catalog.report import Report
-from crschat.catalog.spelling import spelling_key
-from crschat.catalog.tables import Column, name_key, open_table
+from crschat.catalog.raw import ItemFinder, RawItems, Report
+from crschat.catalog.tables import open_table, roles
+from crschat.catalog.tables.cells import label_of, list_of, number_of, text_of
+from crschat.catalog.tables.roles import Column, name_key
+from crschat.catalog.vocabulary import spelling_key
 from crschat.errors import CrschatError
 from crschat.progress import Progress
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from crschat.catalog import roles
-from crschat.catalog.cells import is_missing, list_of, number_of
-from crschat.catalog.facts import is_link
-from crschat.catalog.ratings import NO, YES
-from crschat.catalog.sheet import Sheet, meant
-from crschat.catalog.tables import Column, name_key
+from crschat.catalog.catalog import is_link
+from crschat.catalog.raw.sheet import Sheet, meant
+from crschat.catalog.tables import roles
+from crschat.catalog.tables.cells import is_missing, list_of, number_of
+from crschat.catalog.tables.ratings import NO, YES
+from crschat.catalog.tables.roles import Column, name_key
 from crschat.errors import CrschatError
 
 _OFF, _ON = NO | {"0", "-1"}, YES | {"1"}

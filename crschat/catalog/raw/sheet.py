@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from crschat.catalog import roles
-from crschat.catalog.cells import is_missing, list_of, split, text_of
-from crschat.catalog.ratings import NO, YES
-from crschat.catalog.report import Report
-from crschat.catalog.spelling import spelling_key
-from crschat.catalog.tables import Column, Table, as_list, name_key, words_of
+from crschat.catalog.raw import Report
+from crschat.catalog.tables import Table, as_list, roles
+from crschat.catalog.tables.cells import is_missing, list_of, split, text_of
+from crschat.catalog.tables.ratings import NO, YES
+from crschat.catalog.tables.roles import Column, name_key, words_of
+from crschat.catalog.vocabulary import spelling_key
 from crschat.errors import CrschatError
 
 _SEPARATORS = ("|", ";", ",", "\n")

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crschat.catalog import roles
-from crschat.catalog.cells import is_missing
-from crschat.catalog.facts import FAME, PRICE, YEAR
-from crschat.catalog.raw import RawItems
-from crschat.catalog.report import Report
-from crschat.catalog.sheet import Sheet
-from crschat.catalog.tables import words_of
+from crschat.catalog.catalog import FAME, PRICE, YEAR
+from crschat.catalog.raw import RawItems, Report
+from crschat.catalog.raw.sheet import Sheet
+from crschat.catalog.tables import roles
+from crschat.catalog.tables.cells import is_missing
+from crschat.catalog.tables.roles import words_of
 
 FEWEST_TO_BAND = 12
 """A column that was not asked for gets bands only if this many items have a value."""

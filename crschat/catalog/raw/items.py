@@ -5,12 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from crschat.catalog import measures, roles, shops, tags
-from crschat.catalog.cells import label_of, list_of
-from crschat.catalog.facts import LINK
-from crschat.catalog.raw import FileOptions, ItemFinder, RawItems
-from crschat.catalog.report import Report
-from crschat.catalog.sheet import (
+from crschat.catalog.catalog import LINK
+from crschat.catalog.raw import FileOptions, ItemFinder, RawItems, Report, facts, shops, tags
+from crschat.catalog.raw.sheet import (
     Sheet,
     are_ticks,
     attributes_in,
@@ -20,7 +17,10 @@ from crschat.catalog.sheet import (
     separator_of,
     with_makers,
 )
-from crschat.catalog.tables import Column, Columns, Headerless, name_key, open_table, words_of
+from crschat.catalog.tables import open_table, roles
+from crschat.catalog.tables.cells import label_of, list_of
+from crschat.catalog.tables.formats import Headerless
+from crschat.catalog.tables.roles import Column, Columns, name_key, words_of
 from crschat.errors import CrschatError
 from crschat.progress import Progress, silent
 
@@ -79,7 +79,7 @@ def read_items(
     items.file, items.id_column, items.phrases = path, column, phrases
     items.keys = {key: (sheet[key], ids) for key in keys}
     _complete(items, sheet, ids, names, options, report, progress)
-    measures.add_numbers(items, sheet, ids, numeric, bands, report)
+    facts.add_numbers(items, sheet, ids, numeric, bands, report)
 
     table.mapping["item"] = [column]
     for line in (line for line, item_id in zip(sheet.lines, ids, strict=True) if not item_id):
@@ -96,7 +96,7 @@ def _is_measure(sheet: Sheet, column: str) -> bool:
     if roles.ATTRIBUTES.among([column]) or name_key(column).endswith(("code", "type")):
         return False
     is_id = words_of(column).endswith((" id", " ids"))
-    return not (is_id or are_ticks(sheet.cells[column])) and measures.is_numeric(sheet[column])
+    return not (is_id or are_ticks(sheet.cells[column])) and facts.is_numeric(sheet[column])
 
 
 def _named_columns(

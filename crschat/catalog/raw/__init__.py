@@ -1,19 +1,68 @@
 """A data set as its files have it, and how one file finds the items of another."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from scipy.sparse import csr_array
 
-from crschat.catalog import roles
-from crschat.catalog.cells import is_missing
-from crschat.catalog.facts import Facts
-from crschat.catalog.report import Report
-from crschat.catalog.tables import Column, name_key
+from crschat.catalog.catalog import Facts
+from crschat.catalog.tables import Table, roles
+from crschat.catalog.tables.cells import is_missing, text_of
+from crschat.catalog.tables.roles import Column, name_key
 from crschat.errors import CrschatError
+
+_TOLERATED_SHARE = 0.05
+_TOLERATED_ROWS = 2
+
+
+@dataclass
+class Report:
+    notes: list[str] = field(default_factory=list)
+    changes: dict[str, list[str]] = field(default_factory=dict)
+    """What was done and why -> everything that it was done to."""
+
+    def note(self, text: str) -> None:
+        self.notes.append(text)
+
+    def count(self, what: str, number: int) -> None:
+        if number:
+            self.note(f"{what}: {number:,}")
+
+    def add(self, what: str, subjects: Iterable[str]) -> None:
+        for subject in subjects:
+            self.changes.setdefault(what, []).append(subject)
+
+    def table(self, table: Table, rows: int) -> None:
+        """Record a finished table's columns and broken rows. Too many of those stop the work."""
+        broken = table.broken
+        if broken.count > max(_TOLERATED_ROWS, _TOLERATED_SHARE * rows) or (broken.count > rows):
+            raise broken.too_many()
+        self.notes += [f"{table.path.name}: {note}" for note in table.notes]
+        found = [(role, table.mapping[role]) for role in table.columns if role in table.mapping]
+        roles = ", ".join(f"{role} = {' + '.join(names)}" for role, names in found)
+        unused = ", ".join(name for name in table.header if name and not table.is_used(name))
+        self.note(
+            f"{table.path.name}: {rows:,} rows; {roles}"
+            + (f"; not used: {unused}" if unused else "")
+        )
+        if broken.count:
+            self.note(f"{table.path.name}: skipped {broken.count:,} broken rows ({broken})")
+
+    def lines(self, examples: int | None = None) -> Iterator[str]:
+        """The report as text, with each list cut to `examples` if that is given."""
+        yield from map(text_of, self.notes)
+        for what, subjects in self.changes.items():
+            if examples is None:
+                yield f"{what}: {len(subjects):,}"
+                yield from (f"  {text_of(subject)}" for subject in subjects)
+            else:
+                shown = "; ".join(subject[:60] for subject in subjects[:examples])
+                more = "; ..." if len(subjects) > examples else ""
+                yield text_of(f"{what}: {len(subjects):,} ({shown}{more})")
+
 
 UNKNOWN, SHARED = -1, -2
 """In place of a position: no item is called so, or several are."""
