@@ -17,11 +17,9 @@ from scipy.stats import binomtest
 
 from crschat.cli import show_progress
 from crschat.progress import track
-from crschat.study.analysis.report import build_report
-from crschat.study.analysis.tables import read_data
-from crschat.study.config import read_config
 from crschat.study.folder import create, load_activity
 from crschat.study.pilot import simulate
+from crschat.study.results import build_report, read_data
 
 SCALES = re.compile("^List rating|:")
 """The measures that the effect is planted in."""
@@ -55,14 +53,13 @@ def main() -> None:
         settings, *_ = create(Path(name), "rating" if rating else "conversation", options.domain)
         for old, new in changes.items():
             settings.write_text(settings.read_text("utf-8").replace(old, new), "utf-8")
-        config = read_config(Path(name))
-        activity = load_activity(config, Path(name))
-    assert all(condition.wording == "plain" for condition in config.conditions)
+        activity = load_activity(Path(name))
+    assert all(condition.wording == "plain" for condition in activity.config.conditions)
 
     wrong, wrong_uncorrected, found = [], [], []
     with show_progress() as progress:
         for seed in track(range(options.studies), "Studies", progress):
-            store = simulate(config, activity, options.participants, options.effect, seed)
+            store = simulate(activity, options.participants, options.effect, seed)
             with closing(store):
                 findings = build_report(read_data(store)).findings
             scores = [f for f in findings if rating or SCALES.search(f.contrast.measure.name)]

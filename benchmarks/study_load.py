@@ -25,8 +25,9 @@ import aiohttp
 import numpy as np
 import psutil
 
-from crschat.study.analysis.tables import Data, read_data
 from crschat.study.folder import create, open_store
+from crschat.study.kinds import Data
+from crschat.study.results import read_data
 
 TYPED = ["yep", "not really", "dunno", "something mellow", "no, anything but metal"]
 Form = dict[str, str]

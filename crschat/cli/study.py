@@ -3,15 +3,13 @@
 import sys
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from crschat.errors import CrschatError
 from crschat.files import write_text
-
-if TYPE_CHECKING:
-    from crschat.study.analysis.tables import Data
+from crschat.study import KINDS, KindName
 
 app = typer.Typer(help="Run a user study, from consent to the results.", no_args_is_help=True)
 
@@ -28,8 +26,7 @@ Pilot = Annotated[bool, typer.Option("--pilot", help="Use the simulated particip
 def init(
     folder: StudyFolder,
     kind: Annotated[
-        Literal["conversation", "rating", "collection"],
-        typer.Option(help="Converse, rate questions, or write training data."),
+        KindName, typer.Option("--kind", metavar="KIND", help=f"One of {', '.join(KINDS)}.")
     ] = "conversation",
     domain: Annotated[str, typer.Option(help="What the conversations are about.")] = "lastfm",
 ) -> None:
@@ -54,15 +51,13 @@ def pilot(
 ) -> None:
     """Simulate participants, apart from the real data, and show their report."""
     from crschat.cli import show_progress
-    from crschat.study.config import read_config
     from crschat.study.folder import load_activity
     from crschat.study.pilot import save, simulate
 
-    config = read_config(folder)
-    activity = load_activity(config, folder)
+    activity = load_activity(folder)
     _warn(*activity.warnings)
     with show_progress() as progress:
-        store = simulate(config, activity, participants, effect, seed, progress)
+        store = simulate(activity, participants, effect, seed, progress)
     save(store, folder)
     report(folder, pilot=True)
 
@@ -78,8 +73,8 @@ def size(
     ] = 0.8,
 ) -> None:
     """Say how many participants it takes to find a difference between conditions."""
-    from crschat.study.analysis.conversations import advise_on_size
     from crschat.study.config import read_config
+    from crschat.study.kinds.conversation_results import advise_on_size
 
     print(advise_on_size(read_config(folder), effect, power))
 
@@ -94,7 +89,7 @@ def run(
     accept_change: AcceptChange = False,
 ) -> None:
     """Run the study in this terminal, in a lab."""
-    from crschat.study.folder import open_study
+    from crschat.study.flow import open_study
     from crschat.study.reception import Reception, Visitor, new_key
     from crschat.study.terminal import Lab
     from crschat.tui.terminal import guarded_terminal
@@ -126,7 +121,7 @@ def serve(
 ) -> None:
     """Serve the study to browsers, at one link for everyone."""
     from crschat.study import web
-    from crschat.study.folder import open_study
+    from crschat.study.flow import open_study
     from crschat.study.reception import Reception
 
     def announce(address: str) -> None:
@@ -155,13 +150,13 @@ def report(
     """Print a summary, and write the full report as one HTML page."""
     from crschat.reporting import print_summary
     from crschat.reporting.page import to_html, write_figures
-    from crschat.study.analysis.report import build_report
     from crschat.study.folder import REPORT, results
+    from crschat.study.results import build_report, read_folder
 
     path = out or results(folder, pilot) / REPORT
     if path.suffix.lower() not in (".html", ".htm"):
         raise CrschatError(f"The report is a web page: end --out {path} with .html.")
-    built = build_report(_data(folder, pilot))
+    built = build_report(read_folder(folder, pilot))
     write_text(path, to_html(built), private=True)
     print_summary(built)
     _wrote([path, *(write_figures(built, figures) if figures else ())])
@@ -181,10 +176,11 @@ def export(
     pilot: Pilot = False,
 ) -> None:
     """Write the data under pseudonyms."""
-    from crschat.study.analysis.export import export as write
     from crschat.study.folder import results
+    from crschat.study.results import export as write
+    from crschat.study.results import read_folder
 
-    _wrote(write(_data(folder, pilot), form, out or results(folder, pilot), identified))
+    _wrote(write(read_folder(folder, pilot), form, out or results(folder, pilot), identified))
 
 
 @app.command()
@@ -193,21 +189,13 @@ def forget(
     participant: Annotated[str, typer.Argument(metavar="ID", help="Their ID or pseudonym.")],
 ) -> None:
     """Erase a participant for good, with the reports and exports in DIR/results."""
-    from crschat.study import erasure
+    from crschat.study import privacy
 
-    done = erasure.forget(folder, participant)
+    done = privacy.forget(folder, participant)
     for path in done.removed:
         print(f"Removed {path}")
     print(done)
     print("Erased. Backups, and reports or exports that you wrote elsewhere, are yours to erase.")
-
-
-def _data(folder: Path, pilot: bool) -> "Data":
-    from crschat.study.analysis.tables import read_data
-    from crschat.study.folder import open_store
-
-    with closing(open_store(folder, pilot)) as store:
-        return read_data(store)
 
 
 def _warn(*warnings: str) -> None:

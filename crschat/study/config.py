@@ -23,16 +23,14 @@ from crschat.errors import CrschatError
 from crschat.files import read_bytes
 from crschat.recommender.policy import MAX_TURNS, Pace
 from crschat.recommender.registry import DEFAULT_POLICY
+from crschat.study import KindName
 
 FORMAT = 1
 AGREEMENT = ["Strongly disagree", "Disagree", "Neither", "Agree", "Strongly agree"]
 
-StudyKind = Literal["conversation", "rating", "collection"]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=50_000)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60)]
-
 Url = Annotated[str, StringConstraints(pattern=r"^https?://\S+$")]
-
 
 CONFIG = "study.toml"
 MAX_BYTES = 1_000_000
@@ -169,6 +167,11 @@ class Questionnaire(TomlTable):
         return self
 
     @property
+    def by_field(self) -> dict[str, QuestionnaireItem]:
+        """Fields go by position, as an item's name may give away that it is an attention check."""
+        return {f"q{number}": item for number, item in enumerate(self.items, 1)}
+
+    @property
     def scores(self) -> dict[str, list[QuestionnaireItem]]:
         scores: dict[str, list[QuestionnaireItem]] = {}
         for item in self.items:
@@ -177,9 +180,18 @@ class Questionnaire(TomlTable):
         return scores
 
 
+OWNERS = {
+    "conditions": "conversation",
+    "tasks": "conversation",
+    "rating": "rating",
+    "collection": "collection",
+}
+"""The keys that one kind of study needs, and that no other may have."""
+
+
 class Config(TomlTable):
     format: Literal[1] = 1
-    kind: StudyKind = "conversation"
+    kind: KindName = "conversation"
     title: Text
     consent: Consent
     completion: Completion
@@ -194,8 +206,7 @@ class Config(TomlTable):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        owners = {"conditions": "conversation", "tasks": "conversation"}
-        for key, kind in (owners | {"rating": "rating", "collection": "collection"}).items():
+        for key, kind in OWNERS.items():
             if kind == self.kind and not getattr(self, key):
                 raise KeyProblem(key, f"is missing; a {kind} study needs it")
             if kind != self.kind and getattr(self, key):

@@ -6,10 +6,10 @@ import secrets
 from collections import defaultdict
 from typing import NamedTuple
 
-from crschat.study import erasure, notices
+from crschat.study import pages, privacy
 from crschat.study.flow import Study
 from crschat.study.pages import InvalidReply, Page, PageReply
-from crschat.study.records import Participant, Recruit, without_own_ids
+from crschat.study.store import Participant, Recruit
 
 ID_PATTERN = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@+-]{0,63}")
 ID_RULE = "An ID has up to 64 letters, digits and . _ @ + -, and starts with a letter or digit."
@@ -60,13 +60,13 @@ class Reception:
                 return Screen(refusal.page)
             if person is None:
                 if not self._has_work():
-                    return Screen(self._sent_away(notices.NO_WORK))
-                return Screen(self._consent(visitor) if self._has_room() else notices.WAITING)
+                    return Screen(self._sent_away(pages.NO_WORK))
+                return Screen(self._consent(visitor) if self._has_room() else pages.WAITING)
             if person.status != "active":
-                return Screen(notices.completion(self.study.config), person.turn)
+                return Screen(pages.completion(self.study.config), person.turn)
             if not self._is_seated(person):
                 if not self._has_room():
-                    return Screen(notices.WAITING)
+                    return Screen(pages.WAITING)
                 person.seated_at = person.shown_at = self.study.clock()
                 self._store.update(person)
             return Screen(person.page, person.turn)
@@ -83,11 +83,11 @@ class Reception:
                 return refusal.page
             if person is None:
                 return self._greet(visitor, turn, reply)
-            if turn != 0 or reply.action != notices.WITHDRAW.value:
+            if turn != 0 or reply.action != pages.WITHDRAW.value:
                 return self._hear(person, turn, reply)
-            erasure.erase(self._store, person)
-        erasure.finish_withdrawal(self._store)
-        return self._sent_away(notices.WITHDRAWN)
+            privacy.erase(self._store, person)
+        privacy.finish_withdrawal(self._store)
+        return self._sent_away(pages.WITHDRAWN)
 
     def hand_over(self, name: str) -> Visitor:
         """For the researcher, who needs no proof: begin or resume as the person with this ID."""
@@ -107,16 +107,16 @@ class Reception:
     def _identify(self, visitor: Visitor) -> Participant | None:
         link = visitor.link
         if not all(ID_PATTERN.fullmatch(value) for value in link.model_dump().values() if value):
-            raise Refusal(notices.BAD_LINK)
+            raise Refusal(pages.BAD_LINK)
         if person := self._store.by_key(_hash(visitor.key)):
             if link.external_id.casefold() not in ("", person.recruit.external_id.casefold()):
-                raise Refusal(notices.OTHER_PERSON)
+                raise Refusal(pages.OTHER_PERSON)
             return person
         person = self._store.by_external_id(link.external_id)
         if person is None:
             return None
         if not self._link_proves(person, link.session_id):
-            raise Refusal(notices.TAKEN)
+            raise Refusal(pages.TAKEN)
         self._store.rekey(person, _hash(visitor.key))
         return person
 
@@ -137,7 +137,7 @@ class Reception:
 
     def _hear(self, person: Participant, turn: int, reply: PageReply) -> Page | None:
         if turn == 0:
-            return notices.SECOND_THOUGHTS if reply.action == notices.DECLINE.value else None
+            return pages.SECOND_THOUGHTS if reply.action == pages.DECLINE.value else None
         if turn == person.turn:
             if self._is_seated(person):
                 person.seated_at = self.study.clock()
@@ -148,7 +148,7 @@ class Reception:
         if earlier is None:
             raise StaleReply(_stale(""))
         try:
-            reply = without_own_ids(earlier.page.accept(reply), person)
+            reply = privacy.without_own_ids(earlier.page.accept(reply), person)
         except InvalidReply:
             raise StaleReply(_stale("")) from None
         if reply != earlier.reply:  # the same one again is a double click, and has been used
@@ -158,26 +158,26 @@ class Reception:
     def _greet(self, visitor: Visitor, turn: int, reply: PageReply) -> Page | None:
         if turn != 0:
             raise StaleReply(_stale(""))
-        if reply.action in (notices.DECLINE.value, notices.WITHDRAW.value):
-            return self._sent_away(notices.DECLINED)
+        if reply.action in (pages.DECLINE.value, pages.WITHDRAW.value):
+            return self._sent_away(pages.DECLINED)
         page = self._consent(visitor)
         reply = page.accept(reply)
         recruit = visitor.link
-        if typed := reply.values.get(notices.ID_FIELD.name):
+        if typed := reply.values.get(pages.ID_FIELD.name):
             if self._store.by_external_id(_valid_id(typed)):
-                raise InvalidReply(f"{notices.TAKEN.title}. {notices.TAKEN.text}")
+                raise InvalidReply(f"{pages.TAKEN.title}. {pages.TAKEN.text}")
             recruit = recruit.model_copy(update={"external_id": typed})
         if self._store.enrolled(self.study.clock() - 60) >= MAX_ENROLMENTS_A_MINUTE:
             raise InvalidReply("Too many people are joining. Please try again in a minute.")
         person = self.study.enrol(recruit, _hash(visitor.key), page, reply)
-        return None if person else self._sent_away(notices.NO_WORK)
+        return None if person else self._sent_away(pages.NO_WORK)
 
     def _sent_away(self, page: Page) -> Page:
-        return notices.with_way_back(page, self.study.config)
+        return pages.with_way_back(page, self.study.config)
 
     def _consent(self, visitor: Visitor) -> Page:
         ask_id = self._rules.ask_id and not visitor.link.external_id
-        return notices.consent(self.study.config, ask_id)
+        return pages.consent(self.study.config, ask_id)
 
     def _idle_since(self) -> float:
         return self.study.clock() - 60 * self._rules.idle_minutes

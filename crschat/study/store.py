@@ -1,4 +1,4 @@
-"""A study's SQLite file. Several processes may use it at once."""
+"""What a study keeps, and the SQLite file that holds it. Several processes may use it at once."""
 
 import json
 import sqlite3
@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from crschat.catalog.tables.cells import text_of
 from crschat.errors import CrschatError
 from crschat.files import file_size
-from crschat.study.records import Load, Participant, StudyEvent
+from crschat.study.pages import Page, PageReply
 
 FORMAT = 2
 """Version 1 has the same tables. Its records lack some fields, which all have defaults."""
@@ -47,6 +47,83 @@ SCHEMA = (
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT}",
 )
+
+
+class PlanStep(BaseModel):
+    """One part of a participant's plan. Nothing of it reaches the screen but through a page."""
+
+    kind: str
+    unit: str = ""
+    """What the step takes from the design: a cell, a question to rate, a job."""
+    condition: str = ""
+    task: str = ""
+    period: int = 0
+    """Which of the participant's conversations it belongs to, from 1."""
+    data: dict[str, Any] = {}
+
+
+class Recruit(BaseModel):
+    """Who someone is to the recruiting platform."""
+
+    external_id: str = ""
+    study_id: str = ""
+    session_id: str = ""
+
+
+class Participant(BaseModel):
+    id: str
+    """A random pseudonym."""
+    recruit: Recruit
+    status: Literal["active", "complete", "excluded"] = "active"
+    """`excluded` is complete, with too many failed checks or after an unaccepted change."""
+    consented_at: float
+    answered_at: float
+    seated_at: float
+    """When they last showed activity while holding a seat; 0 if they never had one."""
+    shown_at: float
+    plan: list[PlanStep]
+    position: int = 0
+    state: Any = None
+    """Of the current step, if it has several pages."""
+    page: Page
+    turn: int = 1
+    """The number of the page on screen. The consent page is 0."""
+    failed_checks: int = 0
+    met_change: bool = False
+    """They went on after a change to the study that the researcher had not accepted."""
+
+
+class StudyEvent(BaseModel):
+    """One reply, with the page that it answered."""
+
+    participant: str
+    turn: int
+    at: float
+    seconds: float
+    step: PlanStep
+    page: Page
+    reply: PageReply
+    facts: dict[str, Any] = {}
+    """What the study knows about the page and the reply beyond what was on screen."""
+
+
+class Load(NamedTuple):
+    """How often each unit has been handed out."""
+
+    finished: Counter[str]
+    """To participants whose answers count."""
+    working: Counter[str]
+    """To participants who are still at it."""
+    ever: Counter[str]
+    dropped_before: float = 0
+    """Whoever last answered before this time is no longer working."""
+
+    def live(self, unit: str) -> int:
+        return self.finished[unit] + self.working[unit]
+
+
+def database(folder: Path, pilot: bool = False) -> Path:
+    return folder / ("pilot.sqlite" if pilot else "study.sqlite")
 
 
 class StorageError(CrschatError):

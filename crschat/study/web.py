@@ -22,10 +22,10 @@ from aiohttp.http import HttpProcessingError
 
 from crschat.errors import CrschatError
 from crschat.reporting import templates
-from crschat.study import notices
+from crschat.study import pages
 from crschat.study.pages import InvalidReply, Page, PageReply
 from crschat.study.reception import Reception, Screen, StaleReply, Visitor, new_key
-from crschat.study.records import Recruit
+from crschat.study.store import Recruit
 
 LINK_FIELDS = {"PROLIFIC_PID": "external_id", "STUDY_ID": "study_id", "SESSION_ID": "session_id"}
 MAX_BODY = 1 << 20
@@ -83,13 +83,13 @@ class Site:
         key = self._key(request) or new_key()
         remark = self._remarks.pop(key, Remark())
         if NO_COOKIE in request.query and not self._key(request):
-            remark = Remark(notices.NO_COOKIES)
+            remark = Remark(pages.NO_COOKIES)
         try:
             visitor = Visitor(key, _link(request))
             screen = Screen(remark.notice) if remark.notice else self._reception.show(visitor)
         except CrschatError as error:
             log.error("crschat: %s", error)
-            screen = Screen(notices.TROUBLE)
+            screen = Screen(pages.TROUBLE)
         if remark.turn not in (None, screen.turn) or screen.page.kind in ("waiting", "trouble"):
             remark = Remark()
         response = self._draw(screen, remark)
@@ -137,7 +137,7 @@ class Site:
             return Remark(None, str(error), error.fields, _within_bounds(reply), turn, 422)
         except CrschatError as error:
             log.error("crschat: %s", error)
-            problem = f"{notices.TROUBLE.title}. {notices.TROUBLE.text}"
+            problem = f"{pages.TROUBLE.title}. {pages.TROUBLE.text}"
             return Remark(None, problem, {}, _within_bounds(reply), turn, 503)
         return Remark(notice) if notice else None
 
@@ -150,7 +150,7 @@ class Site:
         text = self._template.render(
             study=study, page=screen.page, turn=screen.turn, remark=remark, script=SCRIPT
         )
-        retries = screen.page in (notices.WAITING, notices.TROUBLE)
+        retries = screen.page in (pages.WAITING, pages.TROUBLE)
         headers = HEADERS | ({"Refresh": str(RETRY_SECONDS)} if retries else {})
         status = STATUS.get(screen.page.kind, remark.status)
         return web.Response(text=text, status=status, content_type="text/html", headers=headers)

@@ -13,7 +13,7 @@ from crschat import load_domain
 from crschat.cli.app import main
 from crschat.dialogue.profiles import Profile
 from crschat.dialogue.session import Session
-from crschat.study.folder import open_study
+from crschat.study.flow import open_study
 from crschat.study.pages import SUBMIT, PageReply
 from crschat.study.reception import Reception
 

@@ -13,10 +13,10 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from crschat.study.folder import open_study
+from crschat.study.flow import open_study
 from crschat.study.pages import SUBMIT, PageReply
 from crschat.study.reception import Reception, Visitor, new_key
-from crschat.study.records import Recruit
+from crschat.study.store import Recruit
 
 CASES = Path(__file__).resolve().parents[1] / "cases" / "files"
 CHATS = [

@@ -19,7 +19,8 @@ from pathlib import Path
 CPU_SECONDS, WAITING_SECONDS, MEMORY = 20, 200, 4 << 30
 PRELOADED = """chardet openpyxl pyarrow.csv pyarrow.parquet rich.progress crschat.cli.app
 crschat.cli.lines crschat.training crschat.study.pilot crschat.study.web
-crschat.study.analysis.export crschat.study.analysis.report crschat.reporting.page"""
+crschat.study.results crschat.study.kinds.conversation crschat.study.kinds.rating
+crschat.study.kinds.collection crschat.reporting.page"""
 
 
 def refuse_network(event, arguments):

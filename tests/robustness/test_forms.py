@@ -10,7 +10,8 @@ import pytest
 from aiohttp.test_utils import TestClient, TestServer
 
 from crschat.study import web
-from crschat.study.folder import create, open_study
+from crschat.study.flow import open_study
+from crschat.study.folder import create
 from crschat.study.reception import Reception
 
 ANSWER = b"_turn=1&_action=submit&grammar=1&usefulness=1&answerability=1"

@@ -13,13 +13,12 @@ from crschat.cli.app import main
 from crschat.domain import save_domain
 from crschat.questions.bank import Question, write_bank
 from crschat.recommender.registry import train_policy
-from crschat.study.analysis.tables import read_data
-from crschat.study.config import read_config
-from crschat.study.folder import create, database, load_activity, open_study
+from crschat.study.flow import open_study
+from crschat.study.folder import create, load_activity
 from crschat.study.pages import SUBMIT, PageReply
 from crschat.study.reception import Reception, Visitor, new_key
-from crschat.study.records import Recruit
-from crschat.study.store import StudyStore
+from crschat.study.results import read_data
+from crschat.study.store import Recruit, StudyStore, database
 
 GENRES = ["jazz", "metal", "folk", "techno", "opera", "reggae", "blues", "disco"]
 MOODS = ["mellow", "loud", "gloomy", "sunny", "live", "vintage"]
@@ -73,8 +72,7 @@ class Bench:
         return self
 
     def load(self):
-        config = read_config(self.folder)
-        return config, load_activity(config, self.folder)
+        return load_activity(self.folder)
 
     def open(self, accept_change=False):
         """Start the study, or start it again as after a crash."""

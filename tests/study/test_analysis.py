@@ -3,10 +3,9 @@ import re
 import pytest
 
 from crschat.reporting.page import to_html
-from crschat.study.analysis import tables
-from crschat.study.analysis.report import build_report
-from crschat.study.analysis.tables import read_data
+from crschat.study.kinds.conversation_results import conversations
 from crschat.study.pilot import simulate
+from crschat.study.results import build_report, read_data
 
 
 @pytest.mark.parametrize(
@@ -18,7 +17,7 @@ from crschat.study.pilot import simulate
 )
 def test_the_report_finds_a_planted_effect_where_it_was_planted(make, design, count, tests):
     bench = make(conversation__design=design, conditions__0__wording="plain")
-    report = build_report(read_data(simulate(*bench.load(), count, effect=2.5)))
+    report = build_report(read_data(simulate(bench.load(), count, effect=2.5)))
     found = {f.contrast.measure.name: f.contrast.test for f in report.findings if f.significant}
     for score in ("ease", "relevance", "satisfaction"):
         assert found.pop(f"experience: {score}").difference.low > 0
@@ -43,15 +42,15 @@ def test_a_report_works_from_the_first_participant_on(make, kind):
 
 def test_simulated_participants_have_purposes_that_only_one_condition_asks_about(make):
     bench = make()
-    config, activity = bench.load()
-    data = read_data(simulate(config, activity, 12))
+    activity = bench.load()
+    data = read_data(simulate(activity, 12))
     truthful = [
-        (config.tasks[0].purpose in event.facts["purposes"]) == (event.reply.action == "yes")
+        (data.config.tasks[0].purpose in event.facts["purposes"]) == (event.reply.action == "yes")
         for event in data.counted_events()
         if "purposes" in event.facts and event.step.task == "stated"
     ]
     assert len(truthful) > 5 and sum(truthful) > 0.7 * len(truthful)
-    rows = list(tables.conversations(data))
+    rows = list(conversations(data))
     assert {row["condition"] for row in rows if row["purpose_questions"]} == {"purpose"}
     assert len({row["situation"] for row in rows if row["task"] == "own"}) > 2
     split = next(s for s in build_report(data).sections if s.title == "List rating by knowledge")

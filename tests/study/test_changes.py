@@ -10,10 +10,11 @@ from crschat.dialogue import conversation
 from crschat.domain import load_domain
 from crschat.errors import CrschatError
 from crschat.questions.bank import write_bank
-from crschat.study.activities import rating
-from crschat.study.analysis import tables
-from crschat.study.analysis.report import build_report
+from crschat.study import results
+from crschat.study.kinds import rating
+from crschat.study.kinds.conversation_results import conversations
 from crschat.study.pages import SUBMIT, PageReply
+from crschat.study.results import build_report
 
 
 @pytest.fixture
@@ -117,7 +118,7 @@ def test_changed_code_closes_a_study_but_lets_those_under_way_finish_apart(bench
         with pytest.raises(CrschatError, match="this crschat shows"):
             bench.open()
     bench.open().until(bench.join("cat"))
-    statuses = [row["status"] for row in tables.participants(bench.data())]
+    statuses = [row["status"] for row in results.participants(bench.data())]
     assert statuses == ["complete", "changed", "complete"]
 
 
@@ -128,7 +129,7 @@ def test_an_accepted_change_is_marked_in_the_results(bench, monkeypatch):
     bench.now += 1
     bench.open(accept_change=True).until(bob)
     bench.open().until(bench.join("cat"))
-    assert [row["wave"] for row in tables.participants(bench.data())] == ["1", "1 to 2", "2"]
+    assert [row["wave"] for row in results.participants(bench.data())] == ["1", "1 to 2", "2"]
     assert "changed while it ran" in build_report(bench.data()).warning
 
 
@@ -151,7 +152,7 @@ def test_a_conversation_that_no_longer_fits_its_domain_begins_again(bench):
     bench.step(ann)
     assert "begins again" in bench.page(ann).text
     bench.until(ann)
-    assert len(list(tables.conversations(bench.data()))) == 2
+    assert len(list(conversations(bench.data()))) == 2
 
 
 @pytest.mark.parametrize("changed", [False, True])

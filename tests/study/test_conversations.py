@@ -4,7 +4,8 @@ from random import Random
 
 import pytest
 
-from crschat.study.analysis import export, tables
+from crschat.study import results
+from crschat.study.kinds.conversation_results import conversations, dialogues
 from crschat.study.pages import SUBMIT, InvalidReply
 
 
@@ -15,7 +16,7 @@ def at(make, kind, **changes):
 
 
 def row(bench):
-    (only,) = tables.conversations(bench.data())
+    (only,) = conversations(bench.data())
     return only
 
 
@@ -78,7 +79,7 @@ def test_stopping_shows_a_list_first_and_can_be_taken_back(make, stop):
     assert row(bench)["success"] == 0
     bench.send(ann, "undo")
     assert bench.page(ann).fields == listed.fields
-    assert not list(tables.conversations(bench.data()))
+    assert not list(conversations(bench.data()))
     bench.send(ann, item="2")
     assert (row(bench)["success"], row(bench)["turns"]) == (1, 2)
 
@@ -109,7 +110,7 @@ def test_doubtful_favourites_are_asked_about_together_and_exported_as_understood
     assert (second.options[0].label, third.options[0].label) == ("Band C28", "Band D29")
     bench.send(ann, like2="1", like3="none")
     bench.until(ann, "outcome")
-    understood = [each["understood"] for each in tables.events(bench.data())]
+    understood = [each["understood"] for each in results.events(bench.data())]
     assert row(bench)["likes"] == "Band B1 | Band C28" and row(bench)["likes"] in understood
 
 
@@ -140,5 +141,5 @@ def test_whatever_is_pressed_a_conversation_ends_on_a_list_within_its_turns(make
     assert bench.page(ann).kind == "questionnaire"
     ended = row(bench)
     assert ended["list_rating"] == 3 and ended["questions"] < ended["turns"] <= 4
-    (dialogue,) = export.dialogues(bench.data())
+    (dialogue,) = dialogues(bench.data())
     assert dialogue["metadata"]["turns"] == ended["turns"]

@@ -9,10 +9,12 @@ from hypothesis import strategies as st
 
 from crschat.errors import CrschatError
 from crschat.questions.training.rows import as_typed, inert, read_rows
-from crschat.study.activities.collection import WrittenQuestion
-from crschat.study.analysis import tables
-from crschat.study.analysis.report import build_report
+from crschat.study import results
+from crschat.study.kinds import complete
+from crschat.study.kinds.collection import WrittenQuestion, sentences_of, training
+from crschat.study.kinds.rating import ratings
 from crschat.study.pages import InvalidReply
+from crschat.study.results import build_report
 
 PASSES = {"grammar": "1", "yes_no": "1", "usage": "1", "asker": "1"}
 
@@ -35,7 +37,7 @@ def test_each_question_gets_three_raters_who_see_each_source_once(make):
     bench.step(bench.join("gone"))
     bench.now += 3600
     recruit_all(bench, lambda visitor, page: bench.step(visitor))
-    rows = [r for r in tables.counted(tables.ratings(bench.data())) if r["aspect"] == "grammar"]
+    rows = [r for r in complete(ratings(bench.data())) if r["aspect"] == "grammar"]
     assert list(Counter(row["question"] for row in rows).values()) == [3] * 24
     assert len({(row["participant"], row["source"]) for row in rows}) == len(rows)
 
@@ -50,7 +52,7 @@ def test_a_preference_goes_to_its_system_whichever_side_it_was_on(make):
 
     recruit_all(bench, prefer_the_template)
     data = bench.data()
-    assert Counter(row["shown_as"] for row in tables.ratings(data)) == {"A": 36, "B": 36}
+    assert Counter(row["shown_as"] for row in ratings(data)) == {"A": 36, "B": 36}
     (found,) = (finding for finding in build_report(data).findings if finding.significant)
     assert str(found).startswith("Grammar is lower for rewritten than for template: -2.00")
 
@@ -62,17 +64,17 @@ def test_banks_are_rated_by_model_without_their_banned_questions(make):
         '{"text": "For sin?", "usage": "sin", "model": "tqg", "status": "banned"}\n'
     )
     asked = {"question": "For camping?", "source": "camping", "system": "nsqg"}
-    assert bench.load()[1].materials == {"1": [asked]}
+    assert bench.load().materials == {"1": [asked]}
     with pytest.raises(CrschatError, match=r"rating\.files: .* two systems"):
         bench.edit(rating__method="pairwise").load()
 
 
 def test_a_system_is_one_however_it_is_spelt_and_is_never_guessed(make):
     bench = make("rating")
-    clean, path = bench.load()[1].materials, bench.folder / "questions.csv"
+    clean, path = bench.load().materials, bench.folder / "questions.csv"
     text = path.read_text("utf-8")
     path.write_text(text.replace("tent,template", "tent,TEMPLATE.").replace(",", ";"), "utf-8")
-    assert bench.load()[1].materials == clean
+    assert bench.load().materials == clean
     path.write_text(text.replace("tent,template", "tent,"), "utf-8")
     with pytest.raises(CrschatError, match="names no system"):
         bench.load()
@@ -148,7 +150,7 @@ def test_collection_reruns_what_failed_and_exports_the_authors_layout(collected,
 def test_an_open_sentence_is_not_exported_as_not_applicable(make):
     bench = make("collection").open()
     bench.until(bench.join("ann"))
-    assert list(tables.training(bench.data())) == []
+    assert list(training(bench.data())) == []
 
 
 def test_a_copy_of_the_sentence_is_no_question(make):
@@ -207,12 +209,12 @@ def test_forgetting_a_writer_spares_the_same_words_of_another_and_withdraws_open
         assert "(erased)" not in page.model_dump_json()
         bench.send(checker, **PASSES)
     bench.until(checker)
-    (sentence,) = bench.data().sentences()
+    (sentence,) = sentences_of(bench.data())
     assert [(each.text, each.votes) for each in sentence.written] == [(same, 1), (other, 1)]
-    shown = [row["shown"] for row in tables.events(bench.data()) if row["page"] == "validate"]
+    shown = [row["shown"] for row in results.events(bench.data()) if row["page"] == "validate"]
     assert sorted(shown) == ["(erased)"] * (not is_open) + [same, other]
     approve(bench)
-    assert bench.data().sentences()[0].stage == "complete"
+    assert sentences_of(bench.data())[0].stage == "complete"
 
 
 def test_no_id_in_a_question_reaches_anyone_elses_rows(make, crschat):
@@ -283,7 +285,7 @@ def test_a_replaced_raters_side_goes_to_the_replacement(make, leaver):
             bench.until(visitor)
     bench.now += 3600
     recruit_all(bench, lambda visitor, page: bench.step(visitor))
-    rows = [r for r in tables.counted(tables.ratings(bench.data())) if r["aspect"] == "grammar"]
+    rows = [r for r in complete(ratings(bench.data())) if r["aspect"] == "grammar"]
     assert list(Counter((row["unit"], row["shown_as"]) for row in rows).values()) == [2] * 24
 
 
@@ -299,6 +301,4 @@ def test_files_of_one_name_are_different_systems(make, files, systems):
     for file in files:
         (bench.folder / file).parent.mkdir(exist_ok=True)
         (bench.folder / file).write_text("question\nDo you camp?\n")
-    assert sorted(unit[0]["system"] for unit in bench.load()[1].materials.values()) == sorted(
-        systems
-    )
+    assert sorted(unit[0]["system"] for unit in bench.load().materials.values()) == sorted(systems)

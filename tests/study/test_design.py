@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crschat.study.activities.conditions import assign, cells, latin_square
 from crschat.study.config import Config
-from crschat.study.records import Load
+from crschat.study.kinds.conversation_design import assign, cells, latin_square
+from crschat.study.store import Load
 
 
 def config(design, conditions, tasks):

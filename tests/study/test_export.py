@@ -8,7 +8,7 @@ from importlib.resources import files
 import pytest
 
 from crschat.study import flow
-from crschat.study.analysis import tables
+from crschat.study.kinds import questionnaires
 
 ID, SESSION = "60fd1e2a9b3c4d5e6f708192", "77aa1e2a9b3c4d5e6f70ffff"
 HOSTILE = '=HYPERLINK("x") <script>alert(1)</script> [/b] \x1b[31m Björk'
@@ -57,7 +57,7 @@ def test_an_id_that_was_stored_as_typed_is_still_kept_from_exports(make, crschat
     answers = rows(bench.folder / "results" / "questionnaires.csv")
     assert "group1" not in "".join(row["answer"] for row in answers).lower()
     crschat("study", "forget", bench.folder, "group1")
-    answers = list(tables.questionnaires(bench.data()))
+    answers = list(questionnaires(bench.data()))
     assert answers[-1]["answer"] == "My friend is (erased)."
     assert "group1" in {row["condition"] for row in answers}
 

@@ -4,10 +4,10 @@ from contextlib import closing
 import pytest
 
 from crschat.errors import CrschatError
-from crschat.study import notices, reception
-from crschat.study.folder import database
+from crschat.study import pages, reception
 from crschat.study.pages import SUBMIT, InvalidReply, PageReply
 from crschat.study.reception import StaleReply, Visitor, new_key
+from crschat.study.store import database
 
 SESSION = "5f3a9c0e1b7d2a4c6e8f0a1b"
 
@@ -33,7 +33,7 @@ def test_every_reply_is_stored_with_its_page_and_survives_a_restart(make):
     (events,) = bench.data().events.values()
     assert [event.page for event in events[1:]] == seen
     assert {event.seconds for event in events[1:]} == {2}
-    assert screen.page.code == bench.load()[0].completion.code
+    assert screen.page.code == bench.load().config.completion.code
 
 
 def test_wording_follows_the_condition_whose_name_is_never_on_screen(make):
@@ -100,13 +100,13 @@ def test_failing_an_attention_check_earns_the_code_but_not_a_place_in_the_analys
 def test_an_id_takes_part_once_however_it_is_given(make):
     bench = make("rating").open()
     first = bench.until(bench.join("Ann"))
-    assert bench.page(bench.visitor("ann")) == notices.TAKEN
-    assert bench.send(bench.visitor("ANN")) == notices.TAKEN
+    assert bench.page(bench.visitor("ann")) == pages.TAKEN
+    assert bench.send(bench.visitor("ANN")) == pages.TAKEN
     with pytest.raises(InvalidReply, match="already been used"):
         bench.send(Visitor(new_key()), id=" ann ")
     with pytest.raises(InvalidReply, match="participant ID"):
         bench.send(Visitor(new_key()))
-    assert bench.page(Visitor(first.key, bench.visitor("bob").link)) == notices.OTHER_PERSON
+    assert bench.page(Visitor(first.key, bench.visitor("bob").link)) == pages.OTHER_PERSON
     assert len(bench.data().participants) == 1
 
 
@@ -115,18 +115,18 @@ def test_only_a_long_session_id_of_ones_own_resumes_in_another_browser(make):
     page = bench.page(bench.join("ann", SESSION))
     assert bench.page(bench.visitor("ann", SESSION)) == page
     bench.join("bob", "short")
-    assert bench.page(bench.visitor("bob", "short")) == notices.TAKEN
+    assert bench.page(bench.visitor("bob", "short")) == pages.TAKEN
     for name in ("cat", "dan"):
         bench.join(name, "the-same-for-everyone")
-    assert bench.page(bench.visitor("cat", "the-same-for-everyone")) == notices.TAKEN
+    assert bench.page(bench.visitor("cat", "the-same-for-everyone")) == pages.TAKEN
 
 
 def test_guessing_a_session_id_closes_that_way_in_for_a_while(make):
     bench = make("rating").open()
     owner = bench.join("ann", SESSION)
     for guess in range(reception.MAX_WRONG_LINKS):
-        assert bench.page(bench.visitor("ann", f"{guess:024}")) == notices.TAKEN
-    assert bench.page(bench.visitor("ann", SESSION)) == notices.TAKEN
+        assert bench.page(bench.visitor("ann", f"{guess:024}")) == pages.TAKEN
+    assert bench.page(bench.visitor("ann", SESSION)) == pages.TAKEN
     assert bench.page(owner).kind == "rate"
     bench.now += reception.WRONG_LINK_SECONDS + 1
     assert bench.page(bench.visitor("ann", SESSION)).kind == "rate"
@@ -137,7 +137,7 @@ def test_reloading_a_refusal_does_not_lock_the_owner_out(make, session):
     bench = make("rating").open()
     bench.join("ann", SESSION)
     for _ in range(3 * reception.MAX_WRONG_LINKS):
-        assert bench.page(bench.visitor("ann", session)) == notices.TAKEN
+        assert bench.page(bench.visitor("ann", session)) == pages.TAKEN
     assert bench.page(bench.visitor("ann", SESSION)).kind == "rate"
 
 
@@ -147,7 +147,7 @@ def test_declining_in_an_old_tab_offers_to_withdraw(make, crschat):
     bench.step(visitor)
     left_at = bench.page(visitor)
     crschat("study", "export", bench.folder, "--identified")
-    assert bench.desk.reply(visitor, 0, PageReply(action="decline")) == notices.SECOND_THOUGHTS
+    assert bench.desk.reply(visitor, 0, PageReply(action="decline")) == pages.SECOND_THOUGHTS
     assert bench.desk.reply(visitor, 0, PageReply(action="stay")) is None
     assert bench.page(visitor) == left_at
     gone = bench.desk.reply(visitor, 0, PageReply(action="withdraw"))
@@ -186,11 +186,11 @@ def test_the_cap_makes_people_wait_until_someone_finishes_or_idles(make):
     bench = make("rating", participants__max_at_once=1).open()
     ann, bob = bench.join("ann"), bench.visitor("bob")
     left_at = bench.page(ann)
-    assert bench.page(bob) == bench.open().page(bob) == notices.WAITING
+    assert bench.page(bob) == bench.open().page(bob) == pages.WAITING
     bench.now += 601
     bench.send(bob)
     assert bench.page(bob).kind == "rate"
-    assert bench.page(ann) == notices.WAITING
+    assert bench.page(ann) == pages.WAITING
     bench.until(bob)
     assert bench.page(ann) == left_at
 

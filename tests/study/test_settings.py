@@ -6,7 +6,7 @@ from crschat.study.config import read_config
 
 def test_the_default_compares_purpose_led_with_plain_questions_and_disowns_its_scale(make):
     bench = make()
-    config, _ = bench.load()
+    config = bench.load().config
     assert [condition.wording for condition in config.conditions] == ["usage", "plain"]
     assert "NOT a validated scale" in (bench.folder / "study.toml").read_text("utf-8")
 

@@ -7,9 +7,8 @@ import aiohttp
 from axe_playwright_python.sync_playwright import Axe
 
 from crschat.reporting.page import to_html
-from crschat.study.analysis.report import build_report
-from crschat.study.analysis.tables import read_data
 from crschat.study.pilot import simulate
+from crschat.study.results import build_report, read_data
 
 LINK = "?PROLIFIC_PID=ann1&STUDY_ID=s1&SESSION_ID=x1"
 SHORT = {"conversation__max_turns": 2, "conversation__design": "between"}
@@ -73,7 +72,7 @@ def test_from_the_link_to_the_code_with_a_reload_a_closed_tab_and_a_crash(make, 
     while kind(page) != "done":
         assert not re.search("purpose|plain|upsrec", page.locator("main").inner_html())
         answer(page)
-    assert page.inner_text("#code") == bench.load()[0].completion.code
+    assert page.inner_text("#code") == bench.load().config.completion.code
     assert all(url.startswith(address) for url in requests)
     assert complaints == []
     (person,) = bench.data().analysed
@@ -131,7 +130,7 @@ def test_a_report_can_be_read_on_a_phone_on_paper_and_without_sight(make, browse
     names = ["questions about what it is for, with $5 and $6", "普通 <b>plain</b>"]
     bench = make(conditions__0__name=names[0], conditions__1__name=names[1])
     page = browser.new_page(viewport={"width": 320, "height": 740})
-    page.set_content(to_html(build_report(read_data(simulate(*bench.load(), 8)))))
+    page.set_content(to_html(build_report(read_data(simulate(bench.load(), 8)))))
     assert page.locator("figure text", has_text="$5 and").count() >= 10
     assert overprinted(page) == []
     assert violations(page) == []

@@ -1,37 +1,92 @@
-"""The results of a conversation study. The unit of analysis is the participant."""
+"""A conversation study's table, dialogues and analysis. The unit of analysis is the participant."""
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import groupby
+from statistics import median
+from typing import Any
 
+from crschat.dialogue.state import Event
 from crschat.errors import CrschatError
 from crschat.reporting import Section, estimates_section, statistics, tests_section
-from crschat.reporting.statistics import (
-    ALPHA,
-    Finding,
-    Level,
-    Measure,
-    Sample,
-    contrasts,
-    corrected,
-    means,
-)
-from crschat.study.activities import conditions
-from crschat.study.activities.conversation import LIST_RATING
-from crschat.study.analysis import tables
-from crschat.study.analysis.tables import Data, TidyRow
+from crschat.reporting.statistics import ALPHA, Finding, Level, Measure, Sample, means
 from crschat.study.config import Config
+from crschat.study.kinds import Data, TidyRow, complete, questionnaires, timestamp
+from crschat.study.kinds.conversation_design import LIST_RATING, cells
+from crschat.study.store import StudyEvent
 
 EFFECTS, POWER = (0.2, 0.3, 0.5, 0.8), 0.8
 
+Utterance = dict[str, Any]
+SLOTS = {
+    "attribute": "attribute",
+    "topic": "purpose",
+    "reply": "reply",
+    "item": "item",
+    "rating": "rating",
+}
+
+
+def conversations(data: Data) -> Iterator[TidyRow]:
+    """One row for each conversation that was brought to an end."""
+    for who, events in _each_conversation(data):
+        if not (ended := _outcome(events)):
+            continue
+        questions = [event for event in _standing(events) if event.page.kind == "question"]
+        seconds = [question.seconds for question in questions]
+        latest = {key: value for event in events for key, value in event.facts.items()}
+        yield {
+            **who,
+            "success": int(ended["success"]),
+            "turns": ended["turns"],
+            "questions": len(questions),
+            "usage_questions": sum(each.facts["style"] == "usage" for each in questions),
+            "skips": sum("skip" in each.facts["acts"] for each in questions),
+            "seconds_per_answer": round(median(seconds), 3) if seconds else None,
+            "chosen": ended["chosen"],
+            "list_rating": latest.get("list_rating"),
+            "undos": sum("undo" in event.facts.get("acts", ()) for event in events),
+            "likes": " | ".join(latest.get("likes", ())),
+            "purpose_questions": sum("purposes" in each.facts for each in questions),
+            "purposes_typed": sum("want" in each.facts["acts"] for each in questions),
+            "situation": latest.get("situation"),
+        }
+
+
+def _each_conversation(data: Data) -> Iterator[tuple[TidyRow, list[StudyEvent]]]:
+    for who, group in groupby(data.each_event("chat"), key=lambda pair: pair[0]):
+        yield who, [event for _, event in group]
+
+
+def _outcome(events: list[StudyEvent]) -> TidyRow | None:
+    """How a conversation ended, unless it has not or its participant has gone back into it."""
+    moves = [event for event in events if "acts" in event.facts or "outcome" in event.facts]
+    return moves[-1].facts.get("outcome") if moves else None
+
+
+def _standing(events: list[StudyEvent]) -> list[StudyEvent]:
+    """The replies that took a turn and were not taken back."""
+    standing: list[StudyEvent] = []
+    for event in events:
+        if event.facts.get("afresh"):
+            standing.clear()
+        elif event.facts.get("acts"):
+            standing.append(event)
+            # In format 1, whatever was taken back kept its turn.
+            del standing[event.facts.get("turns", len(standing)) :]
+    return standing
+
 
 def analyse(data: Data) -> tuple[list[Section], list[Finding]]:
-    config, rows = data.config, tables.counted(tables.conversations(data))
-    rules, answers = config.conversation, tables.counted(tables.questionnaires(data))
+    config, rows = data.config, complete(conversations(data))
+    rules, answers = config.conversation, complete(questionnaires(data))
     only = {p.id: next(s.condition for s in p.plan if s.condition) for p in data.analysed}
     behaviour, scores = _behaviour(config, rows), _scores(config, answers, only)
-    findings = corrected(contrasts(behaviour + scores, paired=rules.design == "within"))
+    findings = statistics.corrected(
+        statistics.contrasts(behaviour + scores, paired=rules.design == "within")
+    )
     explained = (
         "The list rating is that of a conversation's last list, from 1 to 5. "
         * rules.rate_list
@@ -69,7 +124,7 @@ def advise_on_size(config: Config, effect: float, power: float) -> str:
         f"To find a difference of {effect:g} standard deviations {_spread(config)} with a chance "
         f"of {100 * power:g}%, you need {_needed(config, effect, power, tests):,} complete "
         f"participants. That allows for the report's {tests} tests, and fills the design's "
-        f"{len(conditions.cells(config))} cells evenly.\n"
+        f"{len(cells(config))} cells evenly.\n"
         f"One test that you name beforehand would need {_needed(config, effect, power, 1):,}.\n"
         "Set participants.wanted in study.toml, and the study closes when it has that many."
     )
@@ -183,6 +238,77 @@ def _count_tests(config: Config) -> int:
 
 def _needed(config: Config, effect: float, power: float, tests: int) -> int:
     """For the strictest step of Holm's correction, which a lone real effect has to pass."""
-    within, cells = config.conversation.design == "within", len(conditions.cells(config))
+    within, count = config.conversation.design == "within", len(cells(config))
     each = statistics.sample_size(effect, power, ALPHA / tests, paired=within)
-    return cells * math.ceil(each * (1 if within else len(config.conditions)) / cells)
+    return count * math.ceil(each * (1 if within else len(config.conditions)) / count)
+
+
+def dialogues(data: Data) -> Iterator[dict[str, Any]]:
+    """Conversations in the layout that DialogueKit's `json_to_dialogues` reads."""
+    for who, events in _each_conversation(data):
+        outcome = _outcome(events) or {}
+        name = f"{who['participant']}-{who['period']}"
+        said = [utterance for event in events for utterance in _exchange(event)]
+        yield {
+            "conversation_id": name,
+            "agent": {"id": who["condition"], "type": "AGENT"},
+            "user": {"id": who["participant"], "type": "USER"},
+            "metadata": who | outcome,
+            "conversation": [u | {"utterance_id": f"{name}-{n}"} for n, u in enumerate(said)],
+        }
+
+
+def _exchange(event: StudyEvent) -> Iterator[Utterance]:
+    page, facts = event.page, event.facts
+    if page.kind in ("start", "favourites"):
+        if not page.prompt:
+            return
+        yield _utterance("AGENT", page.prompt, [_act("ELICIT")])
+        acts = [_act("DISCLOSE", item=facts.get("likes", []))]
+    else:
+        yield _move(event)
+        if "events" not in facts:
+            return
+        acts = [_reply(part) for part in parts(facts["events"])]
+    timing = {"time": timestamp(event.at), "seconds": event.seconds}
+    yield _utterance("USER", page.said(event.reply), acts) | timing
+    if "understood" in facts:
+        yield _utterance("AGENT", facts["understood"], [_act("ACKNOWLEDGE")])
+
+
+def _move(event: StudyEvent) -> Utterance:
+    facts, prompt = event.facts, event.page.prompt
+    if event.page.kind == "outcome":
+        return _utterance("AGENT", prompt, [_act("END")])
+    if event.page.kind == "question":
+        slot = "purpose" if "purposes" in facts else "attribute"
+        acts = [_act("ELICIT", **{slot: [facts["attribute"]]})]
+        return _utterance("AGENT", prompt, acts) | {"style": facts["style"]}
+    text = f"{prompt} {'; '.join(event.page.recommended)}"
+    offer = _utterance("AGENT", text, [_act("RECOMMEND", item=facts["items"])])
+    return offer | {"utterance_feedback": int("accept" in facts["acts"])}
+
+
+def _reply(part: dict[str, Any]) -> dict[str, Any]:
+    slots = {slot: [part[key]] for key, slot in SLOTS.items() if part.get(key)}
+    return _act(act_of(part).upper(), **slots)
+
+
+def _utterance(speaker: str, text: str, acts: list[dict[str, Any]]) -> Utterance:
+    return {"participant": speaker, "utterance": text, "dialogue_acts": acts}
+
+
+def _act(intent: str, **slots: list[str]) -> dict[str, Any]:
+    values = [[slot.upper(), value, None, None] for slot, each in slots.items() for value in each]
+    return {"intent": intent, "slot_values": values}
+
+
+def parts(events: list[Event]) -> Iterator[Event]:
+    """Single events, with those of a typed reply unpacked."""
+    for event in events:
+        yield from event.get("events", [event])
+
+
+def act_of(event: Event) -> str:
+    """An answer's reply, or else the event's type."""
+    return str(event["reply" if event["type"] in ("answer", "purpose") else "type"])

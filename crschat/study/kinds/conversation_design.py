@@ -1,9 +1,11 @@
-"""A conversation study's conditions: who gets which, in what order, and their domains."""
+"""A conversation study's design: who gets which conditions, their domains, and its tasks."""
 
+import json
 import math
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import closing
 from itertools import product
 from pathlib import Path
 from random import Random
@@ -15,11 +17,23 @@ from crschat.domain import FIT, Domain, load_domain
 from crschat.errors import CrschatError
 from crschat.files import write_bytes
 from crschat.questions.bank import to_line
-from crschat.storage import BANK, MANIFEST, bank_to_write, expanded
+from crschat.storage import BANK, MANIFEST, bank_to_write, expanded, installed_domains
 from crschat.study.config import CONFIG, Condition, Config
-from crschat.study.records import Load, PlanStep
+from crschat.study.pages import Field, numbered
+from crschat.study.store import Load, PlanStep, StudyStore, database
 
 COPIES = "domains"
+LIST_RATING = Field(
+    name="list",
+    label="How well does this list suit your task?",
+    options=numbered(["Not at all", "Slightly", "Fairly well", "Well", "Very well"]),
+    scale=True,
+)
+SITUATIONS = {
+    "studying": "You have an exam next week, and will spend this evening over your notes.",
+    "a party": "A dozen friends are coming over on Saturday night to celebrate.",
+}
+"""They avoid the purpose's name, or a question about it could be answered by matching words."""
 
 
 class DesignCell(NamedTuple):
@@ -78,9 +92,12 @@ def assign(config: Config, load: Load, random: Random) -> list[PlanStep]:
 
 
 class Conditions:
-    def __init__(self, config: Config, folder: Path, kept: Mapping[str, str], keep: bool) -> None:
-        """`kept` names the copies that the study began with. With `keep`, others are copied."""
-        self._folder = folder
+    def __init__(self, config: Config, folder: Path, keep: bool) -> None:
+        """A study that has begun uses its copies of domains. With `keep`, missing ones are made."""
+        self._folder, kept = folder, None
+        if database(folder).exists():
+            with closing(StudyStore(database(folder))) as store, store.transaction(write=False):
+                kept = store.setup("domains") if store.enrolled() else None
         self.copies: dict[str, str] = {}
         """The name of each domain's folder under `COPIES`."""
         self._conditions = {condition.name: condition for condition in config.conditions}
@@ -92,7 +109,7 @@ class Conditions:
             key = "domain"
             try:
                 if condition.domain not in loaded:
-                    loaded[condition.domain] = self._load(condition.domain, kept, keep)
+                    loaded[condition.domain] = self._load(condition.domain, kept or {}, keep)
                 domain = self.domains[condition.name] = loaded[condition.domain]
                 key = "policy"
                 domain.policy(condition.policy)
@@ -144,10 +161,7 @@ class Conditions:
                 f"{name} has no purposes, so the condition {condition.name!r} will only ask plain "
                 f"questions; `crschat build-questions REVIEWS --domain {name}` finds some."
             )
-        # What loads lazily loads now, and not during someone's first turn.
-        chat = self.start(condition.name)
-        chat.next()
-        chat.warm_up()
+        self.start(condition.name).next()
 
 
 def _copy(domain: Domain, copies: Path) -> Path:
@@ -180,3 +194,34 @@ def _is_intact(copy: Path) -> bool:
     except (OSError, CrschatError):
         return False
     return whole and copy.name.endswith(storage.checksum(content))
+
+
+def blanks(name: str) -> dict[str, str]:
+    """The parts of the starter that depend on its domain, as TOML."""
+    domain = load_domain(name)
+    words, purposes = domain.catalog.wording, domain.catalog.purposes
+    known = [each for each in SITUATIONS if each in purposes.names]
+    purpose = next(iter(known + purposes.commonest(1)), None)
+    if known:
+        situation = f"{SITUATIONS[known[0]]} Find {words.category} to suit that."
+    elif purpose:
+        situation = f"You want {words.category} for {purpose}. Find something new that suits it."
+    else:
+        situation = "Some friends are coming over this weekend. Find something to enjoy with them."
+    texts = {
+        "domain": name if name in installed_domains() else str(domain.folder),
+        "situation": situation,
+        "own": f"Think of a real occasion in the next few weeks for which you will want "
+        f"{words.category}. Find something new that suits it.",
+        "knowledge": f"How well can you tell genres and styles of {words.items} apart by name?",
+    }
+    line = (
+        f"purpose = {_quoted(purpose)}   # that of the pilot's simulated participants\n"
+        if purpose
+        else ""
+    )
+    return {key: _quoted(text) for key, text in texts.items()} | {"purpose": line}
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

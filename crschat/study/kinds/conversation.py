@@ -1,7 +1,7 @@
 """Conversations as pages. Between two pages a conversation exists only as its stored events."""
 
-from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from random import Random
 from typing import Any, cast
 
@@ -14,9 +14,11 @@ from crschat.dialogue.turns import QuestionTurn, Turn
 from crschat.errors import CrschatError
 from crschat.language.meaning import Meaning
 from crschat.recommender import policy
-from crschat.study.activities import Activity, Transition, counted
-from crschat.study.activities.conditions import Conditions, assign
+from crschat.recommender.simulation import Seeker
 from crschat.study.config import Config
+from crschat.study.kinds import OCCASION_SD, Activity, Actor, Kind, Transition, counted
+from crschat.study.kinds import conversation_results as results
+from crschat.study.kinds.conversation_design import LIST_RATING, Conditions, assign, blanks
 from crschat.study.pages import (
     SUBMIT,
     Field,
@@ -26,14 +28,13 @@ from crschat.study.pages import (
     Page,
     PageQuote,
     PageReply,
-    numbered,
 )
-from crschat.study.records import Load, PlanStep
-from crschat.study.store import StudyStore
+from crschat.study.store import Load, Participant, PlanStep, StudyStore
 
 LIKES_ASKED = 3
 LINES_SHOWN = 8
 ATTRIBUTES_SHOWN = 4
+MATCHES_OFFERED = 5
 TRIES_PER_TURN = 3
 """What changes nothing or is taken back costs no turn, but cannot go on for ever."""
 REHEARSALS = 3
@@ -46,21 +47,18 @@ GO_BACK = Option(value=UNDO.value, label="Go back to the conversation")
 RETYPE = Option(value="retype", label="Change the names")
 NO_MATCH = Option(value="none", label="None of these; leave it out")
 SITUATION = Field(name="situation", label="Your situation, in a few words", limit=200)
-LIST_RATING = Field(
-    name="list",
-    label="How well does this list suit your task?",
-    options=numbered(["Not at all", "Slightly", "Fairly well", "Well", "Very well"]),
-    scale=True,
-)
 GREETING = "Hello! I will make suggestions, and may ask a few questions. You may skip a question."
 AFRESH = "Sorry, this conversation could not be resumed, so it begins again."
-
-
-MATCHES_OFFERED = 5
 WITHHELD = ("help", "why", "top", "taste", "save")
 """Typed commands that would show how a condition works, or show a list without costing a turn."""
 HELP = "Answer yes, no or skip, say what you are after, or type “undo” or “show me”."
 LAST_LOOK = "Before you stop, here is the best that I have so far."
+
+# For the simulated participants.
+WRONG_ANSWER = 0.1
+TARGETS, TARGETS_AMONG, FAVOURITES_AMONG = 3, 150, 300
+FOUND = 0.5
+"""How many scale points a list gains by holding a target, and loses by holding none."""
 
 
 class Saved(BaseModel):
@@ -79,14 +77,19 @@ class Saved(BaseModel):
 
 
 class Conversations(Activity):
-    def __init__(self, config: Config, conditions: Conditions) -> None:
-        self._config, self._rules = config, config.conversation
+    def __init__(self, config: Config, folder: Path, keep: bool) -> None:
+        self.config, self._rules = config, config.conversation
         self._tasks = {task.name: task for task in config.tasks}
-        self.conditions, self.domains = conditions, conditions.copies
-        self.warnings = conditions.warnings
+        self.conditions = Conditions(config, folder, keep)
+        self.domains, self.warnings = self.conditions.copies, self.conditions.warnings
+
+    def warm_up(self) -> None:
+        if self._rules.typing:
+            for condition in self.config.conditions:
+                self.conditions.start(condition.name).warm_up()
 
     def plan(self, store: StudyStore, load: Load, random: Random) -> list[PlanStep]:
-        steps = counted(assign(self._config, load, random))
+        steps = counted(assign(self.config, load, random))
         for step in steps:
             step.data["seed"] = random.getrandbits(31)
         return steps
@@ -95,11 +98,11 @@ class Conversations(Activity):
         self.conditions.remove_other_copies()
 
     def samples(self) -> list[PlanStep]:
-        task = self._config.tasks[0].name
+        task = self.config.tasks[0].name
         return counted(
             [
                 PlanStep(kind="chat", condition=condition.name, task=task, data={"seed": seed})
-                for condition in self._config.conditions
+                for condition in self.config.conditions
                 for seed in range(REHEARSALS)
             ]
         )
@@ -177,7 +180,7 @@ class Conversations(Activity):
         lines = [Line.model_validate({"speaker": s, "text": text}) for s, text in said if text]
         saved.lines = [*(page.transcript or saved.lines), *lines][-LINES_SHOWN:]
         events = chat.events[len(saved.events) :]
-        acts = [act_of(event) for event in parts(events)]
+        acts = [results.act_of(event) for event in results.parts(events)]
         facts = {"events": events, "acts": acts, "turns": chat.depth - saved.forced}
         return saved.pending | facts | ({"understood": understood} if understood else {})
 
@@ -349,17 +352,6 @@ def _describe(turn: Turn | None) -> dict[str, Any]:
     return {"items": [item.id for item in turn.items]} if turn else {}
 
 
-def parts(events: list[Event]) -> Iterator[Event]:
-    """Single events, with those of a typed reply unpacked."""
-    for event in events:
-        yield from event.get("events", [event])
-
-
-def act_of(event: Event) -> str:
-    """An answer's reply, or else the event's type."""
-    return str(event["reply" if event["type"] in ("answer", "purpose") else "type"])
-
-
 def _say(chat: Chat, text: str, pressed: policy.Reply | None) -> str:
     def act(meaning: Meaning, said: str) -> str:
         if meaning.command in WITHHELD:
@@ -386,3 +378,64 @@ def _say(chat: Chat, text: str, pressed: policy.Reply | None) -> str:
 def _at_odds(pressed: str) -> InvalidReply:
     problem = f"You pressed {pressed.capitalize()} but typed something else. Send it or clear it"
     return InvalidReply(f"{problem}.", {"text": problem})
+
+
+class Shopper(Actor):
+    activity: Conversations
+    _seeker: Seeker
+    _targets: list[str]
+    _found = False
+
+    def reply(self, step: PlanStep, person: Participant) -> PageReply:
+        random = self.random
+        if person.page.kind == "start":
+            return PageReply(action=SUBMIT, values=self._choose_need(step))
+        if person.page.kind == "outcome":
+            merit = FOUND * (2 * self._found - 1) + self.favour({step.condition})
+            return self.rate(person.page, self.leniency + merit + random.gauss(0, OCCASION_SD))
+        pending = person.state["pending"]
+        if person.page.kind == "question":
+            answer = self._seeker.reply(pending["attribute"], pending.get("purposes", ()))
+            if answer != "skip" and random.random() < WRONG_ANSWER:
+                answer = "no" if answer == "yes" else "yes"
+            return PageReply(action=answer)
+        hits = [place for place, item in enumerate(pending["items"], 1) if item in self._targets]
+        self._found = bool(hits)
+        if not hits:
+            return PageReply(action=REJECT.value)
+        return PageReply(action=SUBMIT, values={"item": str(hits[0])})
+
+    def _choose_need(self, step: PlanStep) -> dict[str, str]:
+        """A well-known favourite, a purpose, and targets that suit both.
+
+        The same judge serves every condition.
+        """
+        conditions, config, random = self.activity.conditions, self.config, self.random
+        domain = conditions.domains[step.condition]
+        judge = next(c.policy for c in config.conditions if conditions.domains[c.name] is domain)
+        purposes = domain.catalog.purposes
+        purpose = next(task.purpose for task in config.tasks if task.name == step.task)
+        if purpose not in purposes.names:
+            drawn = purposes.names and random.choices(purposes.names, purposes.shares.tolist())
+            purpose = drawn[0] if drawn else None
+        stranger = domain.start(policy=judge)
+        favourite = random.choice(stranger.top(FAVOURITES_AMONG))
+        seeking = domain.start([favourite], policy=judge, purposes=[purpose] if purpose else [])
+        near = seeking.top(TARGETS_AMONG)
+        self._targets = [item.id for item in random.sample(near, min(TARGETS, len(near)))]
+        positions = [domain.catalog.item_index[item] for item in self._targets]
+        self._seeker = Seeker(domain.catalog, purpose, positions, self.expert)
+        known, _ = look_up(stranger, favourite.name)
+        named = {"like1": favourite.name} if known and len(favourite.name) < 100 else {}
+        return named | {SITUATION.name: f"Simulated: {purpose or 'no purpose'}"[: SITUATION.limit]}
+
+
+KIND = Kind(
+    Conversations,
+    Shopper,
+    [results.conversations],
+    results.analyse,
+    jobs={"chat": "conversation(s)"},
+    dialogues=results.dialogues,
+    blanks=blanks,
+)

@@ -13,11 +13,30 @@ from typing import Any, Literal
 
 from crschat.catalog.tables.roles import Column
 from crschat.errors import CrschatError
-from crschat.study.activities import Activity, Transition, counted, read_rows
-from crschat.study.config import CONFIG, CollectionRules
-from crschat.study.pages import Field, InvalidReply, Option, Page, PageQuote, PageReply, numbered
-from crschat.study.records import Load, PlanStep, StudyEvent
-from crschat.study.store import StudyStore
+from crschat.reporting import Section, counts_section
+from crschat.study.config import CONFIG, Config
+from crschat.study.kinds import (
+    ERASED,
+    Activity,
+    Actor,
+    Data,
+    Kind,
+    TidyRow,
+    Transition,
+    counted,
+    read_rows,
+)
+from crschat.study.pages import (
+    SUBMIT,
+    Field,
+    InvalidReply,
+    Option,
+    Page,
+    PageQuote,
+    PageReply,
+    numbered,
+)
+from crschat.study.store import Load, Participant, PlanStep, StudyEvent, StudyStore
 
 QUESTIONS, VALIDATORS, PARAPHRASES = 3, 3, 2
 NOT_APPLICABLE_VOTES = 2
@@ -33,11 +52,7 @@ CHECKS = {
 PASS = "1"
 """The first option of every check is the one that passes."""
 
-ERASED = "(erased)"
-"""Stands for a question whose writer has been forgotten."""
-
 Verdict = Literal["pending", "approved", "borderline", "rejected"]
-
 
 COLUMNS = {
     "sentence": Column(("sentence", "text"), required=True),
@@ -119,10 +134,11 @@ class Sentence:
 
 
 def tally(
-    rules: CollectionRules, rows: list[dict[str, str]], events: Iterable[StudyEvent]
+    config: Config, rows: list[dict[str, str]], events: Iterable[StudyEvent]
 ) -> list[Sentence]:
     """`events` are those that count, with each question before the votes on it."""
-    lenient = rules.borderline == "approve"
+    assert config.collection
+    lenient = config.collection.borderline == "approve"
     passing: tuple[Verdict, ...] = ("approved", "borderline") if lenient else ("approved",)
     sentences = [Sentence(row["category"], row["sentence"], passing) for row in rows]
     written: dict[str, WrittenQuestion] = {}
@@ -145,9 +161,10 @@ def tally(
 
 
 class Collecting(Activity):
-    def __init__(self, rules: CollectionRules, folder: Path) -> None:
-        self._rules = rules
-        rows = read_rows(folder, rules.file, "collection.file", COLUMNS)
+    def __init__(self, config: Config, folder: Path, keep: bool) -> None:
+        assert config.collection
+        self.config, self._rules = config, config.collection
+        rows = read_rows(folder, self._rules.file, "collection.file", COLUMNS)
         self.materials = [row for row in rows if row["sentence"]]
         if not self.materials:
             raise CrschatError(f"{folder / CONFIG}: collection.file: it holds no sentence.")
@@ -159,7 +176,7 @@ class Collecting(Activity):
         The latest step that has a full batch goes first, so that sentences get finished.
         """
         self._read = {who: self._read.get(who) or store.events(who) for who in store.completers()}
-        sentences = tally(self._rules, self.materials, chain(*self._read.values()))
+        sentences = tally(self.config, self.materials, chain(*self._read.values()))
         batches: dict[str, list[PlanStep]] = {"paraphrase": [], "validate": [], "write": []}
         for row, sentence in enumerate(sentences):
             for kind, key, wanted, data in _jobs(row, sentence):
@@ -230,3 +247,76 @@ def _refused(problem: str) -> InvalidReply:
 
 def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold()))
+
+
+class Writer(Actor):
+    def reply(self, step: PlanStep, person: Participant) -> PageReply:
+        random = self.random
+        if step.kind == "write" and random.random() < (0.1 if step.data["row"] % 4 else 0.8):
+            return PageReply(action=NOT_APPLICABLE.value)
+        if step.kind == "validate":
+            values = {check: PASS if random.random() < 0.92 else "2" for check in CHECKS}
+        else:
+            values = {QUESTION.name: f"Is this simulated question {random.getrandbits(30)}?"}
+        return PageReply(action=SUBMIT, values=values)
+
+
+def work_left(config: Config, store: StudyStore) -> Counter[str]:
+    events = (event for who in store.completers() for event in store.events(who))
+    sentences = tally(config, store.setup("materials"), events)
+    return sum((sentence.work_left for sentence in sentences), Counter[str]())
+
+
+def sentences_of(data: Data) -> list[Sentence]:
+    return tally(data.config, data.materials, data.counted_events())
+
+
+def training(data: Data) -> Iterator[TidyRow]:
+    """The layout of the authors' files. Empty questions mean N/A, so open rows are left out."""
+    for sentence in sentences_of(data):
+        if sentence.stage in ("complete", "paraphrasing", "not applicable"):
+            row = {"category": sentence.category, "sentence": sentence.text}
+            asked = [each.text for each in sentence.approved]
+            for name, count, texts in (
+                ("question", QUESTIONS, asked),
+                ("paraphrase", PARAPHRASES, sentence.paraphrases),
+            ):
+                kept = [] if sentence.stage == "not applicable" else texts
+                row |= {f"{name}{n + 1}": [*kept, *[""] * count][n] for n in range(count)}
+            yield row
+
+
+def written(data: Data) -> Iterator[TidyRow]:
+    """Every question that was written, with how many validators faulted each aspect."""
+    for sentence in sentences_of(data):
+        for each in sentence.written:
+            faults = {f"faults_{check}": each.faults[check] for check in CHECKS}
+            about = {"category": sentence.category, "sentence": sentence.text}
+            yield {**about, "question": each.text, "verdict": each.verdict, **faults}
+
+
+def analyse(data: Data) -> tuple[list[Section], None]:
+    sentences = sentences_of(data)
+    stages = Counter(sorted(sentence.stage for sentence in sentences))
+    verdicts = Counter[str](sorted(each.verdict for s in sentences for each in s.written))
+    exported = "Those that are complete, paraphrasing or not applicable go into training.csv."
+    return [
+        counts_section("Sentences", exported, "Stage", stages),
+        counts_section("Written questions", "written.csv lists them all.", "Verdict", verdicts),
+    ], None
+
+
+KIND = Kind(
+    Collecting,
+    Writer,
+    [training, written],
+    analyse,
+    jobs={
+        "write": "question(s) to write",
+        "validate": "check(s) of a question",
+        "paraphrase": "paraphrase(s)",
+    },
+    work_left=work_left,
+    materials="the sentences",
+    sample="sentences.csv",
+)

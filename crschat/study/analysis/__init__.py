@@ -1,1 +1,0 @@
-"""From stored events to a report and to exports."""
