@@ -27,8 +27,8 @@ from crschat.catalog.catalog import Catalog, Wording
 from crschat.catalog.purposes import Purposes
 from crschat.dialogue.turns import Phrasebook
 from crschat.language.meaning import INQUIRIES, Context, Meaning, UnclearError
+from crschat.language.minilm import Lexicon
 from crschat.language.names import ItemNames, key
-from crschat.language.tagger import Lexicon
 from crschat.language.understanding import understand
 
 HERE = Path(__file__).parent / "sentences"

@@ -24,7 +24,7 @@ from crschat.catalog.raw import FileOptions
 from crschat.catalog.sources import gather
 from crschat.cli import show_progress
 from crschat.evaluation.requests import read_playlists
-from crschat.language.text import fold
+from crschat.language.english import fold
 from crschat.storage import MODELS
 
 LABELS = Path(__file__).parent.parent / "labels" / "lastfm"

@@ -41,7 +41,7 @@ from crschat.catalog.kinds import load_kind
 from crschat.catalog.purposes import Labels
 from crschat.catalog.vocabulary import spelling_key
 from crschat.cli import show_progress
-from crschat.language.text import fold
+from crschat.language.english import fold
 from crschat.recommender.policy import best
 from crschat.storage import MODELS
 

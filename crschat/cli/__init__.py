@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from crschat.language.text import printable
+from crschat.language.english import printable
 from crschat.progress import Progress
 
 LOG_EVERY_SECONDS = 10

@@ -11,7 +11,7 @@ import typer
 
 from crschat.cli import evaluate, play, questions, study, train
 from crschat.errors import CrschatError
-from crschat.language.text import printable
+from crschat.language.english import printable
 
 app = typer.Typer(
     help="Find what you will like by answering questions about what you want it for.",

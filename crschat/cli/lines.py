@@ -10,7 +10,7 @@ from crschat.dialogue.session import Session
 from crschat.dialogue.summary import as_text, summarise
 from crschat.dialogue.turns import QuestionTurn, Turn
 from crschat.errors import CrschatError
-from crschat.language.text import listed, printable
+from crschat.language.english import listed, printable
 
 MAX_LINE = 10_000_000
 """A longer line is no slip of the hand, and may never end."""

@@ -88,7 +88,7 @@ def profiles(context: typer.Context) -> None:
 def list_profiles() -> None:
     """List the profiles."""
     from crschat.dialogue.profiles import profiles
-    from crschat.language.text import printable
+    from crschat.language.english import printable
 
     found = profiles()
     if not found:

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from crschat.cli import generators, show_progress
 from crschat.cli.generators import ModelOption, WeightsFolder
-from crschat.language.text import printable
+from crschat.language.english import printable
 
 app = typer.Typer()
 app.add_typer(generators.app)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from crschat.cli import show_progress
-from crschat.language.text import printable
+from crschat.language.english import printable
 
 if TYPE_CHECKING:
     from crschat.storage import InstalledDomain

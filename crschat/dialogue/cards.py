@@ -1,6 +1,6 @@
 """What is shown of an item besides its name: facts, a reason, where to begin, and a link.
 
-A reason states only what holds of the item. `explanations` reruns the policy for the full story.
+A reason states only what holds of the item. `reports` reruns the policy for the full story.
 """
 
 import re
@@ -15,8 +15,8 @@ from crschat.catalog.kinds import outlets
 from crschat.catalog.purposes import SUITS
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.turns import known_purpose
+from crschat.language.english import fold, listed, shortened
 from crschat.language.names import YEAR_IN_NAME, key
-from crschat.language.text import fold, listed, shortened
 
 FEWEST_FOR_POPULAR = 30
 CLOSE = 0.5

@@ -5,16 +5,15 @@ from dataclasses import astuple, dataclass, replace
 from functools import partial
 
 from crschat.catalog.kinds import outlets
-from crschat.dialogue import cards, explanations, reports
+from crschat.dialogue import cards, reports
 from crschat.dialogue.conversation import Conversation, ItemRef
 from crschat.dialogue.state import REPLIES
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Turn
 from crschat.errors import CrschatError
-from crschat.language.english import content_words
+from crschat.language.english import alternatives, content_words, listed, mention, shortened
 from crschat.language.limits import WAYS
 from crschat.language.meaning import INQUIRIES, Context, Meaning, UnclearError
-from crschat.language.tagger import Lexicon
-from crschat.language.text import alternatives, listed, mention, shortened
+from crschat.language.minilm import Lexicon
 from crschat.language.understanding import understand
 from crschat.recommender.policy import PurposeAnswer, Reply
 
@@ -194,13 +193,13 @@ def perform(chat: Chat, meaning: Meaning, said: str | None = None) -> str:
             count = chat.depth if meaning.command == "restart" else meaning.count
             return _undo(chat, min(count, chat.depth))
         case "why":
-            return explanations.explain(chat, meaning.item, meaning.attribute)
+            return reports.explain(chat, meaning.item, meaning.attribute)
         case "open":
             return _open(chat, meaning)
         case "save":
             return "In the terminal's chat, “save”, “save csv” or “save json” writes the list."
     if meaning.command in INQUIRIES:
-        return explanations.tell_about(chat, meaning)
+        return reports.tell_about(chat, meaning)
     notes: list[str] = []
     answered: dict[int, Reply] = {}
     with chat.together(said):

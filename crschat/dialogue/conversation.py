@@ -21,9 +21,9 @@ from crschat.dialogue.turns import (
     plan,
 )
 from crschat.errors import MALFORMED, CrschatError
+from crschat.language.english import listed, shortened
 from crschat.language.limits import column
 from crschat.language.names import ItemNames
-from crschat.language.text import listed, shortened
 from crschat.language.wishes import topic_key
 from crschat.recommender.policy import PACES, Evidence, Outlook, Pace, Policy, Reply, Seeking
 from crschat.recommender.wishes import combining, heeding_purposes

@@ -20,8 +20,8 @@ from crschat.catalog.tables.roles import Column
 from crschat.dialogue.cards import title, written
 from crschat.dialogue.state import Rating
 from crschat.errors import CrschatError
+from crschat.language.english import counted, listed, shortened
 from crschat.language.names import YEAR_IN_NAME, key
-from crschat.language.text import counted, listed, shortened
 
 MOST = {"like": 50, "dislike": 20}
 """The rest only count as known: more would blur a taste, not sharpen it."""

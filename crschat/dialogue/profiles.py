@@ -24,7 +24,7 @@ from crschat.catalog.catalog import Catalog
 from crschat.catalog.vocabulary import spelling_key
 from crschat.dialogue.state import RATINGS, Event, Rating
 from crschat.errors import MALFORMED, CrschatError
-from crschat.language.text import counted
+from crschat.language.english import counted
 
 FORMAT = 2
 """Format 1 lacks `rated_at` and `service`."""

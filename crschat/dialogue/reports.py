@@ -1,16 +1,34 @@
-"""Where a conversation stands: its list, its answers, their taste, and what can be typed."""
+"""What the chat tells when asked: its list, the answers, the taste, and why. It changes nothing.
+
+"Why" is answered by asking the policy what it would do if something had not been said.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial, reduce
 
 import numpy as np
 
-from crschat.dialogue.cards import card, cosines
+from crschat.catalog.catalog import FAME, LINK
+from crschat.catalog.purposes import SUITS
+from crschat.dialogue import cards
 from crschat.dialogue.conversation import Conversation
-from crschat.dialogue.turns import QuestionTurn
-from crschat.language.text import listed, printable
-from crschat.recommender.policy import LIST_SIZE, Answer, PurposeAnswer, Reply, best, commonest
-from crschat.recommender.wishes import missed, purpose_chances, shortfalls, stated
+from crschat.dialogue.state import with_purpose, with_rating, with_reply
+from crschat.dialogue.turns import QuestionTurn, known_purpose
+from crschat.language.english import listed, ordinal, printable
+from crschat.language.meaning import Meaning
+from crschat.language.names import YEAR_IN_NAME
+from crschat.recommender.policy import (
+    LIST_SIZE,
+    Answer,
+    Evidence,
+    PurposeAnswer,
+    Rejection,
+    Reply,
+    best,
+    commonest,
+)
+from crschat.recommender.wishes import combining, missed, purpose_chances, shortfalls, stated
 
 TASTE_ATTRIBUTES = 100
 """The taste is told in this many of the commonest attributes, whose vectors are the surest."""
@@ -84,7 +102,7 @@ def likely_purposes(chat: Conversation, count: int) -> list[tuple[str, float]]:
 def numbered(chat: Conversation, items: list[int]) -> str:
     lines = []
     for number, item in enumerate(items, 1):
-        own = card(chat, item)
+        own = cards.card(chat, item)
         about = f" ({own.facts})" if own.facts else ""
         lines.append(printable(f"{number}. {chat.catalog.names[item]}{about}: {own.advice}"))
     return "\n".join(lines)
@@ -149,7 +167,7 @@ def nearest_attributes(chat: Conversation, count: int) -> list[tuple[str, float]
         return []
     common = np.union1d(commonest(catalog, TASTE_ATTRIBUTES), np.array(wished, dtype=int))
     common = common[catalog.askable[common]]
-    nearness = cosines(chat.policy.attribute_vectors[common], _personal(chat))
+    nearness = cards.cosines(chat.policy.attribute_vectors[common], _personal(chat))
     nearest = (place for place in best(nearness, count) if nearness[place] > 0)
     return [(catalog.attributes[common[place]], float(nearness[place])) for place in nearest]
 
@@ -179,3 +197,167 @@ REPORTS: dict[str | None, Callable[[Conversation], str]] = {
     "repeat": tell_turn,
     "help": tell_help,
 }
+
+
+MAX_CAUSES = 10
+"""Of likes, and of answers, how many are tried as the cause of a rank. Each costs a policy call."""
+
+
+def explain(chat: Conversation, item: int | None = None, attribute: int | None = None) -> str:
+    """Explain what is named, or else the pending question, or else the first item."""
+    turn = chat.planned
+    if item is None and isinstance(turn, QuestionTurn):
+        asked = None if turn.purposes else chat.find.attribute(turn.attribute)
+        if attribute in (None, asked):
+            return why_question(chat, turn)
+    if attribute is not None:
+        return _examples(chat, attribute)
+    items = chat.shown if item is None else [item]
+    return why_item(chat, items[0]) if items else "There is nothing to explain."
+
+
+def why_question(chat: Conversation, turn: QuestionTurn) -> str:
+    evidence, now = chat.state.evidence, chat.outlook.top().tolist()
+    supposing: Callable[[Reply], Answer | PurposeAnswer]
+    if turn.purposes:
+        supposing = partial(PurposeAnswer, turn.attribute)
+        sentences = ["What it is for changes what fits."]
+    else:
+        attribute = chat.find.attribute(turn.attribute)
+        supposing, sentences = partial(Answer, attribute), [_examples(chat, attribute)]
+        chances = (c.yes_chance for c in chat.outlook.questions() if c.attribute == attribute)
+        if (chance := next(chances, None)) is not None:
+            sentences.append(f"I put the chance of a yes at {chance:.0%}.")
+    replies: tuple[Reply, ...] = ("yes", "no")
+    for reply in replies:
+        supposed = combining(chat.policy, evidence.after(supposing(reply)))
+        new = [item for item in supposed.top() if item not in now]
+        names = listed(chat.catalog.names[item] for item in new[:2])
+        change = f"change {len(new)} of your top {len(now)}, bringing in {names}"
+        sentences.append(f"A {reply} would {change if new else 'bring in nothing new'}.")
+    return " ".join(sentences)
+
+
+def how_it_fits(chat: Conversation, item: int, topic: str) -> str:
+    """An item's fit to a purpose, with the attributes that it shares with what fits best."""
+    catalog = chat.catalog
+    fit = catalog.purposes.fit_to(topic)
+    beaten = min((fit < fit[item]).mean(), 0.99)
+    if fit[item] <= SUITS:
+        return f"It is {'a poor' if fit[item] < -SUITS else 'only a fair'} fit for {topic}."
+    sentence = f"It suits {topic} better than {beaten:.0%} of the {catalog.wording.items}"
+    own = catalog.attributes_of(item)
+    own = own[catalog.askable[own]]
+    suiting = catalog.suiting(topic)[own] / np.diff(catalog.holders.indptr)[own]
+    traits = [f"“{catalog.attributes[own[at]]}”" for at in best(suiting, 2) if suiting[at] > 0]
+    return f"{sentence}." + f" Many that suit it share {listed(traits)}." * bool(traits)
+
+
+def why_item(chat: Conversation, item: int) -> str:
+    evidence, name = chat.state.evidence, chat.catalog.names[item]
+    # What was said of the item itself takes it out of the ranking, so look behind that.
+    standing = _as_if_unseen(evidence, item)
+    rank = _rank(chat, standing, item)
+    if rank is None:
+        return f"{name} is not ranked: I leave out what you have had or ruled out."
+    verb = "now ranks" if item not in evidence.ruled_out else "is set aside, but would rank"
+    about = listed(cards.describe(chat, item, 3))
+    sentences = [f"{name}{f' ({about})' if about else ''} {verb} {ordinal(rank)}."]
+    narrowest = known_purpose(evidence, chat.catalog)
+    for topic in [
+        t for t in evidence.affirmed if t == narrowest or t in chat.catalog.purposes.names
+    ]:
+        sentences.append(how_it_fits(chat, item, topic))
+    tried = [(_rank(chat, without, item) or 0, cause) for cause, without in _causes(chat, item)]
+    helped = sorted((pair for pair in tried if pair[0] > rank), reverse=True)[:3]
+    if helped:
+        drops = [f"{ordinal(without)} without {cause}" for without, cause in helped]
+        sentences.append(f"It would fall to {listed(drops)}.")
+    hindered = min((pair for pair in tried if 0 < pair[0] < rank / 2), default=None)
+    if hindered:
+        sentences.append(f"It would rise to {ordinal(hindered[0])} without {hindered[1]}.")
+    usual = _rank(chat, Evidence(), item)
+    if usual:
+        sentences.append(f"For someone I know nothing about, it ranks {ordinal(usual)}.")
+    return " ".join(sentences)
+
+
+def _causes(chat: Conversation, item: int) -> list[tuple[str, Evidence]]:
+    """Things that were said, each with the evidence as it would be without it."""
+    evidence, catalog = _as_if_unseen(chat.state.evidence, item), chat.catalog
+    answers = [a for a in evidence.answers if a.reply != "skip" and catalog.askable[a.attribute]]
+    causes = [
+        (
+            f"your {a.reply} to {chat.words.phrase(a.attribute)}",
+            with_reply(evidence, a.attribute, None),
+        )
+        for a in answers[-MAX_CAUSES:]
+    ]
+    if narrowest := known_purpose(evidence, catalog):
+        aimless = reduce(lambda e, a: with_purpose(e, a.topic, None), evidence.purposes, evidence)
+        causes.append((f"your wanting it for {narrowest}", aimless))
+    own = set(catalog.attributes_of(item))
+    likes = sorted(evidence.likes, key=lambda like: -len(own & set(catalog.attributes_of(like))))
+    return causes + [
+        (f"your liking {catalog.names[like]}", with_rating(evidence, like, "known"))
+        for like in likes[:MAX_CAUSES]
+    ]
+
+
+def _as_if_unseen(evidence: Evidence, item: int) -> Evidence:
+    steps = (
+        Rejection(tuple(i for i in step.items if i != item))
+        if isinstance(step, Rejection)
+        else step
+        for step in evidence.steps
+    )
+    return replace(with_rating(evidence, item, None), steps=tuple(steps))
+
+
+def _rank(chat: Conversation, evidence: Evidence, item: int) -> int | None:
+    (places,) = np.nonzero(combining(chat.policy, evidence).top(len(chat.catalog.ids)) == item)
+    return int(places[0]) + 1 if len(places) else None
+
+
+def _examples(chat: Conversation, attribute: int) -> str:
+    catalog = chat.catalog
+    holders = chat.find.names.best_known_first(catalog.items_with(attribute).tolist())
+    kind = catalog.wording.item if len(holders) == 1 else catalog.wording.items
+    names = listed(catalog.names[item] for item in holders[:3])
+    return f"“{catalog.attributes[attribute]}” fits {len(holders):,} {kind}, such as {names}."
+
+
+def tell_about(chat: Conversation, meaning: Meaning) -> str:
+    """Answer a question about an item from what the catalogue holds, and no more."""
+    items = (item for item in (meaning.item, meaning.rival) if item is not None)
+    return " ".join(_about(chat, meaning, item) for item in items)
+
+
+def _about(chat: Conversation, meaning: Meaning, item: int) -> str:
+    catalog, name = chat.catalog, chat.catalog.names[item]
+    tags = listed(cards.describe(chat, item, 6))
+    known = f"{name} is listed under {tags}." if tags else f"I know only the name of {name}."
+    for fact, value in catalog.facts.of(item).items():
+        shown = value if isinstance(value, str) else f"{value:g}"
+        known += f" {fact.capitalize()}: {shown}." * (fact not in (FAME, LINK))
+    if meaning.attribute is not None:
+        has = meaning.attribute in catalog.attributes_of(item)
+        verdict = f"Yes, {name} is" if has else f"{name} is not"
+        return f"{verdict} listed under {catalog.attributes[meaning.attribute]}."
+    if meaning.topic is not None:
+        suits = catalog.purposes.fit_to(meaning.topic)[item] > SUITS
+        return f"{name} is {'a likely' if suits else 'not an obvious'} choice for {meaning.topic}."
+    if meaning.command in ("price", "length", "year"):
+        values = chat.find.measure(meaning.command)
+        if values is None or np.isnan(values[item]):
+            return f"I do not know the {meaning.command} of {name}."
+        if meaning.command == "year" and not (
+            YEAR_IN_NAME.search(name) or "year" in catalog.facts.of(item)
+        ):
+            return f"{name} is from around the {values[item] // 10 * 10:.0f}s."
+        return f"The {meaning.command} of {name} is {values[item]:g}."
+    if meaning.command == "where" and (address := cards.link(catalog, item, chat.service)):
+        if address == catalog.facts.of(item).get(LINK):
+            return f"{name} is at {address}"
+        return f"I do not know where {name} is to be had, but you can look it up: {address}"
+    return known if meaning.command == "about" else f"This is all that I know. {known}"

@@ -15,9 +15,9 @@ from crschat.dialogue.profiles import Profile, Recognizer, Visit, given, remembe
 from crschat.dialogue.state import RATINGS
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn
 from crschat.errors import CrschatError
+from crschat.language.english import counted, listed
 from crschat.language.meaning import Meaning, UnclearError
 from crschat.language.names import Match
-from crschat.language.text import counted, listed
 from crschat.language.wishes import topic_key
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from crschat.dialogue.cards import Card, card, describe, written
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.turns import known_purpose
 from crschat.errors import CrschatError
-from crschat.language.text import printable
+from crschat.language.english import printable
 from crschat.recommender.policy import LIST_SIZE, Reply
 
 Mark = Literal["chosen", "liked", "suggested"]

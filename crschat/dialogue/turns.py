@@ -10,10 +10,9 @@ import numpy as np
 from crschat.catalog.catalog import FAME, Catalog, Item
 from crschat.catalog.kinds import load_kind
 from crschat.dialogue.state import State
-from crschat.language.english import with_article
+from crschat.language.english import listed, with_article
 from crschat.language.limits import years
 from crschat.language.names import ItemNames, NameIndex, index_namings
-from crschat.language.text import listed
 from crschat.language.wishes import Wishes
 from crschat.questions.bank import Question
 from crschat.recommender.policy import (

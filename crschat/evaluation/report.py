@@ -7,7 +7,7 @@ import numpy as np
 
 from crschat.evaluation.experiment import Contender, Experiment, Performance, Results, label
 from crschat.evaluation.records import NO_QUESTION, score, turn_of_success
-from crschat.language.text import listed
+from crschat.language.english import listed
 from crschat.recommender.policy import PACES
 from crschat.recommender.simulation import Rule
 from crschat.reporting import Cell, Chart, Document, Point, Section, statistics, tests_section

@@ -22,7 +22,7 @@ from crschat.dialogue.turns import Phrasebook
 from crschat.domain import Domain, load_domain
 from crschat.errors import MALFORMED, CrschatError
 from crschat.evaluation.people import FOLDS, Plan, Played, fold_of, ndcg
-from crschat.language.text import fold
+from crschat.language.english import fold
 from crschat.progress import Progress, track
 from crschat.questions.purposes import Mention, counted
 from crschat.recommender.policy import Policy

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from crschat.language.english import NUMBERS, fold
 from crschat.language.limits import SHIFTS, WAYS
 from crschat.language.meaning import Command, Context, Meaning, UnclearError
-from crschat.language.tagger import Span
-from crschat.language.text import NUMBERS, fold
+from crschat.language.minilm import Span
 from crschat.recommender.policy import Reply
 
 _REPLIES: dict[Reply, str] = {

@@ -7,8 +7,8 @@ from datetime import date
 import numpy as np
 
 from crschat.catalog.catalog import YEAR, Catalog
+from crschat.language.english import NUMBERS, fold
 from crschat.language.names import YEAR_IN_NAME
-from crschat.language.text import NUMBERS, fold
 
 BOUNDS = ("min", "max", "above", "below")
 SHIFTS = {

@@ -8,7 +8,7 @@ import numpy as np
 
 from crschat.errors import CrschatError
 from crschat.language.limits import Limit
-from crschat.language.tagger import Lexicon
+from crschat.language.minilm import Lexicon
 from crschat.language.wishes import Target, Wishes
 from crschat.recommender.policy import Reply
 

@@ -9,7 +9,7 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from crschat.language.text import fold
+from crschat.language.english import fold
 
 FAMOUS_SHARE, FAMOUS_AT_LEAST = 0.16, 100
 SHORTENED = 30_000

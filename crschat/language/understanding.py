@@ -4,12 +4,11 @@ import re
 from dataclasses import replace
 from typing import cast
 
-from crschat.language import commands, encoder, limits
-from crschat.language.english import plural
+from crschat.language import commands, limits, minilm
+from crschat.language.english import MAX_LENGTH, TOO_LONG, fold, plural
 from crschat.language.meaning import INQUIRIES, Command, Context, Meaning, Rating, UnclearError
+from crschat.language.minilm import WORD, Span, Tagged, tag
 from crschat.language.names import Match
-from crschat.language.tagger import WORD, Span, Tagged, tag
-from crschat.language.text import MAX_LENGTH, TOO_LONG, fold
 from crschat.language.wishes import Linked, Target
 from crschat.recommender.policy import Reply
 
@@ -49,12 +48,12 @@ def understand(text: str, context: Context) -> Meaning:
     if found:
         return found
     words = len(WORD.findall(plain))
-    if words > encoder.MAX_PIECES // 2:
+    if words > minilm.MAX_PIECES // 2:
         raise UnclearError("That is too much at once. A short sentence is plenty.")
     if not words:
         raise UnclearError("I did not catch that.")
     wish = commands.as_wish(plain)
-    tagged = tag(wish, context.lexicon, encoder.shipped())
+    tagged = tag(wish, context.lexicon, minilm.shipped())
     if wish != plain:  # "not good enough" is no yes
         tagged.reply["yes"] = 0
     return _Reading(wish, context, tagged).meaning()
@@ -67,7 +66,7 @@ def _likeliest(chances: dict[str, float], least: float) -> str | None:
 
 def _is_ordinary(text: str) -> bool:
     """Whether it is all in common English words."""
-    return all(map(encoder.shipped().pieces.is_common, fold(text).split() or [text]))
+    return all(map(minilm.shipped().pieces.is_common, fold(text).split() or [text]))
 
 
 def _point_at(meaning: Meaning, linked: Linked) -> None:
@@ -337,7 +336,7 @@ class _Reading:
             for other in self._spans
         )
         # "I like silence" is not short for Suicide Silence, nor "I love the beat" about The Beat.
-        words, pieces = text.split(), encoder.shipped().pieces
+        words, pieces = text.split(), minilm.shipped().pieces
         everyday = text.islower() and all(pieces.is_common(word, EVERYDAY_PIECES) for word in words)
         if items.exact(text) is None:
             everyday &= len(words) == 1

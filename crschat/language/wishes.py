@@ -8,10 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from crschat.catalog.catalog import Catalog
-from crschat.language import encoder
-from crschat.language.english import plural, possible_singulars
+from crschat.language import minilm
+from crschat.language.english import fold, plural, possible_singulars
 from crschat.language.names import NameIndex, key
-from crschat.language.text import fold
 from crschat.recommender.policy import commonest
 
 CLOSE, NEAR, WORTH_ASKING = 0.75, 0.67, 0.54
@@ -88,7 +87,7 @@ class Wishes:
 
     def misspelt(self, text: str) -> int | None:
         """The attribute that is one slip from a word that is not English as it stands."""
-        near, pieces = self.attributes.near(text), encoder.shipped().pieces
+        near, pieces = self.attributes.near(text), minilm.shipped().pieces
         odd = any(len(pieces.of_word(word)) > 1 for word in text.split())
         known = topic_key(text) in self.topics
         one = len(near) == 1 and near[0][1] == 1 and len(text) > 5
@@ -98,7 +97,7 @@ class Wishes:
         """The attribute that a name or a surname stands for, as directors are among films."""
         surname = f" {fold(name)}"
         found = {at for own, at in self.attributes.folded if own.endswith(surname)}
-        rare = not encoder.shipped().pieces.is_common(surname)
+        rare = not minilm.shipped().pieces.is_common(surname)
         return found.pop() if rare and len(found) == 1 else self.attribute(name)
 
     def purpose(self, text: str) -> Linked:
@@ -176,17 +175,17 @@ class Wishes:
         catalog, purposes = self._catalog, self._catalog.purposes
         wordings: list[tuple[str, Target]] = [(name, name) for name in purposes.names]
         wordings += [(catalog.attributes[at], at) for at in commonest(catalog, EMBEDDED).tolist()]
-        vectors = encoder.shipped().embed([wording for wording, _ in wordings])
+        vectors = minilm.shipped().embed([wording for wording, _ in wordings])
         return [target for _, target in wordings], vectors
 
     def _nearness(self, text: str) -> dict[Target, float]:
         targets, vectors = self.meanings
-        (vector,) = encoder.shipped().embed([text], "linker")
+        (vector,) = minilm.shipped().embed([text], "linker")
         return dict(zip(targets, (vectors @ vector).tolist(), strict=True))
 
     def _plainly(self, text: str, purpose: Target) -> float:
         targets, vectors = self.meanings
-        (vector,) = encoder.shipped().embed([text])
+        (vector,) = minilm.shipped().embed([text])
         return float(vectors[targets.index(purpose)] @ vector)
 
     def _attribute_first(self, text: str, nearness: dict[Target, float]) -> Linked:

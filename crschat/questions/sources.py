@@ -13,7 +13,7 @@ from crschat.catalog.tables import Table, open_table
 from crschat.catalog.tables.ratings import read_scale
 from crschat.cluster import Cluster
 from crschat.errors import MALFORMED, CrschatError
-from crschat.language.text import counted
+from crschat.language.english import counted
 from crschat.progress import Progress
 from crschat.questions.candidates import digest
 from crschat.questions.generators import Generator

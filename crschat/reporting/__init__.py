@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from crschat.language.text import printable
+from crschat.language.english import printable
 from crschat.reporting.statistics import ALPHA, Estimate, Finding, Measure, number
 
 PIPE_WIDTH = 140

@@ -24,7 +24,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from crschat.files import write_bytes
-from crschat.language.text import printable
+from crschat.language.english import printable
 from crschat.reporting import Chart, Document, Section, templates
 from crschat.reporting.statistics import Measure
 

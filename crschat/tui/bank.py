@@ -15,7 +15,7 @@ from textual.widgets import DataTable, Footer, Input, Static
 
 from crschat.catalog.tables.cells import text_of
 from crschat.errors import CrschatError
-from crschat.language.text import counted
+from crschat.language.english import counted
 from crschat.questions.bank import Question, Status
 from crschat.questions.curation import LONGEST_QUESTION, Curation
 from crschat.questions.store import evidence_for

@@ -17,7 +17,7 @@ from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.session import Session
 from crschat.dialogue.state import Rating
 from crschat.dialogue.turns import QuestionTurn
-from crschat.language.text import printable
+from crschat.language.english import printable
 from crschat.recommender.policy import LIST_SIZE, Answer, Evidence, PurposeAnswer, Reply
 from crschat.tui.widgets import Chip, Draw, Menu, Rows, cell, plain
 

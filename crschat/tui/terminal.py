@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from crschat.language.text import MAX_LENGTH
+from crschat.language.english import MAX_LENGTH
 
 CHECK_SECONDS = 0.5
 HUNG_UP = 129

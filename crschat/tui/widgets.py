@@ -20,7 +20,7 @@ from textual.widget import Widget
 from textual.widgets import Button, Input, OptionList
 from textual.widgets.option_list import Option
 
-from crschat.language.text import MAX_LENGTH, TOO_LONG, printable
+from crschat.language.english import MAX_LENGTH, TOO_LONG, printable
 
 WIDE, TALL = 112, 32
 """The columns and rows from which the layout is roomier."""

@@ -15,8 +15,8 @@ import messages
 from examples import NOUNS, Examples
 from grammar import Sentence
 
-from crschat.language import encoder
-from crschat.language.tagger import WORD, Tagged, alike, tag
+from crschat.language import minilm
+from crschat.language.minilm import WORD, Tagged, alike, tag
 
 THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 
@@ -53,10 +53,10 @@ def wanted(sentence: Sentence) -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of public data sets")
-    parser.add_argument("--model", type=Path, default=encoder.FOLDER)
+    parser.add_argument("--model", type=Path, default=minilm.FOLDER)
     parser.add_argument("--misses", action="store_true", help="print the confident mistakes")
     options = parser.parse_args()
-    model = encoder.Encoder(options.model)
+    model = minilm.Encoder(options.model)
     examples = Examples(options.data, model.pieces, seed=0)
     made, due = defaultdict(list), Counter()
     for domain in messages.DOMAINS:

@@ -18,9 +18,8 @@ from grammar import Grammar, Sentence, Word, span
 from messages import DOMAINS, Messages
 
 import crschat
-from crschat.language.encoder import Pieces
+from crschat.language.minilm import LABELS, WORD, Lexicon, Pieces
 from crschat.language.names import YEAR_IN_NAME, ItemNames, index_items, key
-from crschat.language.tagger import LABELS, WORD, Lexicon
 from crschat.language.wishes import topic_key
 from crschat.storage import MODELS
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
 
-from crschat.language.tagger import LABELS, WORD
+from crschat.language.minilm import LABELS, WORD
 
 Node = str | tuple[str, str, list]
 """Literal text, or a mark ("{", "<", "[", "$" or "@") with its name and its parts."""

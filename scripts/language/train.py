@@ -20,8 +20,8 @@ from torch import nn
 from torch.nn.utils.rnn import pad_sequence
 from transformers import BertConfig, BertModel
 
-from crschat.language import encoder
-from crschat.language.tagger import HINTS, LABELS, OF_WORDS, inputs
+from crschat.language import minilm
+from crschat.language.minilm import HINTS, LABELS, OF_WORDS, inputs
 
 BASE = "sentence-transformers/all-MiniLM-L6-v2"
 RANKS = {"tagger": 24, "linker": 12}
@@ -40,7 +40,7 @@ def write_encoder(out: Path) -> None:
     pieces = Path(hf_hub_download(BASE, "vocab.txt")).read_text("utf-8").splitlines()
     kept = [i for i, p in enumerate(pieces) if (p.isascii() or p in "£€") and "[unused" not in p]
     (out / "vocab.txt").write_text("".join(f"{pieces[i]}\n" for i in kept), "utf-8")
-    rows = {"word": kept, "position": slice(encoder.MAX_PIECES)}
+    rows = {"word": kept, "position": slice(minilm.MAX_PIECES)}
     for part, wanted in rows.items():
         name = f"embeddings.{part}_embeddings.weight"
         weights[name] = weights[name][wanted]
@@ -57,11 +57,11 @@ def write_encoder(out: Path) -> None:
 
 def adapted(out: Path, task: str) -> BertModel:
     """The encoder as it is shipped, frozen, with a fresh adapter."""
-    weights = encoder.widened(safetensors.numpy.load_file(out / "encoder.safetensors"))
+    weights = minilm.widened(safetensors.numpy.load_file(out / "encoder.safetensors"))
     config = BertConfig.from_pretrained(
         BASE,
         vocab_size=len(weights["embeddings.word_embeddings.weight"]),
-        max_position_embeddings=encoder.MAX_PIECES,
+        max_position_embeddings=minilm.MAX_PIECES,
         hidden_dropout_prob=0.0,
         attention_probs_dropout_prob=0.0,
     )
@@ -74,7 +74,7 @@ def adapted(out: Path, task: str) -> BertModel:
 
 
 def stored(task: str, model: BertModel, more: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-    """What is trained, under the names that crschat.language.encoder reads."""
+    """What is trained, under the names that crschat.language.minilm reads."""
     named = {
         name.replace("lora_A.default.weight", "down").replace("lora_B.default.weight", "up"): weight
         for name, weight in model.named_parameters()
@@ -122,7 +122,7 @@ def padded(rows: list) -> torch.Tensor:
 
 
 def train_tagger(out: Path, examples: Examples, count: int, random: Random, resume: bool) -> None:
-    model, pieces = adapted(out, "tagger"), encoder.Pieces(out)
+    model, pieces = adapted(out, "tagger"), minilm.Pieces(out)
     width = model.config.hidden_size
     hints = nn.Embedding(HINTS, width, padding_idx=0, _weight=torch.zeros(HINTS, width))
     heads = nn.ModuleDict({head: nn.Linear(width, len(labels)) for head, labels in LABELS.items()})
@@ -178,7 +178,7 @@ def train_linker(
     out: Path, examples: Examples, random: Random, checking: bool, resume: bool
 ) -> None:
     """Only the typed phrase is adapted, so any domain's names can be embedded as they are."""
-    model, pieces = adapted(out, "linker"), encoder.Pieces(out)
+    model, pieces = adapted(out, "linker"), minilm.Pieces(out)
 
     def embed(phrases: list[str]) -> torch.Tensor:
         ids = padded([pieces.of_phrase(phrase) for phrase in phrases])
@@ -279,7 +279,7 @@ def check_links(unseen: list, embed, pools: dict, vectors: dict) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of public data sets")
-    parser.add_argument("--out", type=Path, default=encoder.FOLDER)
+    parser.add_argument("--out", type=Path, default=minilm.FOLDER)
     parser.add_argument("--only", choices=list(RANKS))
     parser.add_argument("--sentences", type=int, default=350_000)
     parser.add_argument(
@@ -292,7 +292,7 @@ def main() -> None:
     options.out.mkdir(parents=True, exist_ok=True)
     if not options.resume:
         write_encoder(options.out)
-    examples = Examples(options.data, encoder.Pieces(options.out), seed=options.seed)
+    examples = Examples(options.data, minilm.Pieces(options.out), seed=options.seed)
     if options.only != "tagger":
         train_linker(options.out, examples, Random(0), options.check, options.resume)
     if options.only != "linker":

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from crschat.language import encoder
+from crschat.language import minilm
 
 HERE = Path(__file__).parent
 
@@ -35,7 +35,7 @@ def test_labelled_replies(score, file, understood, unasked):
 
 
 def test_the_model_is_small():
-    assert sum(file.stat().st_size for file in encoder.FOLDER.iterdir()) <= 25_000_000
+    assert sum(file.stat().st_size for file in minilm.FOLDER.iterdir()) <= 25_000_000
 
 
 def test_the_model_loads_only_for_a_sentence_and_without_torch():
@@ -52,7 +52,7 @@ assert not {"torch", "transformers", "huggingface_hub"} & {*sys.modules}
 
 
 def test_a_phrase_is_embedded_the_same_alone_or_among_others():
-    model, phrases = encoder.shipped(), ["jogging", "a long drive", "running", "東京"]
+    model, phrases = minilm.shipped(), ["jogging", "a long drive", "running", "東京"]
     vectors = model.embed(phrases)
     assert np.allclose(vectors, np.vstack([model.embed([phrase]) for phrase in phrases]), atol=1e-5)
     assert vectors[0] @ vectors[2] > 0.5 > vectors[0] @ vectors[1] and not vectors[3].any()
