@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import pytest
 
-from crschat.study import flow
+from crschat.study import KINDS, flow
 from crschat.study.kinds import questionnaires
 
 ID, SESSION = "60fd1e2a9b3c4d5e6f708192", "77aa1e2a9b3c4d5e6f70ffff"
@@ -167,3 +167,16 @@ def test_a_pilot_is_labelled_and_kept_apart(make, crschat, kind):
     if kind == "collection":
         crschat("study", "pilot", folder, "--participants", 2)
         assert [path.name for path in (folder / "pilot-results").iterdir()] == ["report.html"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_erasure_removes_every_file_that_any_kind_of_study_writes(make, crschat, kind):
+    bench = make(kind).open()
+    bench.until(bench.join("ann"))
+    for form in ("csv", "jsonl", "dialoguekit"):
+        crschat("study", "export", bench.folder, "--format", form)
+    crschat("study", "report", bench.folder)
+    (bench.folder / "results" / "notes.csv").write_text("mine")
+    assert len(list((bench.folder / "results").iterdir())) >= 8
+    assert crschat("study", "forget", bench.folder, "ann")[0] == 0
+    assert [file.name for file in (bench.folder / "results").iterdir()] == ["notes.csv"]

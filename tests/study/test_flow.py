@@ -1,10 +1,12 @@
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
 
 from crschat.errors import CrschatError
-from crschat.study import pages, reception
+from crschat.study import KINDS, pages, reception
 from crschat.study.pages import SUBMIT, InvalidReply, PageReply
 from crschat.study.reception import StaleReply, Visitor, new_key
 from crschat.study.store import database
@@ -237,3 +239,15 @@ def test_a_study_opens_where_sqlite_takes_options_by_name_only(make, monkeypatch
 def test_a_served_study_that_nobody_joined_points_to_the_pilot(make, crschat):
     status, _, error = crschat("study", "report", make("rating").open().folder)
     assert status == 2 and "--pilot" in error
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_server_loads_neither_the_analysis_nor_another_kind_of_study(make, kind):
+    script = """import pathlib, sys
+from crschat.study import flow, web
+flow.open_study(pathlib.Path(sys.argv[1]))
+print(*sys.modules)"""
+    command = [sys.executable, "-c", script, make(kind).folder]
+    loaded = set(subprocess.check_output(command, text=True).split())
+    assert [each for each in KINDS if f"crschat.study.kinds.{each}" in loaded] == [kind]
+    assert not loaded & {"scipy.stats", "matplotlib", "rich", "torch"}
