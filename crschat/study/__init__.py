@@ -8,7 +8,9 @@ folder      where things are in a study's folder, and writing a new one
 privacy     keeping IDs out of what people type, and erasing a person
 flow        a participant's way through a study, which must not change while it runs
 reception   who a visitor is, and whether they may come in
-web, terminal, pilot   the browser, the lab terminal, and simulated participants
+web         the study in a browser
+terminal    the study on a lab terminal
+pilot       simulated participants
 results     the report and the exports
 """
 

@@ -381,6 +381,8 @@ def _at_odds(pressed: str) -> InvalidReply:
 
 
 class Shopper(Actor):
+    """It has a purpose and a few wanted items, answers for them, and takes one if offered."""
+
     activity: Conversations
     _seeker: Seeker
     _targets: list[str]
