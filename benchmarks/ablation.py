@@ -15,7 +15,8 @@ from crschat.evaluation.cache import trained_policy
 from crschat.evaluation.protocols import Setting, cases_for, play, split_off_test
 from crschat.progress import track
 from crschat.recommender.plus.belief import Belief
-from crschat.recommender.plus.policy import PlusOutlook, UpsRecPlus
+from crschat.recommender.plus.outlook import PlusOutlook
+from crschat.recommender.plus.policy import UpsRecPlus
 from crschat.recommender.policy import Candidate, Evidence, Pace, best
 
 
@@ -29,7 +30,7 @@ class NoBelief(PlusOutlook):
 
     def _believe(self, prior: np.ndarray) -> Belief:
         prior[self.ruled_out] = 0
-        return Belief(prior, prior * (self._wanted() - 1), [], 1)
+        return Belief(prior, prior * (self.prior.wanted(self.evidence) - 1), [], 1)
 
 
 class NoSelector(PlusOutlook):
@@ -54,7 +55,7 @@ class Variant(UpsRecPlus):
     outlook = PlusOutlook
 
     def consider(self, evidence: Evidence) -> PlusOutlook:
-        return self.outlook(self, evidence)
+        return self.outlook(self.prior, evidence)
 
 
 def main() -> None:

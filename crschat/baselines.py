@@ -2,8 +2,9 @@
 
 import sys
 
-from crschat.recommender.baselines import controls, crm, ear, maxent, mf, scpr, unicorn
+from crschat.recommender.baselines import crm_and_ear, rules, scpr, unicorn
 
-paging = maxent_plus = controls
+crm = ear = crm_and_ear
+mf = maxent = maxent_plus = paging = rules
 __all__ = ["crm", "ear", "maxent", "maxent_plus", "mf", "paging", "scpr", "unicorn"]
 sys.modules.update({f"{__name__}.{name}": globals()[name] for name in __all__})

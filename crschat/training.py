@@ -24,7 +24,7 @@ from crschat.language.english import plural, with_article
 from crschat.progress import Progress, silent
 from crschat.questions import store
 from crschat.recommender.newcomers import with_newcomers_placed
-from crschat.recommender.plus.policy import UpsRecPlus
+from crschat.recommender.plus.policy import UpsRecPlus, fit_plus
 from crschat.recommender.policy import Policy
 from crschat.recommender.registry import DEFAULT_POLICY, policy_class, train_policy, weights_owner
 from crschat.storage import (
@@ -140,7 +140,7 @@ def train(prepared: Prepared, progress: Progress = silent) -> list[str]:
     check_writable(folder)
     earlier = storage.earlier_manifest(folder)
     placed = with_newcomers_placed(prepared.data, request.seed)
-    model, validation = UpsRecPlus.fit(placed, request.seed, progress)
+    model, validation = fit_plus(placed, request.seed, progress)
     policies: dict[str, Policy] = {DEFAULT_POLICY: UpsRecPlus(placed.catalog, model.weights)}
     for name in map(weights_owner, request.policies):
         policies[name] = policies.get(name) or train_policy(name, placed, request.seed, progress)

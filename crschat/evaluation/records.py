@@ -7,14 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from crschat.recommender.policy import (
-    DISCOUNTS,
-    LIST_SIZE,
-    MAX_TURNS,
-    Answer,
-    Policy,
-    Rejection,
-)
+from crschat.catalog.catalog import Catalog
+from crschat.recommender.policy import DISCOUNTS, LIST_SIZE, MAX_TURNS, Answer, Policy, Rejection
 from crschat.recommender.simulation import Case, Rule, Situation, rollout
 
 Protocol = Literal["multi", "single", "budget"]
@@ -44,7 +38,10 @@ def record(policy: Policy, cases: Sequence[Case], rules: Sequence[Rule]) -> list
     """The records under each rule. A turn that several rules reach is computed once."""
     books = [_blank(cases, rule) for rule in rules]
     for row, case in enumerate(cases):
-        start, aucs = Situation(policy, case.user, case.evidence), cache(_Truth(case).aucs)
+        start, aucs = (
+            Situation(policy, case.user, case.evidence),
+            cache(_Truth(policy.catalog, case).aucs),
+        )
         for rule, book in zip(rules, books, strict=True):
             turns = rollout(start, rule)
             # Under a budget, a policy that has run out of questions stays as it is.
@@ -71,10 +68,10 @@ def auc(scores: np.ndarray, wanted: np.ndarray, unwanted: np.ndarray) -> float:
 class _Truth:
     """What a user wants and does not. Items that they came with are neither."""
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, catalog: Catalog, case: Case) -> None:
         user = case.user
-        self.items = _sides(user.targets, case.evidence.ruled_out, len(user.catalog.ids))
-        self.attributes = _sides(user.wanted, [], len(user.catalog.attributes))
+        self.items = _sides(user.targets, case.evidence.ruled_out, len(catalog.ids))
+        self.attributes = _sides(user.wanted, [], len(catalog.attributes))
 
     def aucs(self, now: Situation) -> tuple[float, float]:
         embedding = np.asarray(now.outlook.embedding, np.float32)  # doubles take 5 times as long

@@ -1,4 +1,4 @@
-"""Small networks: their first weights, their forward passes, and gradient descent.
+"""Small networks: how they are stored, their first weights and passes, and gradient descent.
 
 A pass runs on torch tensors in training and on NumPy arrays in play. Playing thus never waits for
 torch to load, and runs the very code that was trained.
@@ -6,10 +6,11 @@ torch to load, and runs the very code that was trained.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, fields
 from itertools import pairwise
 from math import inf
 from types import ModuleType
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -22,8 +23,29 @@ STANDARDISING = ("mean", "scale")
 """A feed-forward network's parameters that are set from examples, and not learned."""
 
 
-Vectors = Callable[[str, np.ndarray], Array]
-"""The vectors in some rows of a named table."""
+@dataclass(frozen=True)
+class Stored:
+    """A policy's weights as typed fields. Each is an array, or a network stored as `name.*`."""
+
+    STORED_AS: ClassVar[Mapping[str, str]] = {}
+    """For the fields that are not stored under their own names."""
+
+    @classmethod
+    def of(cls, weights: Weights) -> Self:
+        names = {each.name: cls.STORED_AS.get(each.name, each.name) for each in fields(cls)}
+        rest = dict(weights)
+        parts: dict[str, Any] = {n: rest.pop(key) for n, key in names.items() if key in weights}
+        networks = {name: network_in(rest, key) for name, key in names.items()}
+        return cls(**{name: network for name, network in networks.items() if network} | parts)
+
+    @property
+    def weights(self) -> Weights:
+        weights: Weights = {}
+        for name, part in vars(self).items():
+            if part is not None:
+                key = self.STORED_AS.get(name, name)
+                weights |= stored_as(key, part) if isinstance(part, dict) else {key: part}
+        return weights
 
 
 def network_in(weights: Weights, name: str) -> Weights:
@@ -136,40 +158,15 @@ def minimise(
 
     network = {name: tensor(values) for name, values in start.items()}
     free = [values.requires_grad_() for n, values in network.items() if n not in STANDARDISING]
-    with _adam(free, decay) as update:
+    with adam(free, decay) as update:
         for step in track(range(steps), stage, progress):
             gradients = grad(loss(network, step), free, materialize_grads=True)
             update([gradient.contiguous() for gradient in gradients], rate * (1 - step / steps))
     return arrays(network)
 
 
-def fit_tables(
-    loss: Callable[[Vectors], Array], start: Weights, steps: int, rate: float, progress: Progress
-) -> Weights:
-    """The same for tables of vectors, of which a batch looks up a few rows."""
-    tables = {name: tensor(values) for name, values in start.items()}
-    gradients = {name: table * 0 for name, table in tables.items()}
-    used: list[tuple[str, Array, Array]] = []
-
-    def vectors(table: str, rows: np.ndarray) -> Array:
-        places = tensor(rows.ravel()).long()
-        used.append((table, places, found := tables[table].index_select(0, places)))
-        return found.requires_grad_().view(*rows.shape, -1)
-
-    with _adam(list(tables.values()), 0) as update:
-        for step in track(range(steps), "Learning embeddings", progress):
-            loss(vectors).backward()
-            for table, places, found in used:
-                gradients[table].index_add_(0, places, found.grad)
-            update(list(gradients.values()), rate * min(2 - 2 * step / steps, 1))
-            used.clear()
-            for gradient in gradients.values():
-                gradient.zero_()
-    return arrays(tables)
-
-
 @contextmanager
-def _adam(tensors: list[Array], decay: float) -> Iterator[Callable[[list[Array], float], None]]:
+def adam(tensors: list[Array], decay: float) -> Iterator[Callable[[list[Array], float], None]]:
     """Gives a function that takes one step, from gradients and a rate."""
     import torch
     from torch.optim.adamw import adamw  # the class AdamW takes a second to import a compiler

@@ -46,6 +46,11 @@ def fame_offsets(data: Dataset) -> np.ndarray:
     )
 
 
+def unit_rows(matrix: csr_array, dtype: type | None = None) -> csr_array:
+    lengths = np.sqrt((matrix**2).sum(1)) + 1e-9
+    return csr_array(diags_array(1 / lengths) @ matrix, dtype=dtype)
+
+
 def _fame(catalog: Catalog, fans: np.ndarray) -> np.ndarray:
     """Where it is not stated, it is that of the least famous items with as many fans."""
     fame = catalog.facts.number(FAME, len(fans)).clip(min=1e-3)
@@ -61,8 +66,7 @@ def _fame(catalog: Catalog, fans: np.ndarray) -> np.ndarray:
 def _borrowed_fans(catalog: Catalog, likes: csr_array, rng: np.random.Generator) -> csr_array:
     fans = likes.sum(0)
     newcomers = np.flatnonzero((fans == 0) & (np.diff(catalog.has.indptr) > 0))
-    described = catalog.has @ diags_array(catalog.rarity)
-    described = diags_array(1 / (np.sqrt((described**2).sum(1)) + 1e-9)) @ described
+    described = unit_rows(catalog.has @ diags_array(catalog.rarity))
     liked = (diags_array((fans > 0).astype(float)) @ described).T.tocsr()
     by_item, activity = likes.T.tocsr(), np.sqrt(likes.sum(1) + 1)
     users: list[np.ndarray] = []

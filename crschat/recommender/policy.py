@@ -5,6 +5,7 @@ Items and attributes are positions.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, Protocol, get_args
 
 import numpy as np
@@ -146,6 +147,23 @@ class Outlook(ABC):
     @abstractmethod
     def prefers_asking(self, pace: Pace) -> bool:
         """Whether to ask rather than recommend."""
+
+
+class ComposedOutlook(Outlook):
+    """Its list is not simply the best scores. Those only order the items that come after it."""
+
+    @abstractmethod
+    def compose(self) -> np.ndarray: ...
+
+    def top(self, count: int = LIST_SIZE) -> np.ndarray:
+        if count <= LIST_SIZE:
+            return self._list[:count]
+        others = best(self.scores, count)
+        return np.concatenate([self._list, others[~np.isin(others, self._list)]])[:count]
+
+    @cached_property
+    def _list(self) -> np.ndarray:
+        return self.compose()
 
 
 class Policy(Protocol):

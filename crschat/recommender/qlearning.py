@@ -5,7 +5,6 @@ One network has several heads, each with its own rewards, so a single training s
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 from functools import partial
 
 import numpy as np
@@ -23,7 +22,6 @@ from crschat.recommender.networks import (
 from crschat.recommender.policy import Answer, Move, Policy, Weights
 from crschat.recommender.simulation import Case, SimulatedTurn, Situation, practise, rollout
 
-ASK, RECOMMEND = 0, 1
 HIDDEN = 64
 BATCH = 256
 MOST_STEPS = 800
@@ -31,41 +29,41 @@ FEWEST_STEPS = 150
 TARGET_REFRESHES = 25
 """In a round. Each carries rewards back by one turn."""
 EXPLORATION = 0.15
-STAGE = "Learning when to recommend"
-
-
-class TurnOutcome(IntEnum):
-    YES = 0
-    NO = 1
-    ACCEPTED = 2
-    REJECTED = 3
-
-    @classmethod
-    def of(cls, turn: SimulatedTurn) -> "TurnOutcome":
-        if isinstance(turn.step, Answer):
-            return cls.YES if turn.step.reply == "yes" else cls.NO
-        return cls.ACCEPTED if turn.ndcg else cls.REJECTED
 
 
 @dataclass(frozen=True)
 class Rewards:
-    by_outcome: np.ndarray
-    """Outcomes x heads."""
-    out_of_turns: float
-    discount: float
-    scales: np.ndarray | float = 1
-    """For each head; it evens out their errors, and changes no head's choices."""
+    each_turn: np.ndarray
+    """What any turn earns, for each head. The rewards below come on top."""
+    yes: float = 0
+    no: float = 0
+    rejection: float = 0
+    success: float = 0
     per_ndcg: float = 1
     """What an accepted list earns besides, for each unit of its NDCG."""
+    out_of_turns: float = 0
+    discount: float = 1
+    scales: np.ndarray | float = 1
+    """For each head; it evens out their errors, and changes no head's choices."""
 
     def of(self, turn: SimulatedTurn) -> np.ndarray:
         """For each head."""
-        extra = self.per_ndcg * turn.ndcg if turn.ndcg else self.out_of_turns * turn.is_last
-        return np.asarray((self.by_outcome[TurnOutcome.of(turn)] + extra) * self.scales, np.float32)
+        if isinstance(turn.step, Answer):
+            outcome = self.yes if turn.step.reply == "yes" else self.no
+        else:
+            outcome = self.success if turn.ndcg else self.rejection
+        ending = self.per_ndcg * turn.ndcg if turn.ndcg else self.out_of_turns * turn.is_last
+        return np.asarray((outcome + self.each_turn + ending) * self.scales, np.float32)
 
 
 BothActions = tuple[np.ndarray, ...]
 """A state and, for each action, its rewards, the discount on what follows, and the next state."""
+
+
+def advantages(network: Weights, states: np.ndarray) -> np.ndarray:
+    """For each head, how much more asking is worth than recommending."""
+    values = feed_forward(network, states)
+    return np.asarray(values[..., ::2] - values[..., 1::2])
 
 
 def learn_q(
@@ -75,7 +73,7 @@ def learn_q(
     rng: np.random.Generator,
     progress: Progress,
     damping: np.ndarray | float = 1.0,
-    stage: str = STAGE,
+    stage: str = "Learning when to recommend",
     rounds: int = 4,
 ) -> Weights:
     """Alternate between playing episodes, ε-greedily, and replaying all of them.
@@ -90,7 +88,7 @@ def learn_q(
             memory += episode
         if not network:
             states = np.stack([state for state, *_ in memory])
-            network = new_feed_forward(rng, states, HIDDEN, 2 * rewards.by_outcome.shape[1])
+            network = new_feed_forward(rng, states, HIDDEN, 2 * len(rewards.each_turn))
             network["scale"] *= damping
         network = _replay(network, memory, rng)
     return network
@@ -99,12 +97,11 @@ def learn_q(
 def _explore(network: Weights, rewards: Rewards, start: Situation) -> list[BothActions]:
     """One episode. A simulation can also tell what the other action would have brought."""
     rng = np.random.default_rng(start.user.seed)
-    head, patience = rng.integers(rewards.by_outcome.shape[1]), rng.integers(10)
+    head, patience = rng.integers(len(rewards.each_turn)), rng.integers(10)
 
     def choose(now: Situation) -> Move:
         if network:
-            values = feed_forward(network, now.state).reshape(-1, 2)[head]
-            greedy = values[ASK] > values[RECOMMEND]
+            greedy = advantages(network, now.state)[head] > 0
         else:
             greedy = len(now.evidence.turns) < patience
         return now.move(asks=bool(greedy != (rng.random() < EXPLORATION)))

@@ -13,14 +13,14 @@ DEFAULT_POLICY = "upsrec-plus"
 POLICIES = {
     "upsrec-plus": "crschat.recommender.plus.policy:UpsRecPlus",
     "upsrec": "crschat.recommender.upsrec:UpsRec",
-    "mf": "crschat.recommender.baselines.mf:MatrixFactorization",
-    "maxent": "crschat.recommender.baselines.maxent:MaxEntropy",
-    "crm": "crschat.recommender.baselines.crm:Crm",
-    "ear": "crschat.recommender.baselines.ear:Ear",
+    "mf": "crschat.recommender.baselines.rules:MatrixFactorization",
+    "maxent": "crschat.recommender.baselines.rules:MaxEntropy",
+    "crm": "crschat.recommender.baselines.crm_and_ear:Crm",
+    "ear": "crschat.recommender.baselines.crm_and_ear:Ear",
     "scpr": "crschat.recommender.baselines.scpr:Scpr",
     "unicorn": "crschat.recommender.baselines.unicorn:Unicorn",
-    "paging": "crschat.recommender.baselines.controls:Paging",
-    "maxent-plus": "crschat.recommender.baselines.controls:MaxEntropyPlus",
+    "paging": "crschat.recommender.baselines.rules:Paging",
+    "maxent-plus": "crschat.recommender.baselines.rules:MaxEntropyPlus",
 }
 PLUGIN_GROUP = "crschat.policies"
 _BORROWERS = {"paging": DEFAULT_POLICY, "maxent-plus": DEFAULT_POLICY}

@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from crschat.catalog.catalog import Catalog
+from crschat.catalog.catalog import Catalog, row
 from crschat.cluster import Cores, cores
 from crschat.progress import Progress, track
 from crschat.recommender.policy import (
@@ -23,6 +23,7 @@ from crschat.recommender.policy import (
     Policy,
     Rejection,
     Reply,
+    Seeking,
     Step,
     Weights,
     best,
@@ -47,15 +48,13 @@ class SimulatedUser:
     """Wants some items, and says yes to an attribute that any of them has."""
 
     def __init__(self, catalog: Catalog, targets: np.ndarray, seed: int, noise: float = 0) -> None:
-        self.catalog, self.seed, self.noise = catalog, seed, noise
-        self.targets = set(targets.tolist())
-        self.wanted = {a for target in self.targets for a in catalog.attributes_of(target).tolist()}
+        self.targets, self.seed, self.noise = set(targets.tolist()), seed, noise
+        self._attributes = [catalog.attributes_of(item).tolist() for item in sorted(self.targets)]
+        self.wanted = {attribute for own in self._attributes for attribute in own}
 
     def open(self, evidence: Evidence) -> Evidence:
         """Volunteer one attribute of one target, unless no target has any."""
-        options = [self.catalog.attributes_of(target) for target in sorted(self.targets)]
-        options = [attributes for attributes in options if len(attributes)]
-        if not options:
+        if not (options := [own for own in self._attributes if own]):
             return evidence
         rng = np.random.default_rng(self.seed)
         attribute = rng.choice(options[rng.integers(len(options))])
@@ -123,10 +122,10 @@ class Situation:
     def outlook(self) -> Outlook:
         return self.policy.consider(self.evidence)
 
-    @cached_property
+    @property
     def state(self) -> np.ndarray:
-        """What the network sees, of a policy that has one."""
-        return np.asarray(self.outlook.state())  # type: ignore[attr-defined]
+        """What the Q-network sees, of a policy that has one."""
+        return np.asarray(self.outlook.state)  # type: ignore[attr-defined]
 
     def move(self, pace: Pace = "balanced", asks: bool | None = None) -> Move:
         if (key := pace if asks is None else asks) not in self._moves:
@@ -223,6 +222,25 @@ def _practise(
 ) -> list[R]:
     policy = kind(catalog, weights)
     return [play(Situation(policy, case.user, case.evidence)) for case in cases]
+
+
+def practice_cases(
+    catalog: Catalog,
+    seen: csr_array,
+    targets: csr_array,
+    count: int,
+    rng: np.random.Generator,
+    seeking: Seeking = "several",
+) -> list[Case]:
+    """Known users, as often as it takes, who have opened with a wish."""
+    users = np.resize(rng.permutation(np.flatnonzero(np.diff(targets.indptr))), count)
+    cases = []
+    for user in users.tolist():
+        wanted = row(targets, user) if seeking == "several" else rng.choice(row(targets, user), 1)
+        known = Evidence(tuple(row(seen, user).tolist()), user, seeking=seeking)
+        simulated = SimulatedUser(catalog, wanted, int(rng.integers(2**31)))
+        cases.append(Case(simulated, known, user).opened())
+    return cases
 
 
 def hold_out(

@@ -4,16 +4,20 @@ The paper serves known users only. A stranger starts from the embedding that bes
 they named, and those items, or else a sample of their own ranking, stand in for the validation set.
 """
 
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from typing import ClassVar
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from crschat.catalog.catalog import Catalog, Dataset, row
+from crschat.catalog.catalog import Catalog, Dataset
 from crschat.progress import Progress
 from crschat.recommender.embeddings import (
+    EmbeddingPolicy,
     Embeddings,
+    Vectors,
     draw_from_rows,
     fit_embeddings,
     sample_attributes,
@@ -21,15 +25,11 @@ from crschat.recommender.embeddings import (
 from crschat.recommender.networks import (
     Array,
     Network,
-    Vectors,
-    feed_forward,
     minimise,
-    network_in,
     new_refiner,
     ranking_loss,
     refine,
     squares,
-    stored_as,
     tensor,
 )
 from crschat.recommender.policy import (
@@ -44,8 +44,8 @@ from crschat.recommender.policy import (
     Weights,
     best,
 )
-from crschat.recommender.qlearning import Rewards, learn_q
-from crschat.recommender.simulation import Case, SimulatedUser, hold_out, with_enough_users
+from crschat.recommender.qlearning import Rewards, advantages, learn_q
+from crschat.recommender.simulation import hold_out, practice_cases, with_enough_users
 
 MOST_CANDIDATES = 64
 """Each candidate costs a ranking of the catalogue, so only the commonest are tried."""
@@ -65,20 +65,39 @@ REFINER_BATCH = 256
 EPISODES = 1200
 EMBEDDING_DAMPING = 0.02
 """At full strength, the Q-network would learn each practice user by heart."""
-# For a yes, a no, an accepted and a rejected list. A success earns its NDCG, and not SCPR's 1,
-# so at SCPR's cost of a rejection it would pay to stall. `balanced` is the paper's policy; the
-# other paces add a cost or a bonus to each turn.
+# A success earns its NDCG, and not SCPR's 1, so at SCPR's cost of a rejection it would pay to
+# stall. `balanced` is the paper's policy; the other paces add a cost or a bonus to each turn.
 REWARDS = Rewards(
-    np.array([[0.001], [-0.1], [0], [-0.01]]) + np.array([-0.05, 0, 0.035]),
+    np.array([-0.05, 0, 0.035]),
+    yes=0.001,
+    no=-0.1,
+    rejection=-0.01,
     out_of_turns=-0.3,
     discount=0.95,
 )
 
 
-class UpsRec(Embeddings):
+@dataclass(frozen=True)
+class UpsRecModel(Embeddings):
+    STORED_AS: ClassVar = Embeddings.STORED_AS | {
+        "validation": "user.validation",
+        "validation_starts": "user.validation_starts",
+    }
+
+    refiner: Weights = field(default_factory=dict)
+    q: Weights = field(default_factory=dict)
+    validation: np.ndarray = field(default_factory=lambda: np.zeros(0, np.intp))
+    """The validation items of one known user after another."""
+    validation_starts: np.ndarray | None = None
+
+    def validating_on(self, likes: csr_array) -> "UpsRecModel":
+        return replace(self, validation=likes.indices, validation_starts=likes.indptr)
+
+
+class UpsRec(EmbeddingPolicy):
     def __init__(self, catalog: Catalog, weights: Weights) -> None:
         super().__init__(catalog, weights)
-        self.refiner, self.q = network_in(weights, "refiner"), network_in(weights, "q")
+        self.model = UpsRecModel.of(weights)
         # A no changes neither the embedding nor the gains, so they are kept between turns.
         self.gains = lru_cache(maxsize=256)(self._gains)
 
@@ -89,25 +108,24 @@ class UpsRec(Embeddings):
         likes = with_enough_users(data.likes, catalog, rng)
         validation = hold_out(likes, VALIDATION_SHARE, rng)
         training = likes - validation
-        weights = fit_machine(training, catalog.has, seed, progress)
-        weights |= stored_as("refiner", fit_refiner(weights, training, catalog.has, rng, progress))
-        weights |= {name: weights[name].astype(np.float16) for name in ("items", "attributes")}
+        machine = fit_machine(training, catalog.has, seed, progress)
+        model = replace(
+            UpsRecModel.of(machine.weights),
+            items=machine.items.astype(np.float16),
+            attributes=machine.attributes.astype(np.float16),
+            refiner=fit_refiner(machine, training, catalog.has, rng, progress),
+        )
 
         # In practice conversations half of the validation items are targets, which the selector
         # must not see.
         targets = hold_out(validation, 0.5, rng)
         targets = targets if targets.nnz else validation
-        policy = UpsRec(catalog, weights | _validation_weights(validation - targets))
-        users = rng.permutation(np.flatnonzero(np.diff(targets.indptr)))
-        history, cases = likes - targets, []
-        for user in np.resize(users, min(EPISODES, 20 + 2 * len(catalog.ids))).tolist():
-            simulated = SimulatedUser(catalog, row(targets, user), int(rng.integers(2**31)))
-            cases.append(
-                Case(simulated, Evidence(tuple(row(history, user).tolist()), user)).opened()
-            )
+        policy = UpsRec(catalog, model.validating_on(validation - targets).weights)
+        episodes = min(EPISODES, 20 + 2 * len(catalog.ids))
+        cases = practice_cases(catalog, likes - targets, targets, episodes, rng)
         damping = np.repeat([EMBEDDING_DAMPING, 1], [policy.items.shape[1], MAX_TURNS])
-        weights |= stored_as("q", learn_q(policy, cases, REWARDS, rng, progress, damping))
-        return weights | _validation_weights(validation)
+        q = learn_q(policy, cases, REWARDS, rng, progress, damping)
+        return replace(model, q=q).validating_on(validation).weights
 
     def consider(self, evidence: Evidence) -> "UpsRecOutlook":
         return UpsRecOutlook(self, evidence)
@@ -118,7 +136,9 @@ class UpsRec(Embeddings):
         if not preferences.size:
             return starts
         said = self.attribute_vectors[preferences]
-        return np.asarray(refine(np, self.refiner, starts, said, np.ones(said.shape[:2], "f")))
+        return np.asarray(
+            refine(np, self.model.refiner, starts, said, np.ones(said.shape[:2], "f"))
+        )
 
     def _gains(self, person: Evidence, yeses: tuple[int, ...]) -> list[Candidate]:
         """Algorithm 2: the NDCG on validation items that a yes to each attribute would add."""
@@ -141,10 +161,10 @@ class UpsRec(Embeddings):
         return [Candidate(int(candidates[i]), float(gains[i])) for i in best(gains, len(gains))]
 
     def _validation(self, person: Evidence, embedding: np.ndarray) -> np.ndarray:
-        if person.user is not None and "user.validation" in self.weights:
-            first, last = self.weights["user.validation_starts"][person.user : person.user + 2]
+        if person.user is not None and self.model.validation_starts is not None:
+            first, last = self.model.validation_starts[person.user : person.user + 2]
             if last > first:
-                return self.weights["user.validation"][first:last]
+                return self.model.validation[first:last]
         if person.history or person.likes:
             return np.unique(person.history + person.likes)
         chances = softmax((self.items @ embedding).astype(float))
@@ -172,26 +192,21 @@ class UpsRecOutlook(Outlook):
         self.scores[evidence.ruled_out] = -np.inf
 
     def questions(self) -> list[Candidate]:
-        return self._questions
-
-    def prefers_asking(self, pace: Pace) -> bool:
-        values = feed_forward(self.policy.q, self.state())
-        ask, recommend = values.reshape(-1, 2)[PACES.index(pace)]
-        return bool(ask > recommend)
-
-    def state(self) -> np.ndarray:
-        """The first embedding, and how each turn so far went."""
-        return np.concatenate([self.start, self.evidence.turn_codes])
-
-    @cached_property
-    def _questions(self) -> list[Candidate]:
         said = self.evidence
         person = Evidence(said.history, said.user, said.likes, seed=said.seed)
         asked = {answer.attribute for answer in said.answers}
         return [c for c in self.policy.gains(person, self.yeses) if c.attribute not in asked]
 
+    def prefers_asking(self, pace: Pace) -> bool:
+        return bool(advantages(self.policy.model.q, self.state)[PACES.index(pace)] > 0)
 
-def fit_machine(likes: csr_array, has: csr_array, seed: int, progress: Progress) -> Weights:
+    @cached_property
+    def state(self) -> np.ndarray:
+        """The first embedding, and how each turn so far went."""
+        return np.concatenate([self.start, self.evidence.turn_codes])
+
+
+def fit_machine(likes: csr_array, has: csr_array, seed: int, progress: Progress) -> Embeddings:
     """The frequency-weighted factorization machine (section 3.1)."""
     frequency = likes.sum(0) / likes.nnz
 
@@ -200,7 +215,7 @@ def fit_machine(likes: csr_array, has: csr_array, seed: int, progress: Progress)
     ) -> Array:
         said, used = sample_attributes(has, liked, 2, rng)
         used *= rng.random((len(liked), 1)) < STATED_SHARE
-        user, good = vectors("user.vectors", users), vectors("items", liked)
+        user, good = vectors("users", users), vectors("items", liked)
         preferences = vectors("attributes", said) * tensor(used)[..., None]
         other = vectors("items", rng.integers(has.shape[0], size=len(liked)))
         relevance, growth = (
@@ -211,26 +226,28 @@ def fit_machine(likes: csr_array, has: csr_array, seed: int, progress: Progress)
             good.square().sum(1) @ growth + squares(user, other, preferences)
         )
 
-    return fit_embeddings(loss, likes, has, {}, seed, progress, EPOCHS)
+    return fit_embeddings(loss, likes, has, None, seed, progress, EPOCHS)
 
 
 def fit_refiner(
-    machine: Weights, likes: csr_array, has: csr_array, rng: np.random.Generator, progress: Progress
+    machine: Embeddings,
+    likes: csr_array,
+    has: csr_array,
+    rng: np.random.Generator,
+    progress: Progress,
 ) -> Weights:
     """Section 3.3: a user, one of their items, some of its attributes, and an item unlike those."""
     import torch
 
     people = np.flatnonzero(np.diff(likes.indptr))
-    user_vectors, item_vectors = tensor(machine["user.vectors"]), tensor(machine["items"])
-    attribute_vectors = tensor(np.pad(machine["attributes"], ((0, 1), (0, 0))))
+    user_vectors, item_vectors = tensor(np.asarray(machine.users)), tensor(machine.items)
+    attribute_vectors = tensor(np.pad(machine.attributes, ((0, 1), (0, 0))))
     most_said = int(np.diff(has.indptr).max().clip(1, MAX_TURNS - 1))
 
     def loss(network: Network, step: int) -> Array:
         users = rng.choice(people, REFINER_BATCH)
-        liked, others = (
-            draw_from_rows(likes, users, rng),
-            rng.integers(has.shape[0], size=len(users)),
-        )
+        liked = draw_from_rows(likes, users, rng)
+        others = rng.integers(has.shape[0], size=len(users))
         said, used = sample_attributes(has, liked, most_said, rng)
         usable = (_jaccard(has, others, said, used) < JACCARD_LIMIT) & used.any(1)
         usable &= likes[users, others] == 0
@@ -247,7 +264,3 @@ def _jaccard(has: csr_array, items: np.ndarray, said: np.ndarray, used: np.ndarr
     rows, places = used.nonzero()
     shared = np.bincount(rows, has[items[rows], said[rows, places]], len(items)) if len(rows) else 0
     return np.asarray(shared / np.maximum(np.diff(has.indptr)[items] + used.sum(1) - shared, 1))
-
-
-def _validation_weights(validation: csr_array) -> Weights:
-    return {"user.validation": validation.indices, "user.validation_starts": validation.indptr}

@@ -16,6 +16,7 @@ from crschat.recommender.policy import (
     LIST_SIZE,
     Answer,
     Candidate,
+    ComposedOutlook,
     Evidence,
     Outlook,
     Pace,
@@ -149,7 +150,7 @@ def shortfalls(catalog: Catalog, evidence: Evidence) -> np.ndarray:
     return costs
 
 
-class _Combined(Outlook):
+class _Combined(ComposedOutlook):
     def __init__(self, policy: Policy, evidence: Evidence, costs: np.ndarray) -> None:
         self._policy, self._evidence, self._costs = policy, evidence, costs
         # The policy sees only what can reach the list, so that it asks what tells those apart.
@@ -166,14 +167,7 @@ class _Combined(Outlook):
         step = np.ptp(scores[np.isfinite(scores)]) + 1 if np.isfinite(scores).any() else 0
         return np.asarray(scores - step * np.unique(self._costs, return_inverse=True)[1])
 
-    def top(self, count: int = LIST_SIZE) -> np.ndarray:
-        if count <= LIST_SIZE:
-            return self._list[:count]
-        others = best(self.scores, count)
-        return np.concatenate([self._list, others[~np.isin(others, self._list)]])[:count]
-
-    @cached_property
-    def _list(self) -> np.ndarray:
+    def compose(self) -> np.ndarray:
         better = best(np.where(self._costs < self._last, self._narrowed.scores, -np.inf), LIST_SIZE)
         own = self._narrowed.top()
         items = np.concatenate([own, better[~np.isin(better, own)]])

@@ -6,12 +6,13 @@ from crschat.baselines.ear import Ear
 from crschat.baselines.maxent import MaxEntropy
 from crschat.baselines.mf import MatrixFactorization
 from crschat.baselines.scpr import Scpr
-from crschat.baselines.unicorn import ACTIONS, Unicorn, fit_transe, layer_shapes
+from crschat.baselines.unicorn import ACTIONS, Unicorn, fit_transe, layer_shapes, pruned
 from scipy.sparse import csr_array
 
 from crschat.catalog.catalog import Catalog
 from crschat.progress import silent
 from crschat.recommender.baselines import rewards_for
+from crschat.recommender.embeddings import Embeddings
 from crschat.recommender.policy import Answer, Evidence, Rejection
 from crschat.recommender.simulation import SimulatedUser, Situation, rollout
 
@@ -27,8 +28,8 @@ def build(kind, **settings):
     names = list(map(str, ITEMS))
     catalog = Catalog(names, names, list("abcd"), csr_array(has, dtype=np.float32))
     items = np.stack([np.where(ITEMS < 32, 5, -5) - ITEMS / 100, ITEMS % 2 == 0], 1)
-    weights = {"items": items, "attributes": np.zeros((4, 2)), "user.vectors": np.eye(2)[:1]}
-    return type(kind.__name__, (kind,), settings)(catalog, weights)
+    embeddings = Embeddings(items, np.zeros((4, 2)), np.zeros(2), np.eye(2), users=np.eye(2)[:1])
+    return type(kind.__name__, (kind,), settings)(catalog, embeddings.weights)
 
 
 def test_items_that_fail_fewer_answers_come_first():
@@ -71,18 +72,18 @@ def test_ears_reflection_turns_away_from_items_like_the_rejected_ones():
 def test_unicorn_scores_only_pruned_actions_and_reads_the_graph():
     rng, policy = np.random.default_rng(0), build(Unicorn, hints=False)
     outlook, network = policy.consider(KNOWN.after(Answer(LOW, "yes"))), {}
-    for name, shape in layer_shapes(outlook.graph).items():
+    for name, shape in layer_shapes(outlook.state).items():
         network |= {f"{name}.weight": rng.normal(0, 0.2, shape), f"{name}.bias": np.zeros(shape[1])}
-    values = outlook.values(network)
-    assert outlook.attributes.tolist() == [EVEN, SIXTH]
+    values = policy.values(outlook, network)
+    assert pruned(outlook).tolist() == [EVEN, SIXTH]
     assert (values > -1000).tolist() == [True] * 2 + [False] * (ACTIONS - 2) + [True] * ACTIONS
-    outlook.graph.items[-1] += 5  # a candidate that is no action
-    assert not np.allclose(outlook.values(network)[:2], values[:2])
+    outlook.state.items[-1] += 5  # a candidate that is no action
+    assert not np.allclose(policy.values(outlook, network)[:2], values[:2])
 
 
 def test_transe_puts_a_user_near_their_items(scenes):
-    weights = fit_transe(scenes.likes, scenes.catalog.has, {}, 0, silent)
-    nearest = (weights["user.vectors"] @ weights["items"].T).argmax(1)
+    fitted = fit_transe(scenes.likes, scenes.catalog.has, None, 0, silent)
+    nearest = (fitted.users @ fitted.items.T).argmax(1)
     assert np.mean(nearest % 6 == np.arange(120) % 6) > 0.9
 
 

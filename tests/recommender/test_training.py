@@ -13,7 +13,7 @@ from crschat.recommender.plus import model
 from crschat.recommender.plus.belief import sample_answers
 from crschat.recommender.plus.model import PlusModel
 from crschat.recommender.plus.pacing import MEAN_TURNS, REACH, PaceSetting
-from crschat.recommender.plus.policy import UpsRecPlus
+from crschat.recommender.plus.policy import fit_plus
 from crschat.recommender.policy import PACES, Answer, Evidence, Move
 from crschat.recommender.registry import train_policy
 from crschat.recommender.simulation import Situation, length, practise, rollout
@@ -58,7 +58,7 @@ def test_a_pace_is_near_its_setting_even_on_little_data(starts, pace):
 @pytest.mark.parametrize("advantage", [-100, 100])
 def test_no_q_network_can_take_a_pace_further_than_its_reach(advantage):
     setting, evidence = PaceSetting(0, aim=5), Evidence()
-    while setting.asks(np.array([advantage, 0]), evidence):
+    while setting.asks(np.array([advantage]), evidence):
         evidence = evidence.after(Answer(len(evidence.steps), "no"))
     assert len(evidence.steps) == 5 + REACH * np.sign(advantage)
 
@@ -76,7 +76,7 @@ def test_practice_on_two_cores_equals_that_on_one(trained, monkeypatch):
 
 def test_simulated_people_stay_out_of_the_validation_report(scenes):
     real = replace(scenes, users=scenes.users[:40], likes=csr_array(vstack([scenes.likes] * 2)))
-    assert UpsRecPlus.fit(real, 0, silent)[1].people == 4
+    assert fit_plus(real, 0, silent)[1].people == 4
 
 
 def test_packing_the_item_arrays_loses_little_and_nothing_more_a_second_time(scenes):

@@ -5,7 +5,7 @@ convolutions and a Transformer layer encode it, and one dueling Q-network scores
 actions: the ten likeliest items, and the ten attributes with the highest weighted entropy.
 """
 
-from functools import cached_property, partial
+from functools import partial
 from types import ModuleType
 from typing import NamedTuple, cast
 
@@ -15,12 +15,11 @@ from scipy.special import expit
 
 from crschat.catalog.catalog import Catalog
 from crschat.progress import Progress
-from crschat.recommender.baselines import Baseline, Filtered, rewards_for, with_yeses
-from crschat.recommender.embeddings import fit_embeddings, for_strangers
+from crschat.recommender.baselines import Filtered, Learner, episode, rewards_for
+from crschat.recommender.embeddings import Embeddings, Table, Vectors, fit_embeddings, for_strangers
 from crschat.recommender.networks import (
     Array,
     Network,
-    Vectors,
     linear,
     masked_softmax,
     minimise,
@@ -28,8 +27,8 @@ from crschat.recommender.networks import (
     stack,
     tensor,
 )
-from crschat.recommender.policy import LIST_SIZE, MAX_TURNS, Evidence, Move, Weights, best
-from crschat.recommender.simulation import Case, Situation, practise, rollout
+from crschat.recommender.policy import LIST_SIZE, MAX_TURNS, Evidence, Weights, best
+from crschat.recommender.simulation import Case, Situation, practise
 
 ACTIONS = 10
 """Of each kind. Attributes come first."""
@@ -50,7 +49,7 @@ TARGET_REFRESH = 15
 PRIORITY, CORRECTION = 0.6, 0.5
 RATE = 0.002
 
-GraphTransition = tuple[np.ndarray, ...]
+GraphTransition = tuple[Array, ...]
 """A graph's parts, then the action, its reward, and whether the next move follows from it."""
 
 
@@ -67,12 +66,12 @@ class Graph(NamedTuple):
     allowed: Array
 
 
-class Unicorn(Baseline):
+class Unicorn(Learner):
     episodes = 2400
-    turn_cost = 0.1
-    transe = False
+    turn_cost: float = 0.1
+    transe: bool = False
     """Whether to start from TransE, as the paper does, or from EAR's machine, its other choice."""
-    hints = True
+    hints: bool = True
     """Whether the Q-network also sees the turns, the candidates' number and the pruning scores."""
 
     def __init__(self, catalog: Catalog, weights: Weights) -> None:
@@ -83,109 +82,91 @@ class Unicorn(Baseline):
 
     @classmethod
     def embed(
-        cls, likes: csr_array, has: csr_array, start: Weights, seed: int, progress: Progress
-    ) -> Weights:
+        cls,
+        likes: csr_array,
+        has: csr_array,
+        start: Embeddings | None,
+        seed: int,
+        progress: Progress,
+    ) -> Embeddings:
         embed = fit_transe if cls.transe else super().embed
         return embed(likes, has, start, seed, progress)
 
-    def consider(self, evidence: Evidence) -> "UnicornOutlook":
-        return UnicornOutlook(self, evidence)
+    def affinity(self, evidence: Evidence, wish: np.ndarray) -> np.ndarray:
+        affinity = super().affinity(evidence, wish)
+        for attribute in () if self.noes_filter else evidence.replied("no"):
+            refused = self.catalog.items_with(attribute)
+            affinity[refused] -= expit(self.items[refused] @ self.attribute_vectors[attribute])
+        return affinity
 
-    def learn(self, cases: list[Case], rng: np.random.Generator, progress: Progress) -> Weights:
-        """Double Q-learning with prioritized replay."""
-        network: Weights = {}
-        for name, shape in layer_shapes(self.consider(cases[0].evidence).graph).items():
-            network |= new_linear(rng, name, *shape)
-        memory: list[GraphTransition] = []
-        for number, exploration in enumerate(EXPLORATION):
-            episodes, stage = cases[number::ROUNDS], f"Learning the policy, round {number + 1}"
-            explore = partial(_explore, network, self.turn_cost, exploration)
-            for moves in practise(self, episodes, explore, stage, progress):
-                memory += moves
-            network = _replay(network, memory, round(len(episodes) * STEPS_PER_EPISODE), rng)
-        return network
-
-
-class UnicornOutlook(Filtered):
-    def __init__(self, policy: Unicorn, evidence: Evidence) -> None:
-        wish = with_yeses(policy, evidence)
-        affinity = policy.items @ wish
-        for attribute in () if policy.noes_filter else evidence.replied("no"):
-            refused = policy.catalog.items_with(attribute)
-            affinity[refused] -= expit(policy.items[refused] @ policy.attribute_vectors[attribute])
-        super().__init__(policy.catalog, evidence, wish, affinity, policy.noes_filter)
-        self.policy = policy
-
-    def worth(self) -> np.ndarray:
-        worth = np.full(len(self.catalog.attributes), -np.inf)
-        worth[self.attributes] = self._values[: len(self.attributes)]
+    def worth(self, now: Filtered) -> np.ndarray:
+        worth, attributes = np.full(len(self.catalog.attributes), -np.inf), pruned(now)
+        worth[attributes] = now.values[: len(attributes)]
         return worth
 
-    def asks(self) -> bool:
-        return len(self.candidates) > LIST_SIZE and bool(self._values.argmax() < ACTIONS)
+    def asks(self, now: Filtered) -> bool:
+        return len(now.candidates) > LIST_SIZE and bool(now.values.argmax() < ACTIONS)
 
-    def values(self, network: Weights) -> np.ndarray:
-        return np.asarray(q_values(np, network, Graph(*(part[None] for part in self.graph)))[0])
+    def values(self, now: Filtered, network: Weights) -> np.ndarray:
+        return np.asarray(q_values(np, network, Graph(*(part[None] for part in now.state)))[0])
 
-    @cached_property
-    def attributes(self) -> np.ndarray:
-        """Those that survive the pruning."""
-        return best(self._entropies, ACTIONS)
-
-    @cached_property
-    def graph(self) -> Graph:
-        policy, candidates, weights = self.policy, self.candidates, self._edge_weights
-        yeses = self.evidence.replied("yes")[1 - PATH_NODES :]
-        path = np.vstack([policy.first_embedding(self.evidence), policy.attribute_vectors[yeses]])
+    def state(self, now: Filtered) -> Graph:
+        candidates, weights = now.candidates, now.appeal
+        yeses = now.evidence.replied("yes")[1 - PATH_NODES :]
+        path = np.vstack([self.first_embedding(now.evidence), self.attribute_vectors[yeses]])
         edges = np.vstack([weights, np.ones((len(yeses), len(candidates)), np.float32)])
         degrees = edges.sum(1, keepdims=True) + 1
-        links = edges / np.sqrt(degrees * policy.item_degrees[candidates])
+        links = edges / np.sqrt(degrees * self.item_degrees[candidates])
         places = best(weights, ITEM_NODES)
         nodes = candidates[places]
-        own = policy.items[nodes] / policy.item_degrees[nodes, None] ** 0.5
-        around = (own + policy.attribute_messages[nodes]) / policy.item_degrees[nodes, None] ** 0.5
+        own = self.items[nodes] / self.item_degrees[nodes, None] ** 0.5
+        around = (own + self.attribute_messages[nodes]) / self.item_degrees[nodes, None] ** 0.5
         # Scaled so that a large graph's sums stay of the size that a small one's have.
-        path_sums = links @ policy.items[candidates] / np.sqrt(degrees) + path
+        path_sums = links @ self.items[candidates] / np.sqrt(degrees) + path
+        turn = min(len(now.evidence.turns), MAX_TURNS) / MAX_TURNS
         return Graph(
             _padded(around + links[0, places, None] * path[0], ITEM_NODES),
             _padded(path_sums, PATH_NODES),
             _padded(np.ones(len(path)), PATH_NODES),
             _padded(_padded(edges[:, places].T / ITEM_NODES, ITEM_NODES).T, PATH_NODES),
-            self._situation() * policy.hints,
-            *self._actions(nodes[:ACTIONS]),
+            np.append(now.size_code(), np.float32(turn)) * self.hints,
+            *self._actions(now, nodes[:ACTIONS]),
         )
 
-    def _situation(self) -> np.ndarray:
-        turn = min(len(self.evidence.turns), MAX_TURNS) / MAX_TURNS
-        return np.append(self.size_code(), np.float32(turn))
-
-    def _actions(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _actions(self, now: Filtered, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each one's embedding, its kind and the score that it was chosen by; and which exist."""
-        policy, attributes = self.policy, self.attributes
-        odds = np.exp(self.affinity[self.candidates] - self.affinity[items].max(initial=-np.inf))
+        attributes = pruned(now)
+        odds = np.exp(now.affinity[now.candidates] - now.affinity[items].max(initial=-np.inf))
         kinds = [
-            (policy.attribute_vectors[attributes], self._entropies[attributes], 1),
-            (policy.items[items], np.sort(odds)[::-1][: len(items)].cumsum() / odds.sum(), -1),
+            (self.attribute_vectors[attributes], now.weighted_entropies[attributes], 1),
+            (self.items[items], np.sort(odds)[::-1][: len(items)].cumsum() / odds.sum(), -1),
         ]
         actions = [
-            np.column_stack([vectors, np.full(len(scores), kind), scores * policy.hints])
+            np.column_stack([vectors, np.full(len(scores), kind), scores * self.hints])
             for vectors, scores, kind in kinds
         ]
         allowed = np.concatenate([np.arange(ACTIONS) < len(part) for part in actions])
         allowed[ACTIONS] = True  # a list can always be tried
         return np.vstack([_padded(part, ACTIONS) for part in actions]), allowed.astype(np.float32)
 
-    @cached_property
-    def _edge_weights(self) -> np.ndarray:
-        return np.asarray(expit(self.affinity[self.candidates]))
+    def learn(self, cases: list[Case], rng: np.random.Generator, progress: Progress) -> Weights:
+        """Double Q-learning with prioritized replay."""
+        network: Weights = {}
+        for name, shape in layer_shapes(self.consider(cases[0].evidence).state).items():
+            network |= new_linear(rng, name, *shape)
+        memory: list[GraphTransition] = []
+        for number, exploration in enumerate(EXPLORATION):
+            episodes, stage = cases[number::ROUNDS], f"Learning the policy, round {number + 1}"
+            explore = partial(_explore, network, exploration)
+            for moves in practise(self, episodes, explore, stage, progress):
+                memory += moves
+            network = _replay(network, memory, round(len(episodes) * STEPS_PER_EPISODE), rng)
+        return network
 
-    @cached_property
-    def _entropies(self) -> np.ndarray:
-        return self.entropies(self._edge_weights)
 
-    @cached_property
-    def _values(self) -> np.ndarray:
-        return self.values(self.policy.networks[self.evidence.seeking])
+def pruned(now: Filtered) -> np.ndarray:
+    """The attributes that are actions."""
+    return best(now.weighted_entropies, ACTIONS)
 
 
 def layer_shapes(graph: Graph) -> dict[str, tuple[int, int]]:
@@ -222,27 +203,18 @@ def q_values(xp: ModuleType, weights: Network, graph: Graph) -> Array:
     return value + advantages - mean[:, None] - 1e4 * (1 - graph.allowed)
 
 
-def _explore(
-    network: Weights, turn_cost: float, exploration: float, start: Situation
-) -> list[GraphTransition]:
-    rng, moves = np.random.default_rng(start.user.seed), []
+def _explore(network: Weights, exploration: float, start: Situation) -> list[GraphTransition]:
+    rng, policy = np.random.default_rng(start.user.seed), cast(Unicorn, start.policy)
 
-    def move(now: Situation) -> Move:
-        outlook = cast(UnicornOutlook, now.outlook)
+    def choose(now: Filtered) -> int:
         if rng.random() < exploration:
-            action = rng.choice(np.flatnonzero(outlook.graph.allowed))
-        else:
-            action = outlook.values(network).argmax()
-        moves.append((*outlook.graph, np.array(action)))
-        asked = outlook.attributes[action : action + 1].tolist()
-        return Move(attributes=tuple(asked)) if asked else now.move(asks=False)
+            return int(rng.choice(np.flatnonzero(now.state.allowed)))
+        return int(policy.values(now, network).argmax())
 
-    rewards, turns = (
-        rewards_for(start.evidence.seeking, 0.01, turn_cost, DISCOUNT),
-        rollout(start, move),
-    )
-    outcomes = ((rewards.of(turn)[0], np.array(not turn.is_last)) for turn in turns)
-    return [(*move, *outcome) for move, outcome in zip(moves, outcomes, strict=True)]
+    rewards = rewards_for(start.evidence.seeking, 0.01, policy.turn_cost, DISCOUNT)
+    turns = episode(start, pruned, choose, rewards)
+    last = turns[-1][0]
+    return [(*now.state, action, reward, now is not last) for now, action, reward in turns]
 
 
 def _replay(
@@ -275,8 +247,8 @@ def _replay(
 
 
 def fit_transe(
-    likes: csr_array, has: csr_array, start: Weights, seed: int, progress: Progress
-) -> Weights:
+    likes: csr_array, has: csr_array, start: Embeddings | None, seed: int, progress: Progress
+) -> Embeddings:
     """TransE (Bordes et al., 2013) over "likes" and "has"."""
     holders, attributes = has.nonzero()
 
@@ -286,22 +258,23 @@ def fit_transe(
     def loss(
         vectors: Vectors, users: np.ndarray, liked: np.ndarray, rng: np.random.Generator
     ) -> Array:
-        def misfit(heads: Array, relation: int, table: str, tails: np.ndarray, among: int) -> Array:
+        def misfit(heads: Array, relation: int, table: Table, tails: np.ndarray) -> Array:
             moved = unit(heads) + vectors("relations", np.array([relation]))
+            among = has.shape[relation]  # items or attributes
             pair = vectors(table, np.stack([tails, rng.integers(among, size=len(tails))]))
             true, false = (moved - unit(pair)).square().sum(2)
             return (MARGIN + true - false).relu().sum()
 
-        total = misfit(vectors("user.vectors", users), 0, "items", liked, has.shape[0])
+        total = misfit(vectors("users", users), 0, "items", liked)
         if len(holders):
             facts = rng.integers(len(holders), size=len(users) // 2)
             items = vectors("items", holders[facts])
-            total = total + misfit(items, 1, "attributes", attributes[facts], has.shape[1])
+            total = total + misfit(items, 1, "attributes", attributes[facts])
         return total
 
-    weights = fit_embeddings(loss, likes, has, start, seed, progress, relations=2)
-    entities = {name: unit(weights[name]) for name in ("user.vectors", "items", "attributes")}
-    return for_strangers(weights | entities, likes)
+    fitted = fit_embeddings(loss, likes, has, start, seed, progress, relations=2)
+    users, items = unit(fitted.users), unit(fitted.items)
+    return for_strangers(likes, users, items, unit(fitted.attributes), fitted.relations)
 
 
 def _normalised(nodes: Array) -> Array:

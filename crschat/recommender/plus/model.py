@@ -6,19 +6,16 @@ its kin.
 """
 
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array, vstack
 
 from crschat.catalog.catalog import FAME, Catalog, Dataset, row
-from crschat.recommender.networks import network_in, stored_as
-from crschat.recommender.newcomers import STAND_INS
+from crschat.recommender.networks import Stored
+from crschat.recommender.newcomers import STAND_INS, unit_rows
 from crschat.recommender.policy import Weights, best
 
-_NETWORKS = {"prior": "prior", "refiner": "refiner", "q": "q", "q_for_one": "one.q"}
-_ARRAYS = ("fans", "items", "attributes", "spectrum", "neighbours", "closeness")
-_OPTIONAL = ("factors", "popularity", "kinship")
 _PACKED = ("spectrum", "closeness", "factors")
 """Stored as a byte a number, with a unit for each row."""
 
@@ -50,8 +47,10 @@ FACTORINGS = (Factoring(64, 20, 50, 0.2), Factoring(16, 10, 20, 0))
 
 
 @dataclass(frozen=True)
-class PlusModel:
+class PlusModel(Stored):
     """Its arrays have a row for each item, or each attribute. They hold no user's history."""
+
+    STORED_AS: ClassVar = {"q_for_one": "one.q", "dials": "q.dials", "aims": "q.aims"}
 
     fans: np.ndarray
     items: np.ndarray
@@ -71,33 +70,29 @@ class PlusModel:
     prior: Weights = field(default_factory=dict)
     refiner: Weights = field(default_factory=dict)
     q: Weights = field(default_factory=dict)
-    """With the `dials` and `aims` of each pace, for known users and for strangers."""
     q_for_one: Weights = field(default_factory=dict)
+    dials: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    aims: np.ndarray | None = None
+    """These two set each pace: a row for known users, and one for strangers."""
 
     @classmethod
-    def of(cls, weights: Weights) -> "PlusModel":
-        parts: dict[str, Any] = {name: weights[name] for name in _ARRAYS}
-        parts |= {name: weights.get(name) for name in _OPTIONAL}
-        parts |= {name: network_in(weights, stored) for name, stored in _NETWORKS.items()}
+    def of(cls, weights: Weights) -> Self:
+        weights = dict(weights)
         for name in _PACKED:
-            if (units := weights.get(f"{name}.units")) is not None:
-                codes = parts[name].astype(np.float32)
-                parts[name] = codes * abs(codes) * units
-        return cls(**parts)
+            if (units := weights.pop(f"{name}.units", None)) is not None:
+                codes = weights[name].astype(np.float32)
+                weights[name] = codes * abs(codes) * units
+        return super().of(weights)
 
     @property
     def weights(self) -> Weights:
-        arrays = {name: getattr(self, name) for name in (*_ARRAYS, *_OPTIONAL)}
-        weights = {name: values for name, values in arrays.items() if values is not None}
+        weights = super().weights
         for name in filter(weights.__contains__, _PACKED):
             # Square roots, so that a row's small numbers keep their precision too.
             values = weights[name].astype(np.float32)
             units = weights[f"{name}.units"] = abs(values).max(1, keepdims=True) / 127**2 + 1e-20
-            weights[name] = (
-                np.copysign(np.sqrt(abs(values) / units), values).round().astype(np.int8)
-            )
-        for name, stored in _NETWORKS.items():
-            weights |= stored_as(stored, getattr(self, name))
+            codes = np.copysign(np.sqrt(abs(values) / units), values)
+            weights[name] = codes.round().astype(np.int8)
         return weights
 
 
@@ -180,11 +175,8 @@ def _factors(
 
 def _improve(own: np.ndarray, confidences: csr_array, others: np.ndarray, gram: np.ndarray) -> None:
     """A few steps of conjugate gradients on every row's least squares at once, in place."""
-    counts, paired, extra = (
-        np.diff(confidences.indptr),
-        others[confidences.indices],
-        confidences.copy(),
-    )
+    counts, extra = np.diff(confidences.indptr), confidences.copy()
+    paired = others[confidences.indices]
 
     def dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return np.asarray(np.einsum("ij,ij->i", left, right))[:, None]
@@ -258,7 +250,8 @@ def _stand_ins(data: Dataset, placing: np.ndarray, known: int) -> csr_array:
     settled[placing] = False
     if not settled.any():
         settled[:known] = True
-    described, liked = _unit_rows(catalog.has @ diags_array(catalog.rarity)), _unit_rows(likes.T)
+    described = unit_rows(catalog.has @ diags_array(catalog.rarity), np.float32)
+    liked = unit_rows(likes.T, np.float32)
     fans = likes.sum(0)
     trust = diags_array(2 * fans / (fans + FANS_THAT_OUTWEIGH_ATTRIBUTES))
     pairs = [(described, described.T.tocsr()), (csr_array(trust @ liked), liked.T.tocsr())]
@@ -279,11 +272,6 @@ def _stand_ins(data: Dataset, placing: np.ndarray, known: int) -> csr_array:
     ends = np.cumsum([len(part) for part in chosen])
     shape = (len(placing), len(settled))
     return csr_array((np.concatenate(shares), np.concatenate(chosen), ends), shape, np.float32)
-
-
-def _unit_rows(matrix: csr_array) -> csr_array:
-    lengths = np.sqrt((matrix**2).sum(1)) + 1e-9
-    return csr_array(diags_array(1 / lengths) @ matrix, dtype=np.float32)
 
 
 def _introduce(

@@ -10,8 +10,9 @@ from functools import cache, partial
 
 import numpy as np
 
+from crschat.catalog.catalog import Catalog
 from crschat.progress import Progress
-from crschat.recommender.networks import feed_forward
+from crschat.recommender.plus.model import PlusModel
 from crschat.recommender.policy import (
     PACES,
     Answer,
@@ -23,15 +24,8 @@ from crschat.recommender.policy import (
     Weights,
     must_ask,
 )
-from crschat.recommender.qlearning import Rewards, TurnOutcome, learn_q
-from crschat.recommender.simulation import (
-    Case,
-    SimulatedUser,
-    Situation,
-    length,
-    practise,
-    rollout,
-)
+from crschat.recommender.qlearning import Rewards, advantages, learn_q
+from crschat.recommender.simulation import Case, SimulatedUser, Situation, length, practise, rollout
 
 MEAN_TURNS: dict[Pace, float] = {"quick": 2.85, "balanced": 5.8, "thorough": 8}
 """How long known users' conversations last, up to the first list that holds a target."""
@@ -47,10 +41,8 @@ AIMS = np.arange(-REACH - 1.0, 11)
 
 TURN_COSTS = np.geomspace(0.01, 0.16, 6)
 """In NDCG, with one head of the network for each."""
-SEVERAL = Rewards(np.tile(-TURN_COSTS, (len(TurnOutcome), 1)), 0, 1, 1 / (1 + 10 * TURN_COSTS))
-SEEKING_ONE = Rewards(
-    np.tile([-0.25, -0.2, -0.05], (len(TurnOutcome), 1)), out_of_turns=-1, discount=1
-)
+SEVERAL = Rewards(-TURN_COSTS, scales=1 / (1 + 10 * TURN_COSTS))
+SEEKING_ONE = Rewards(np.array([-0.25, -0.2, -0.05]), out_of_turns=-1)
 """Someone after one item cares less about its rank than about finding it at all, and soon."""
 EMBEDDING_DAMPING = 0.02
 ROUNDS = 2
@@ -76,29 +68,32 @@ class PaceSetting:
     aim: float | None = None
     """Without one, the network alone decides."""
 
-    def asks(self, values: np.ndarray, evidence: Evidence) -> bool:
-        """`values` holds (ask, recommend) for each head."""
-        ask, recommend = values.reshape(-1, 2).T
-        advantage = np.interp(self.dial, np.arange(len(ask)), ask - recommend)
+    def asks(self, by_head: np.ndarray, evidence: Evidence) -> bool:
+        """`by_head` holds the advantages of asking."""
+        advantage = np.interp(self.dial, np.arange(len(by_head)), by_head)
         if self.aim is None:
             return bool(advantage > 0)
         used = sum(-PER_REJECTION if isinstance(turn, Rejection) else 1 for turn in evidence.turns)
         return bool(used < self.aim + REACH * np.tanh(advantage / CLEAR_ADVANTAGE))
 
 
-def setting_in(q: Weights, pace: Pace, known: bool) -> PaceSetting:
-    cell = (int(not known), PACES.index(pace))
-    return PaceSetting(q["dials"][cell], q["aims"][cell] if "aims" in q else None)
+def prefers_asking(model: PlusModel, state: np.ndarray, evidence: Evidence, pace: Pace) -> bool:
+    if evidence.seeking == "one":
+        return PaceSetting(PACES.index(pace)).asks(advantages(model.q_for_one, state), evidence)
+    cell = (int(not evidence.history), PACES.index(pace))
+    setting = PaceSetting(model.dials[cell], None if model.aims is None else model.aims[cell])
+    return setting.asks(advantages(model.q, state), evidence)
 
 
 def fit_pacing(
+    model: PlusModel,
     policy: Policy,
     known: list[Case],
     strangers: list[Case],
     rng: np.random.Generator,
     progress: Progress,
-) -> tuple[Weights, Weights]:
-    """The Q-network with each pace's settings, and the one for people who seek one item."""
+) -> PlusModel:
+    """Add the Q-network, each pace's settings, and the network for people who seek one item."""
 
     def some(cases: list[Case], share: float) -> list[Case]:
         count = max(round(share * len(known)), FEWEST_CASES)
@@ -108,7 +103,8 @@ def fit_pacing(
     damping[-policy.attribute_vectors.shape[1] :] = EMBEDDING_DAMPING
     mixed = some(known, 0.75 * EPISODE_SHARE) + some(strangers, 0.25 * EPISODE_SHARE)
     q = learn_q(policy, mixed, SEVERAL, rng, progress, damping, rounds=ROUNDS)
-    searches = some([_seeking_one(case, rng) for case in known + strangers], ONE_ITEM_SHARE)
+    searches = [_seeking_one(policy.catalog, case, rng) for case in known + strangers]
+    searches = some(searches, ONE_ITEM_SHARE)
     stage = "Learning to find one item"
     q_for_one = learn_q(policy, searches, SEEKING_ONE, rng, progress, damping, stage, ROUNDS)
 
@@ -118,12 +114,11 @@ def fit_pacing(
         (some(strangers, 3 * SURVEY_SHARE), _first_questions, MEAN_QUESTIONS),
     ]
     found = np.array([_settings(policy, q, survey, *group, progress) for group in groups], "f")
-    return q | {"dials": found[:, 0], "aims": found[:, 1]}, q_for_one
+    return replace(model, q=q, q_for_one=q_for_one, dials=found[:, 0], aims=found[:, 1])
 
 
-def _seeking_one(case: Case, rng: np.random.Generator) -> Case:
+def _seeking_one(catalog: Catalog, case: Case, rng: np.random.Generator) -> Case:
     """The same person after one item: one of their targets, or as often any item at all."""
-    catalog = case.user.catalog
     unknown = np.delete(np.arange(len(catalog.ids)), case.evidence.ruled_out)
     target = rng.choice(sorted(case.user.targets) if rng.random() < 0.5 else unknown, 1)
     user = SimulatedUser(catalog, target, case.user.seed)
@@ -148,8 +143,7 @@ def _settings(
     # The cost of a turn is that at which the typical person is undecided, at the pace's length.
     depths = [max(round(goals[pace]) - 2, 0) for pace in PACES]
     states = np.array(practise(policy, surveyed, partial(_states_at, depths), stage, progress))
-    values = feed_forward(q, states)
-    undecided = abs(np.median(values[..., ::2] - values[..., 1::2], 0)).argmin(1)
+    undecided = abs(np.median(advantages(q, states), 0)).argmin(1)
     dials = dict(zip(PACES, undecided.tolist(), strict=True))
 
     def lengths(some: list[Case], aims: list[tuple[Pace, float]]) -> np.ndarray:
@@ -184,11 +178,11 @@ def _states_at(depths: list[int], start: Situation) -> list[np.ndarray]:
 def _lengths(
     q: Weights, measure: Length, settings: list[tuple[Pace, PaceSetting]], start: Situation
 ) -> list[int]:
-    values = cache(lambda now: feed_forward(q, now.state))
+    by_head = cache(lambda now: advantages(q, now.state))
 
     def choose(pace: Pace, setting: PaceSetting, now: Situation) -> Move:
         forced = must_ask(now.evidence, pace)
-        return now.move(asks=setting.asks(values(now), now.evidence) if forced is None else forced)
+        return now.move(asks=setting.asks(by_head(now), now.evidence) if forced is None else forced)
 
     return [measure(start, partial(choose, *setting)) for setting in settings]
 

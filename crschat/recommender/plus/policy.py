@@ -1,88 +1,61 @@
-"""The `upsrec-plus` policy: prior, belief, refiner, selector and Q-network, put together."""
+"""The `upsrec-plus` policy, and its training. What it does at each turn is in `outlook.py`.
 
-from collections import Counter
-from dataclasses import replace
-from functools import cached_property, lru_cache, partial
+The prior, the refiner and the Q-network each practise on simulated people whose targets are likes
+that the item graph has not seen. The graph that is kept is summarised from every like.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import cast
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from crschat.catalog.catalog import Catalog, Dataset
+from crschat.catalog.catalog import FAME, Catalog, Dataset, row
 from crschat.progress import Progress
-from crschat.recommender.networks import feed_forward
-from crschat.recommender.plus.belief import Belief, PurposeBelief, taste_shift
-from crschat.recommender.plus.model import PlusModel
-from crschat.recommender.plus.pacing import PaceSetting, setting_in
-from crschat.recommender.plus.prior import Signals, broadened, starting_point
-from crschat.recommender.plus.selector import (
-    MOST_REFUSED,
-    POOL,
-    answerable,
-    best_topic,
-    compose,
-    expected_ndcg,
-    rank_questions,
-    without_namesakes,
+from crschat.recommender.newcomers import fame_offsets
+from crschat.recommender.plus.belief import fit_refiner, sample_answers
+from crschat.recommender.plus.model import PlusModel, directions, summarise, turned_toward
+from crschat.recommender.plus.outlook import PlusOutlook
+from crschat.recommender.plus.pacing import fit_pacing
+from crschat.recommender.plus.prior import Prior, PriorSample, fit_prior, sample_signals
+from crschat.recommender.policy import LIST_SIZE, Evidence, Weights, best
+from crschat.recommender.simulation import (
+    Case,
+    SimulatedUser,
+    Situation,
+    hold_out,
+    practise,
+    rollout,
+    spread,
+    with_enough_users,
 )
-from crschat.recommender.plus.train import Validation, fit
-from crschat.recommender.policy import (
-    LIST_SIZE,
-    MAX_TURNS,
-    PACES,
-    Answer,
-    Candidate,
-    Evidence,
-    Outlook,
-    Pace,
-    Rejection,
-    Reply,
-    Weights,
-    best,
-)
-from crschat.recommender.wishes import open_topics
 
-DOUBT = {"several": 0.04, "one": 0.01}
-"""The odds that an answer is a mistake. Someone with one item in mind answers more surely."""
-VOLUNTEERED_DOUBT = 0.001
-"""The same for "anything but metal"."""
-MOST_FROM_HISTORY = 3
-"""Places in a known user's list that may go to items that satisfy none of their yeses."""
-FIRST_WISH_TYPICALITY = 3
-"""How much a stranger who has only said "jazz" means typical jazz, not a star who dabbles in it.
-It falls as more is known."""
-STRANGER_WANTS = 4
-"""And one more if they name favourites."""
-NOES_THAT_MEAN_NO_PURPOSE = 6
-REFUSAL_PUSH = 3
-TYPICAL_LIFT = 4
-"""An attribute is typical of a purpose that makes its items so much likelier."""
-TOPICS_OF_A_NARROW_GROUP = 12
+HELD_OUT_SHARE = 1 / 9
+CASES = 4000
+MOST_FOLDS = 2
+MOST_NAMED = 6
+"""A practice stranger names fewer items than this."""
+MOST_RESERVED = 150
+QUESTIONS = 5
+"""Asked for the validation report."""
 
 
 class UpsRecPlus:
     knows_purposes = True
-    wanted_per_liked = 1 / 9
+    wanted_per_liked = HELD_OUT_SHARE
 
     def __init__(self, catalog: Catalog, weights: Weights) -> None:
         self.catalog, self.weights = catalog, weights
-        self.model = PlusModel.of(weights)
-        self.signals = Signals(catalog, self.model)
-        self.attribute_vectors = self.model.attributes.astype(np.float32)
-        self.start = lru_cache(maxsize=64)(partial(starting_point, self.signals, self.model))
-
-    @cached_property
-    def lifts(self) -> np.ndarray:
-        return np.asarray(np.exp(self.catalog.purposes.fit), np.float32)
+        self.prior = Prior(catalog, PlusModel.of(weights), self.wanted_per_liked)
+        self.attribute_vectors = self.prior.attribute_vectors
 
     @staticmethod
     def train(data: Dataset, seed: int, progress: Progress) -> Weights:
-        return UpsRecPlus.fit(data, seed, progress)[0].weights
+        return fit_plus(data, seed, progress, validates=False)[0].weights
 
-    @staticmethod
-    def fit(data: Dataset, seed: int, progress: Progress) -> tuple[PlusModel, Validation | None]:
-        return fit(_Practising, data, seed, progress)
-
-    def consider(self, evidence: Evidence) -> "PlusOutlook":
-        return PlusOutlook(self, evidence)
+    def consider(self, evidence: Evidence) -> PlusOutlook:
+        return PlusOutlook(self.prior, evidence)
 
 
 class _Practising(UpsRecPlus):
@@ -91,171 +64,111 @@ class _Practising(UpsRecPlus):
     wanted_per_liked = 1 / 8
 
 
-class PlusOutlook(Outlook):
-    def __init__(self, policy: UpsRecPlus, evidence: Evidence) -> None:
-        self.policy, self.evidence, self.catalog = policy, evidence, policy.catalog
-        self.answers = [answer for answer in evidence.answers if answer.reply != "skip"]
-        person = replace(evidence, steps=(), hidden=())
-        self.start, prior = policy.start(person, bool(evidence.affirmed))
-        barred = self.catalog.barred(evidence.affirmed, evidence.replied("yes"))
-        self.ruled_out = np.concatenate([np.array(evidence.ruled_out, np.intp), barred])
-        liking = evidence.history or evidence.likes or evidence.affirmed or evidence.replied("yes")
-        if self.answers and not liking and evidence.seeking == "several":
-            prior = broadened(policy.signals, prior, len(self.answers))
-        if evidence.purposes and not (evidence.history or evidence.likes):
-            prior = self._away_from_refused_lists(prior)
-        self._taste = prior.copy()
-        self._taste[barred] = 0  # so that a second purpose shares its places among what is left
-        self.belief = self._believe(prior * (self.purpose.tilt if evidence.purposes else 1))
-        self.embedding, self.chances = self._refine()
-        if evidence.purposes:
-            self.embedding = self.embedding + self.purpose.shift()
+@dataclass(frozen=True)
+class Validation:
+    """NDCG@10 on held-out likes, of real people whom the prior never practised on."""
 
-    @cached_property
-    def purpose(self) -> PurposeBelief:
-        return PurposeBelief(self.catalog.purposes, self.policy.lifts, self._taste, self.evidence)
+    people: int
+    most_popular: float
+    unasked: float
+    asked: float
 
-    @cached_property
-    def scores(self) -> np.ndarray:  # type: ignore[override]
-        """The log of each item's chance of being wanted."""
-        scores = np.log(self.chances + 1e-300)
-        scores[self.ruled_out] = -np.inf
-        return np.asarray(scores)
-
-    def top(self, count: int = LIST_SIZE) -> np.ndarray:
-        if count <= LIST_SIZE:
-            return self._list[:count]
-        others = best(self.scores, count)
-        return np.concatenate([self._list, others[~np.isin(others, self._list)]])[:count]
-
-    def questions(self) -> list[Candidate]:
-        return self._questions
-
-    def purpose_question(self) -> str | None:
-        if not (topics := open_topics(self.catalog.purposes, self.evidence.purposes)):
-            return None
-        replies = Counter(answer.reply for answer in self.evidence.purposes)
-        # While the purpose is wide open, a question about taste would not know what it is for.
-        wide_open = not replies["yes"] or len(topics) > TOPICS_OF_A_NARROW_GROUP
-        wide_open &= replies["no"] + 3 * replies["skip"] < NOES_THAT_MEAN_NO_PURPOSE
-        topic, gain = best_topic(self.purpose, self.chances, topics, replies["skip"])
-        if wide_open or gain > max((q.gain for q in self._questions), default=0):
-            return topic
-        return None
-
-    def prefers_asking(self, pace: Pace) -> bool:
-        evidence, model = self.evidence, self.policy.model
-        if evidence.seeking == "one":
-            network, setting = model.q_for_one, PaceSetting(PACES.index(pace))
-        else:
-            network, setting = model.q, setting_in(model.q, pace, bool(evidence.history))
-        return setting.asks(feed_forward(network, self.state()), evidence)
-
-    def state(self) -> np.ndarray:
-        """What the Q-network sees: confidence, the conversation so far, and the embedding."""
-        wanted = self.chances.sum()
-        top = np.concatenate([self.chances[self._pool[: 5 * LIST_SIZE]], np.zeros(LIST_SIZE)])
-        first, second = top[:LIST_SIZE], top[LIST_SIZE : 2 * LIST_SIZE]
-        now, gain = expected_ndcg(first, wanted), self._questions[0].gain if self._questions else 0
-        turns = self.evidence.turns
-        asked = sum(not isinstance(turn, Rejection) for turn in turns)
-        features = [
-            now,
-            expected_ndcg(second, wanted),
-            top[0],
-            first.sum(),
-            first.sum() / max(wanted, 1e-9),
-            top.sum() / max(wanted, 1e-9),
-            np.log1p(wanted),
-            gain,
-            np.log((max(gain, 0) + 1e-3) / (now + 1e-3)),
-            min(asked, MAX_TURNS),
-            min(len(turns) - asked, MAX_TURNS),
-            min(sum(answer.reply == "yes" for answer in self.answers), MAX_TURNS),
-            len(turns) == MAX_TURNS - 2,
-            bool(self.evidence.history),
+    def lines(self) -> list[str]:
+        return [
+            f"NDCG@10 in {self.people:,} simulated conversations about held-out likes:",
+            f"  {self.most_popular:.3f}  most popular items",
+            f"  {self.unasked:.3f}  this model, before anything is said",
+            f"  {self.asked:.3f}  this model, after an opening wish and {QUESTIONS} answers",
         ]
-        return np.concatenate([np.array(features, np.float32), self.embedding])
 
-    @cached_property
-    def _pool(self) -> np.ndarray:
-        return best(self.chances, POOL)
 
-    @cached_property
-    def _list(self) -> np.ndarray:
-        yeses, noes = self._holders("yes"), self._holders("no")
-        # A purpose lifts its staples so far that they would outweigh any no.
-        refused = 0 if self.evidence.purposes else MOST_REFUSED
-        if self.evidence.history:
-            return compose(self.scores, yeses, noes, MOST_FROM_HISTORY, refused)
-        return compose(without_namesakes(self.scores, self.catalog.names), yeses, noes, 0, refused)
+def fit_plus(
+    data: Dataset, seed: int, progress: Progress, validates: bool = True
+) -> tuple[PlusModel, Validation | None]:
+    rng, catalog = np.random.default_rng(seed), data.catalog
+    likes = with_enough_users(data.likes, catalog, rng)
+    made_up = likes is not data.likes
+    held_out = _hold_out_folds(likes, rng)
+    seen = [likes - part for part in held_out]
+    mapping = partial(summarise, catalog.has, seed)
+    final, *graphs = spread(catalog, mapping, [likes, *seen], "Mapping the items", progress)
+    final = turned_toward(graphs[0], final)  # the networks practise in the first fold's space
+    if made_up:
+        final, *graphs = (
+            replace(graph, items=directions(catalog.has @ graph.attributes.astype(np.float32)))
+            for graph in (final, *graphs)
+        )
+    folds = [_practice_cases(catalog, *pair, rng) for pair in zip(seen, held_out, strict=True)]
+    real = [case for case in folds[0][0] if case.person < len(data.users)]
+    checks = real[: min(len(real) // 10, MOST_RESERVED)]
+    reserved = {case.person for case in checks}
 
-    @cached_property
-    def _questions(self) -> list[Candidate]:
-        unasked = self.catalog.askable.copy()
-        unasked[[answer.attribute for answer in self.evidence.answers]] = False
-        ranked = rank_questions(self.catalog, self.belief, self.chances, self._pool, unasked)
-        if not self.evidence.purposes:
-            return ranked
-        # For a children's party, what is typical of one is more apt than what is merely popular.
-        before, after = (self.catalog.holders @ (self._taste * t) for t in (1, self.purpose.tilt))
-        aptness = (after / (TYPICAL_LIFT * before + 1e-12)).clip(max=1)
-        return answerable(ranked, self.policy.signals.answerability, aptness, self.evidence)
+    def unreserved(cases: list[Case]) -> list[Case]:
+        return [case for case in cases if case.person not in reserved]
 
-    def _away_from_refused_lists(self, prior: np.ndarray) -> np.ndarray:
-        """With no favourite to go by, a list is most likely refused for being of the wrong kind."""
-        items = self.policy.signals.items
-        for turn in self.evidence.turns:
-            if isinstance(turn, Rejection) and turn.items:
-                prior = prior * np.exp(-REFUSAL_PUSH * (items @ items[list(turn.items)].mean(0)))
-        return np.asarray(prior / max(prior.sum(), 1e-300))
+    samples: list[PriorSample] = []
+    for graph, (known, strangers) in zip(graphs, folds, strict=True):
+        policy, cases = _Practising(catalog, graph.weights), unreserved(known + strangers[::2])
+        samples += practise(policy, cases, _signals, "Gathering signals", progress)
+    model = replace(graphs[0], prior=fit_prior(samples, made_up, rng, progress))
 
-    def _holders(self, reply: Reply) -> list[np.ndarray]:
-        return [self.catalog.items_with(attribute) for attribute in self.evidence.replied(reply)]
+    known, strangers = (cases[: _cases_for(len(catalog.ids))] for cases in folds[0])
+    if catalog.attributes:
+        cases = unreserved(known[-10 - len(known) // 12 :] + strangers[-10 - len(known) // 5 :])
+        policy = _Practising(catalog, model.weights)
+        answers = practise(policy, cases, sample_answers, "Simulating answers", progress)
+        model = replace(model, refiner=fit_refiner(model, answers, rng, progress))
+    policy = _Practising(catalog, model.weights)
+    model = fit_pacing(model, policy, known, strangers, rng, progress)
+    scores = practise(policy, checks, _validate, "Validating", progress) if validates else []
 
-    def _believe(self, prior: np.ndarray) -> Belief:
-        prior[self.ruled_out] = 0
-        yeses = [answer for answer in self.answers if answer.reply == "yes"]
-        known = max(len(yeses), 1) * (1 + 4 * len(self.evidence.affirmed))
-        typicality = (1 + (FIRST_WISH_TYPICALITY - 1) / known) / (1 + len(self.evidence.likes))
-        for answer in self.answers:
-            items = self.catalog.items_with(answer.attribute)
-            if answer.reply == "no":
-                prior[items] *= self._doubt(answer)
-            elif not self.evidence.history:
-                vector = self.policy.attribute_vectors[answer.attribute]
-                tilted = prior[items] * np.exp(
-                    typicality * (self.policy.signals.items[items] @ vector)
-                )
-                prior[items] = tilted * (prior[items].sum() / max(tilted.sum(), 1e-300))
-        main = prior.copy()
-        if yeses and yeses[0].volunteered:
-            # An opening names one attribute of the main item, so it says most of items with few.
-            named = self.catalog.items_with(yeses.pop(0).attribute)
-            main *= 1e-6
-            main[named] = prior[named] / self.policy.signals.attribute_counts[named]
-        holders = [self.catalog.items_with(answer.attribute) for answer in yeses]
-        return Belief(main, prior * (self._wanted() - 1), holders, DOUBT[self.evidence.seeking])
+    learned = ("prior", "refiner", "q", "q_for_one", "dials", "aims")
+    final = replace(final, **{name: getattr(model, name) for name in learned})
+    if data.of_a_kind:  # the prior has learned most of it
+        final = replace(final, kinship=np.full(1, 0.25, np.float32))
+    if FAME in catalog.facts.numbers:
+        final = replace(final, popularity=fame_offsets(replace(data, likes=likes)))
+    elif made_up and data.likes.nnz:  # single purchases tell no tastes, but they tell what sells
+        final = replace(final, popularity=np.log1p(data.likes.sum(0), dtype=np.float32))
+    return final, Validation(len(checks), *np.mean(scores, 0)) if scores else None
 
-    def _doubt(self, no: Answer) -> float:
-        return VOLUNTEERED_DOUBT if no.volunteered else DOUBT[self.evidence.seeking]
 
-    def _wanted(self) -> float:
-        if self.evidence.seeking == "one":
-            return 1
-        if not self.evidence.history:
-            return min(STRANGER_WANTS + bool(self.evidence.likes), 1 + len(self.catalog.ids) / 100)
-        return max(round(len(self.evidence.history) * self.policy.wanted_per_liked), 1)
+def _practice_cases(
+    catalog: Catalog, seen: csr_array, held_out: csr_array, rng: np.random.Generator
+) -> tuple[list[Case], list[Case]]:
+    """Each user as a known user, and as a stranger, in random order."""
+    known, strangers = [], []
+    for person in rng.permutation(np.flatnonzero(np.diff(held_out.indptr))).tolist():
+        history = row(seen, person)
+        user = SimulatedUser(catalog, row(held_out, person), int(rng.integers(2**31)))
+        named = rng.permutation(history)[: rng.integers(MOST_NAMED)]
+        known.append(Case(user, Evidence(history=tuple(history.tolist())), person))
+        strangers.append(Case(user, Evidence(likes=tuple(named.tolist())), person))
+    return known, strangers
 
-    def _refine(self) -> tuple[np.ndarray, np.ndarray]:
-        """The refined embedding, and the belief's chances tilted toward it."""
-        if not self.answers or not self.policy.model.refiner:
-            return self.start, self.belief.chances
-        said = self.policy.attribute_vectors[[answer.attribute for answer in self.answers]]
-        signs = np.array([1 if a.reply == "yes" else -1 for a in self.answers], np.float32)
-        liked = np.array(len(self.evidence.history + self.evidence.likes), np.float32)
-        batch = (part[None] for part in (self.start, liked, said, signs))
-        shift = taste_shift(np, self.policy.model.refiner, *batch)[0]
-        chances = self.belief.chances * np.exp(self.policy.signals.items @ shift)
-        chances *= self.belief.chances.sum() / max(chances.sum(), 1e-300)
-        return self.start + shift, chances
+
+def _hold_out_folds(likes: csr_array, rng: np.random.Generator) -> list[csr_array]:
+    """Disjoint sets of held-out likes: one from a sample of users, or several if they are few."""
+    users = np.flatnonzero(np.diff(likes.indptr) >= 2)
+    folds = [hold_out(likes, HELD_OUT_SHARE, rng, rng.permutation(users)[:CASES])]
+    while len(folds) < min(CASES // len(users), MOST_FOLDS):
+        share = HELD_OUT_SHARE / (1 - HELD_OUT_SHARE * len(folds))
+        folds.append(hold_out(likes - sum(folds[1:], folds[0]), share, rng))
+    return folds
+
+
+def _cases_for(items: int) -> int:
+    """A small catalogue needs little practice, and in a large one each simulated turn is slow."""
+    return min(40 + items // 2, 1800, max(15_000_000 // items, 400))
+
+
+def _signals(start: Situation) -> PriorSample:
+    return sample_signals(cast(UpsRecPlus, start.policy).prior.signals, start)
+
+
+def _validate(start: Situation) -> list[float]:
+    fans = cast(UpsRecPlus, start.policy).prior.signals.fans.copy()
+    fans[start.evidence.ruled_out] = -np.inf
+    opened = Situation(start.policy, start.user, start.user.open(start.evidence))
+    lists = (rollout(start, 0), rollout(opened, QUESTIONS))
+    return [start.user.ndcg(best(fans, LIST_SIZE)), *(turns[-1].ndcg for turns in lists)]

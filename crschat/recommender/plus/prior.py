@@ -1,6 +1,7 @@
 """Where a conversation starts: signals from a person's likes, and a network to blend them."""
 
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
 from itertools import accumulate
 
 import numpy as np
@@ -18,7 +19,7 @@ from crschat.recommender.networks import (
     tensor,
 )
 from crschat.recommender.plus.model import BANDS, FACTORINGS, PlusModel
-from crschat.recommender.policy import Evidence, Weights
+from crschat.recommender.policy import Evidence, Rejection, Weights
 from crschat.recommender.simulation import Situation
 
 FLATTENING = 0.6
@@ -31,6 +32,9 @@ KINSHIP = (6, 1.5)
 KINSHIP_WITH_A_PURPOSE = 0.15
 """The most of that which counts then, or one favourite's kin crowd out what suits the purpose."""
 NOES_TO_BROADEN = 6
+REFUSAL_PUSH = 3
+STRANGER_WANTS = 4
+"""And one more if they name favourites."""
 BLOCK = 1024
 """So many items' activations fit the processor's cache."""
 LAYERS = (32, 32, 1)
@@ -187,10 +191,55 @@ class Signals:
         ]
 
 
-def starting_point(
-    signals: Signals, model: PlusModel, person: Evidence, has_purpose: bool = False
+class Prior:
+    """What is believed of a person before their answers are weighed."""
+
+    def __init__(self, catalog: Catalog, model: PlusModel, wanted_per_liked: float) -> None:
+        self.catalog, self.model, self._wanted_per_liked = catalog, model, wanted_per_liked
+        self.signals = Signals(catalog, model)
+        self.attribute_vectors = model.attributes.astype(np.float32)
+        self._start = lru_cache(maxsize=64)(partial(_starting_point, self.signals, model))
+
+    @cached_property
+    def lifts(self) -> np.ndarray:
+        """How many times likelier each purpose makes each item."""
+        return np.asarray(np.exp(self.catalog.purposes.fit), np.float32)
+
+    def start(self, evidence: Evidence, has_purpose: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """The first embedding, and the prior over the items that the person does not know yet."""
+        return self._start(replace(evidence, steps=(), hidden=()), has_purpose)
+
+    def for_a_stranger(self, prior: np.ndarray, evidence: Evidence) -> np.ndarray:
+        """With no favourite to go by, what someone turns down is all that tells their taste."""
+        noes = len(evidence.replied("no"))
+        liking = evidence.affirmed or evidence.replied("yes")
+        if noes and not liking and evidence.seeking == "several":
+            # What escapes every no is often some clique's favourite, so lean toward the items that
+            # many people of all tastes like.
+            broad = np.sqrt(prior) * self.signals.breadth**4
+            prior = prior * broad ** min(noes / NOES_TO_BROADEN, 1)
+            prior = prior / max(prior.sum(), 1e-300)
+        if evidence.purposes:  # a list is then most likely refused for being of the wrong kind
+            items = self.signals.items
+            for turn in evidence.turns:
+                if isinstance(turn, Rejection) and turn.items:
+                    likeness = items @ items[list(turn.items)].mean(0)
+                    prior = prior * np.exp(-REFUSAL_PUSH * likeness)
+            prior = prior / max(prior.sum(), 1e-300)
+        return prior
+
+    def wanted(self, evidence: Evidence) -> float:
+        """How many items the person is taken to want."""
+        if evidence.seeking == "one":
+            return 1
+        if not evidence.history:
+            return min(STRANGER_WANTS + bool(evidence.likes), 1 + len(self.catalog.ids) / 100)
+        return max(round(len(evidence.history) * self._wanted_per_liked), 1)
+
+
+def _starting_point(
+    signals: Signals, model: PlusModel, person: Evidence, has_purpose: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The first embedding, and the prior over the items that the person does not know yet."""
     liked = np.unique(np.array(person.history + person.likes, np.intp))
     table = signals.of(liked, bool(person.history))
     blocks = (table[first : first + BLOCK] for first in range(0, len(table), BLOCK))
@@ -221,13 +270,6 @@ def _kinship(
     likeness = table[:, [ATTRIBUTE_MATCHES.start, EMBEDDING_MATCH]] @ np.array(KINSHIP, np.float32)
     pull = (mean @ mean) ** 2 / len(named)
     return np.asarray(likeness * min(pull, KINSHIP_WITH_A_PURPOSE if has_purpose else 1))
-
-
-def broadened(signals: Signals, prior: np.ndarray, noes: int) -> np.ndarray:
-    """For someone who has only said no. What escapes every no is often some clique's favourite, so
-    this leans toward the items that many people of all tastes like."""
-    weights = prior * (np.sqrt(prior) * signals.breadth**4) ** min(noes / NOES_TO_BROADEN, 1)
-    return np.asarray(weights / max(weights.sum(), 1e-300))
 
 
 def fit_prior(
