@@ -98,11 +98,9 @@ def questions(
             _print_row(reason, source.place, usage, source.sentence)
     elif sys.stdin.isatty() and sys.stdout.isatty():
         from crschat.tui.bank import BankApp
-        from crschat.tui.terminal import guarded_terminal
+        from crschat.tui.terminal import run_in_terminal
 
-        screen = BankApp(Curation(files))
-        with guarded_terminal():
-            screen.run()
+        run_in_terminal(BankApp(Curation(files)))
     else:
         for q in Curation(files).questions:
             _print_row(q.status, str(q.support), q.attribute or "", q.text)

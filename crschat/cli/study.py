@@ -92,7 +92,7 @@ def run(
     from crschat.study.flow import open_study
     from crschat.study.reception import Reception, Visitor, new_key
     from crschat.study.terminal import Lab
-    from crschat.tui.terminal import guarded_terminal
+    from crschat.tui.terminal import run_in_terminal
 
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise CrschatError("`study run` needs a terminal; `study serve` runs it in a browser.")
@@ -104,8 +104,7 @@ def run(
         reception = Reception(study, capped=False)
         visitor = reception.hand_over(participant) if participant else Visitor(new_key())
         lab = Lab(reception, visitor, "" if preview else study.config.participants.exit_code)
-        with guarded_terminal():
-            lab.run()
+        run_in_terminal(lab)
         if not preview and (unfinished := reception.unfinished(lab.visitor)):
             _log(f"To resume: crschat study run {folder} --participant {unfinished}")
     raise typer.Exit(lab.return_code or 0)

@@ -18,6 +18,8 @@ from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from pydantic_core import SchemaValidator
+from pydantic_core import core_schema as schema
 
 from crschat import files, storage
 from crschat.catalog.catalog import Catalog
@@ -29,6 +31,8 @@ from crschat.language.english import counted
 FORMAT = 2
 """Format 1 lacks `rated_at` and `service`."""
 MAX_BYTES = 50_000_000
+LAST_MOMENT = 1e11
+"""In seconds. A later time may have no date."""
 _NAME = re.compile(r"\w[\w -]{0,39}")
 
 
@@ -51,9 +55,9 @@ class Visit:
     service: str = ""
     """Where to open items, if that was chosen in this conversation."""
 
-    @property
-    def day(self) -> date:
-        return date.fromtimestamp(self.saved)
+    def __post_init__(self) -> None:
+        if not {*self.likes, *self.ratings, *self.offered} <= self.names.keys():
+            raise ValueError("An item has no name.")
 
     def rate(self, ratings: dict[str, Rating | None], events: list[Event]) -> None:
         """A rating keeps the time at which it was given, however often its chat is saved."""
@@ -61,6 +65,27 @@ class Visit:
         held = {i for i, r in self.ratings.items() if ratings.get(i) == r and fresh.get(i, "") != r}
         self.rated_at = {i: self.rated_at.get(i, self.saved) if i in held else now for i in ratings}
         self.ratings, self.events = ratings, events[:]
+
+
+# Pydantic's core alone, since the whole of it would delay the first question.
+_TEXT = schema.str_schema()
+_MOMENT = schema.float_schema(ge=0, lt=LAST_MOMENT)
+_FIELDS: dict[str, schema.CoreSchema] = {
+    **dict.fromkeys(["domain", "service"], _TEXT),
+    **dict.fromkeys(["likes", "offered"], schema.list_schema(_TEXT)),
+    "saved": _MOMENT,
+    "finished": schema.bool_schema(),
+    "events": schema.list_schema(),
+    "ratings": schema.dict_schema(values_schema=schema.literal_schema([*RATINGS, None])),
+    "rated_at": schema.dict_schema(values_schema=_MOMENT),
+    "names": schema.dict_schema(values_schema=_TEXT),
+}
+_STORED = SchemaValidator(
+    schema.typed_dict_schema(
+        {name: schema.typed_dict_field(kind, required=False) for name, kind in _FIELDS.items()},
+        extra_behavior="forbid",
+    )
+)
 
 
 class Profile:
@@ -104,7 +129,7 @@ class Profile:
         ratings = list(remembered(visits).values())
         facts = [counted(len(visits), "chat")]
         facts += [counted(ratings.count(rating), rating) for rating in ("like", "dislike")]
-        facts += [f"last on {visit.day} in {visit.domain}" for visit in visits[-1:]]
+        facts += [f"last on {date.fromtimestamp(v.saved)} in {v.domain}" for v in visits[-1:]]
         return ", ".join(facts)
 
     def release(self) -> None:
@@ -134,26 +159,16 @@ class Profile:
         return True
 
     def _read(self, path: Path) -> Visit:
-        damaged = CrschatError(f"{path} is damaged: delete that file to use {self.name!r} again.")
         try:
             fields = json.loads(files.read_bytes(path, MAX_BYTES))
             if fields.pop("format") > FORMAT:
                 raise CrschatError(f"{path} was saved by a newer crschat: upgrade to use it.")
-            visit, blank = Visit(**fields), Visit("")
-            sound = all(type(v) is type(getattr(blank, key)) for key, v in fields.items())
-            if not sound or not {*visit.ratings.values()} <= {*RATINGS, None}:
-                raise damaged
-            if not {*visit.likes, *visit.ratings, *visit.offered} <= visit.names.keys():
-                raise damaged
-            if not all(type(moment) is float for moment in visit.rated_at.values()):
-                raise damaged
-            if not all(isinstance(name, str) for name in visit.names.values()) or not visit.day:
-                raise damaged
+            return Visit(**_STORED.validate_python(fields, strict=True))
         except OSError as error:
             raise CrschatError(f"Cannot read {path}: {error.strerror}.") from error
         except MALFORMED as error:
-            raise damaged from error
-        return visit
+            cure = f"delete that file to use {self.name!r} again"
+            raise CrschatError(f"{path} is damaged: {cure}.") from error
 
 
 class Recognizer:

@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from textual import on, work
+from textual import events, on, work
 from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.containers import Grid, VerticalGroup, VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen, Screen
 from textual.theme import Theme
+from textual.timer import Timer
 from textual.widgets import Footer, Input, Static
 
 from crschat.errors import CrschatError
-from crschat.language.english import printable
-from crschat.tui.terminal import guarded_terminal
+from crschat.tui.terminal import run_in_terminal
 from crschat.tui.widgets import TALL, WIDE, Draw, Rows, TextBox, cell, plain
 
 if TYPE_CHECKING:
@@ -68,8 +68,10 @@ KEYS = [
 ]
 
 
-WARM_UP_AFTER = 0.3
-"""Seconds from the domain's loading, so that the first question is drawn first."""
+WARM_UP_AFTER = 0.4
+"""Seconds without a shortcut. Loading the language model would halve the speed of drawing."""
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""Drawing a screen makes thousands, and by default Python would stop to look after every 700."""
 LOGO = """\
 ┏━╸┏━┓┏━┓┏━╸╻ ╻┏━┓╺┳╸
 ┃  ┣┳┛┗━┓┃  ┣━┫┣━┫ ┃
@@ -218,6 +220,7 @@ class ChatApp(App[Exception]):
         self.session: Session | None = None
         self._open_session, self._introduced = open_session, introduced
         self._start = StartScreen()
+        self._pause: Timer | None = None
         self.register_theme(DARK)
         self.register_theme(LIGHT)
         wanted = os.environ.get("TEXTUAL_THEME", "")
@@ -236,6 +239,11 @@ class ChatApp(App[Exception]):
     async def on_mount(self) -> None:
         await self.push_screen(self._start, self._chat)
         self.call_after_refresh(self._load)
+
+    async def on_event(self, event: events.Event) -> None:
+        if self._pause and isinstance(event, events.Key) and not event.is_printable:
+            self._pause.reset()
+        await super().on_event(event)
 
     def action_toggle_dark(self) -> None:
         self.theme = (LIGHT if self.current_theme.dark else DARK).name
@@ -263,6 +271,7 @@ class ChatApp(App[Exception]):
     def _warm_up(self) -> None:
         assert self.session
         self.session.chat.warm_up()
+        gc.freeze()
 
     def _loaded(self, opening: "Opening") -> None:
         self.session, self._opening = opening.session, opening
@@ -271,7 +280,7 @@ class ChatApp(App[Exception]):
             self._start.dismiss()
         else:
             self._start.open(opening)
-        self.set_timer(WARM_UP_AFTER, self._warm_up)
+        self._pause = self.set_timer(WARM_UP_AFTER, self._warm_up)
 
     def _chat(self, _: None) -> None:
         from crschat.tui.chat import ChatScreen
@@ -283,15 +292,15 @@ class ChatApp(App[Exception]):
 
 
 def play_in_terminal(open_session: Callable[[], "Session"], introduced: bool) -> None:
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     app = ChatApp(open_session, introduced)
-    with guarded_terminal():
-        if error := app.run():
-            raise error
+    if error := run_in_terminal(app):
+        raise error
     if app.session:
         from crschat.dialogue.summary import as_text, summarise
 
         # The screen is gone, so leave the list where it can be scrolled back to.
         with app.session as session:
             if session.chat.next() is None:
-                print(*map(printable, as_text(summarise(session.chat)).split("\n")), sep="\n")
+                print(as_text(summarise(session.chat)))
     raise SystemExit(app.return_code)

@@ -125,6 +125,10 @@ def test_a_rating_follows_its_item_to_a_new_id(sit, chat):
         (lambda text: "[]", "is damaged"),
         (lambda text: json.dumps(json.loads(text) | {"names": {}}), "is damaged"),
         (lambda text: json.dumps(json.loads(text) | {"events": 3}), "is damaged"),
+        (lambda text: json.dumps(json.loads(text) | {"saved": float("nan")}), "is damaged"),
+        (lambda text: json.dumps(json.loads(text) | {"saved": 1e18}), "is damaged"),
+        (lambda text: json.dumps(json.loads(text) | {"finished": "no"}), "is damaged"),
+        (lambda text: text.replace('"like"}', '"love"}'), "is damaged"),
         (lambda text: json.dumps(json.loads(text) | {"format": 3}), "newer crschat"),
     ],
 )

@@ -11,7 +11,7 @@ from textual import events
 
 from crschat import CrschatError
 from crschat.tui.app import ChatApp
-from crschat.tui.terminal import InputDecoder
+from crschat.tui.terminal import cleaned
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")
 
@@ -242,8 +242,7 @@ async def test_enter_never_takes_a_name_that_only_resembles_the_text(sit):
 def test_a_paste_comes_whole_and_plain_however_it_is_cut():
     typed = "é\x1b[A\x1b[200~\x1b[31mré\x1b[0md\x1b\x1b[201~\x1b\xff".encode()
     for size in range(1, len(typed)):
-        decoder = InputDecoder()
-        read = "".join(decoder.decode(typed[at : at + size]) for at in range(0, len(typed), size))
+        read = "".join(cleaned(typed[at : at + size] for at in range(0, len(typed), size)))
         assert read == "é\x1b[A\x1b[200~réd\x1b[201~\x1b\xff"
 
 
