@@ -11,8 +11,8 @@ import numpy as np
 
 from crschat.catalog.sources import read_folder
 from crschat.cli import show_progress
-from crschat.evaluation.cache import trained_policy
-from crschat.evaluation.protocols import Setting, cases_for, play, split_off_test
+from crschat.evaluation.protocols import Experiment, cases_for, play, split_off_test
+from crschat.evaluation.runs import trained_policy
 from crschat.progress import track
 from crschat.recommender.plus.belief import Belief
 from crschat.recommender.plus.outlook import PlusOutlook
@@ -64,7 +64,9 @@ def main() -> None:
     parser.add_argument("--named", type=int, help="meet users as strangers who name so many items")
     arguments = parser.parse_args()
     training, test = split_off_test(read_folder(arguments.data, as_published=True), "random", 0)
-    budget, multi = (Setting(protocol, named=arguments.named) for protocol in ("budget", "multi"))
+    budget, multi = (
+        Experiment(protocol=protocol, named=arguments.named) for protocol in ("budget", "multi")
+    )
     runs = [(outlook, budget) for outlook in (PlusOutlook, NoRefiner, NoBelief, NoSelector)]
     runs += [(outlook, multi) for outlook in (PlusOutlook, NoQNetwork) if arguments.named is None]
     scores: list[list[dict[str, float]]] = [[] for _ in runs]

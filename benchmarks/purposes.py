@@ -11,8 +11,7 @@ from pathlib import Path
 from crschat.catalog.fit import FIT
 from crschat.cli import show_progress
 from crschat.domain import Domain, load_domain
-from crschat.evaluation.people import Plan, Played, ndcg
-from crschat.evaluation.purposes import NOTHING, STATED, play_purposes
+from crschat.evaluation.people import NOTHING, STATED, Plan, Played, ndcg, play_purposes
 
 REFINER = tuple(source for source in FIT if source.startswith("direction"))
 LEFT_OUT = {

@@ -45,13 +45,13 @@ def beside_implicit(lastfm: Path) -> None:
     from scipy.sparse import csr_matrix
 
     from crschat.catalog.sources import read_folder
-    from crschat.evaluation.protocols import Setting, cases_for, split_off_test
+    from crschat.evaluation.protocols import Experiment, cases_for, split_off_test
     from crschat.recommender.policy import Evidence
     from crschat.recommender.registry import train_policy
 
     threadpoolctl.threadpool_limits(1, "blas")  # as implicit advises
     training, test = split_off_test(read_folder(lastfm, as_published=True), "random", 0)
-    cases, likes = cases_for(training, test, Setting(), 0), csr_matrix(training.likes)
+    cases, likes = cases_for(training, test, Experiment(), 0), csr_matrix(training.likes)
 
     def report(name: str, seconds: float, lists: list[np.ndarray]) -> None:
         ndcg = np.mean([case.user.ndcg(items) for case, items in zip(cases, lists, strict=True)])

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from crschat.catalog.sources import read_folder
-from crschat.evaluation.protocols import Setting, cases_for, play, split_off_test
+from crschat.evaluation.protocols import Experiment, cases_for, play, split_off_test
 from crschat.progress import silent
 from crschat.recommender.registry import policy_class
 
@@ -63,13 +63,13 @@ TRIALS_FOR_ONE_TARGET = {"unicorn": [{"hints": False}, {"hints": True}]}
 def main(folder: str, *names: str) -> None:
     data = read_folder(Path(folder), silent, as_published=True)
     for name in names or TRIALS:
-        tune(name, TRIALS[name], split_off_test(data, "random", 0, validation=True), Setting())
+        tune(name, TRIALS[name], split_off_test(data, "random", 0, validation=True), Experiment())
         if trials := TRIALS_FOR_ONE_TARGET.get(name):
             cut = split_off_test(data, "official", 0, validation=True)
-            tune(name, trials, cut, Setting("single", sample=800))
+            tune(name, trials, cut, Experiment(protocol="single", sample=800))
 
 
-def tune(name: str, trials: list[dict], cut: tuple, setting: Setting) -> None:
+def tune(name: str, trials: list[dict], cut: tuple, setting: Experiment) -> None:
     training, cases = cut[0], cases_for(*cut, setting, 0)
     metric = "SR@15" if setting.protocol == "single" else "NDCG@10"
     kept, best = {}, -1.0

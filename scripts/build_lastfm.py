@@ -23,7 +23,7 @@ from crschat.catalog.purposes import Labels
 from crschat.catalog.raw import FileOptions
 from crschat.catalog.sources import gather
 from crschat.cli import show_progress
-from crschat.evaluation.requests import read_playlists
+from crschat.evaluation.people import read_playlists
 from crschat.language.english import fold
 from crschat.storage import MODELS
 

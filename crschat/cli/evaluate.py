@@ -6,17 +6,13 @@ from collections.abc import Iterable
 from contextlib import redirect_stdout
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import typer
 
 from crschat.cli import show_progress
 from crschat.errors import CrschatError
 from crschat.files import check_writable, write_text
-
-if TYPE_CHECKING:
-    from crschat.evaluation.people import Plan
-    from crschat.reporting import Document
 
 T = TypeVar("T")
 app = typer.Typer()
@@ -105,81 +101,61 @@ def evaluate(
                 f"--protocol {protocol} takes only --domain, --named, --sample, --json, --report, "
                 "--figures, and one --questions and --seed."
             )
-        from crschat.evaluation.people import Plan
+        from crschat.domain import load_domain
+        from crschat.evaluation.people import Plan, play_purposes, play_requests
 
         plan = Plan((questions or [5])[0], named or 0, sample, (seed or [0])[0])
-        return _evaluate_people(protocol, data, domain, plan, as_json, report, figures)
-    if domain:
+        play = play_purposes if protocol == "purposes" else play_requests
+        with show_progress() as progress:
+            played = play(data, None if domain is None else load_domain(domain), plan, progress)
+        numbers = {"protocol": protocol} | played.as_json()
+        document = played.report(f"{protocol.capitalize()} in {data.name}")
+    elif domain:
         raise CrschatError("--domain goes with --protocol purposes or requests.")
-    from crschat.catalog.sources import find_data, read_folder
-    from crschat.cluster import connect
-    from crschat.evaluation.experiment import Experiment, Results, evaluate
-    from crschat.evaluation.report import build_report
-    from crschat.recommender.policy import PACES
-    from crschat.recommender.registry import DEFAULT_POLICY, check_policy
+    else:
+        from crschat.catalog.sources import find_data, read_folder
+        from crschat.cluster import connect
+        from crschat.evaluation.protocols import Experiment
+        from crschat.evaluation.report import build_report
+        from crschat.evaluation.results import evaluate
+        from crschat.recommender.policy import PACES
+        from crschat.recommender.registry import DEFAULT_POLICY, check_policy
+
+        experiment = Experiment(
+            policies=_once(map(check_policy, policy or [DEFAULT_POLICY])),
+            protocol=protocol,
+            paces=_once(PACES[PACES.index(each)] for each in pace or [PaceOption.balanced]),
+            questions=_once(questions or [5]),
+            split=split,
+            validation=validation,
+            attributes=attributes,
+            noise=noise,
+            named=named,
+            hide_history=hide_history,
+            sample=sample,
+            seeds=_once(seed or [0]),
+        )
+        # What a plug-in prints must not end up in the JSON.
+        with redirect_stdout(sys.stderr), connect(ray) as cluster, show_progress() as progress:
+            dataset = read_folder(find_data(data, progress), progress, as_published=True)
+            results = evaluate(dataset, experiment, progress, cluster)
+        numbers = results.as_json()
+        document = build_report(results, data.resolve().name, with_figures=bool(report or figures))
+
     from crschat.reporting import print_summary
 
-    experiment = Experiment(
-        policies=_once(map(check_policy, policy or [DEFAULT_POLICY])),
-        protocol=protocol,
-        paces=_once(PACES[PACES.index(each)] for each in pace or [PaceOption.balanced]),
-        questions=_once(questions or [5]),
-        split=split,
-        validation=validation,
-        attributes=attributes,
-        noise=noise,
-        named=named,
-        hide_history=hide_history,
-        sample=sample,
-        seeds=_once(seed or [0]),
-    )
-    # What a plug-in prints must not end up in the JSON.
-    with redirect_stdout(sys.stderr), connect(ray) as cluster, show_progress() as progress:
-        dataset = read_folder(find_data(data, progress), progress, as_published=True)
-        results = Results(evaluate(dataset, experiment, progress, cluster))
-    name = data.resolve().name
     if as_json:
-        print(json.dumps(results.as_json()))
+        print(json.dumps(numbers))
     else:
-        print_summary(build_report(results, name, with_figures=False))
+        print_summary(document)
     if report or figures:
-        _write(build_report(results, name), report, figures)
+        from crschat.reporting.page import to_html, write_figures
 
-
-def _evaluate_people(
-    protocol: str,
-    data: Path,
-    domain: str | None,
-    plan: "Plan",
-    as_json: bool,
-    report: Path | None,
-    figures: Path | None,
-) -> None:
-    from crschat.domain import load_domain
-    from crschat.evaluation.purposes import play_purposes
-    from crschat.evaluation.requests import play_requests
-    from crschat.reporting import print_summary
-
-    play = play_purposes if protocol == "purposes" else play_requests
-    with show_progress() as progress:
-        played = play(data, None if domain is None else load_domain(domain), plan, progress)
-    built = played.report(f"{protocol.capitalize()} in {data.name}")
-    if as_json:
-        print(json.dumps({"protocol": protocol} | played.as_json()))
-    else:
-        print_summary(built)
-    if report or figures:
-        _write(built, report, figures)
-
-
-def _write(built: "Document", report: Path | None, figures: Path | None) -> None:
-    from crschat.reporting.page import to_html, write_figures
-
-    if report:
-        write_text(report, to_html(built))
-        print(f"Wrote {report}", file=sys.stderr)
-    for path in write_figures(built, figures) if figures else ():
-        print(f"Wrote {path}", file=sys.stderr)
+        if report:
+            write_text(report, to_html(document))
+            print(f"Wrote {report}", file=sys.stderr)
+        for path in write_figures(document, figures) if figures else ():
+            print(f"Wrote {path}", file=sys.stderr)
 
 
 def _once(values: Iterable[T]) -> tuple[T, ...]:

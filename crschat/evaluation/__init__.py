@@ -1,1 +1,1 @@
-"""Measuring policies against simulated users."""
+"""Measuring policies against simulated users, and on what real people wanted."""

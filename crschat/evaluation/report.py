@@ -5,17 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from crschat.evaluation.experiment import Contender, Experiment, Performance, Results, label
-from crschat.evaluation.records import NO_QUESTION, score, turn_of_success
+from crschat.evaluation.protocols import NO_QUESTION, Experiment
+from crschat.evaluation.results import Contender, Performance, Results, label
 from crschat.language.english import listed
-from crschat.recommender.policy import PACES
+from crschat.recommender.policy import MAX_TURNS, PACES
 from crschat.recommender.simulation import Rule
 from crschat.reporting import Cell, Chart, Document, Point, Section, statistics, tests_section
 from crschat.reporting.statistics import ALPHA, Estimate, number
 
 VALIDATION = "These are validation scores: the test items were neither trained on nor played."
-
-
 MOST_ASKED = 40
 
 
@@ -49,90 +47,6 @@ def _described(experiment: Experiment) -> str:
     return "; ".join(filter(None, parts))
 
 
-def _quality(results: Results) -> list[Section]:
-    experiment = results.experiment
-    metrics = [metric for metric in results.measures if metric not in ("AT", "P@10")]
-    if experiment.protocol == "budget":
-        budget = max(experiment.questions)
-        charts = [quality_by_question(results, budget, metric) for metric in metrics]
-        text = "The list that each policy would show after so many questions."
-        return [_charted("Quality against turns", text, charts)]
-    main = results.main_metric
-    by_turn = [quality_by_turn(results, pace, main) for pace in experiment.paces]
-    stopped = "The score if conversations were stopped after so many turns, failures counting 0."
-    bought = [quality_for_turns(results, metric) for metric in metrics]
-    paces = "A point for each pace. Up and to the left is better."
-    return [
-        _charted("Quality against turns", stopped, by_turn),
-        _charted("Quality for turns", paces, bought),
-    ]
-
-
-def _asking(results: Results) -> list[Section]:
-    rule, names = _shown_rule(results.experiment), results.catalog.attributes
-    outcomes = [o for o in results.under(rule) if (o.records.asked != NO_QUESTION).any()]
-    if not outcomes:
-        return []
-    shares = np.stack([asked_shares(outcome, len(names)) for outcome in outcomes], 1)
-    habits = []
-    for outcome, own in zip(outcomes, shares.T, strict=True):
-        asked = outcome.records.asked != NO_QUESTION
-        yeses = number(outcome.records.yes[asked].mean(), ".0%")
-        habits.append((outcome.policy, number(asked.sum(1).mean()), yeses, np.count_nonzero(own)))
-    header = ("Policy", "Questions a conversation", "Answered yes", "Attributes ever asked")
-    text = (
-        f"Each policy's {MOST_ASKED} most asked attributes, {_at(rule)}. "
-        "A policy that starts high asks everyone the same."
-    )
-    chart = asking_likelihood(results, rule)
-    rows = [
-        (names[a], *(_share(x) for x in shares[a].tolist())) for a in most_asked(shares.mean(1))
-    ]
-    columns = ("Attribute", *(outcome.policy for outcome in outcomes))
-    named = f"The share of conversations that ask each, {_at(rule)}."
-    return [
-        Section(
-            "How likely each attribute is to be asked",
-            text,
-            header,
-            habits,
-            charts=[chart],
-            long=True,
-        ),
-        Section("The most asked attributes", named, columns, rows, long=True),
-    ]
-
-
-def _share(share: float) -> Cell:
-    return Cell(f"{share:.0%}" if share >= 0.01 else "<1%" if share else "", shade=share)
-
-
-def _auc(results: Results) -> Section:
-    rule = _shown_rule(results.experiment)
-    text = (
-        f"The chance that something the user wants outscores something they do not, {_at(rule)}. "
-        "Items go by the policy's ranking, and attributes by their product with its user embedding."
-    )
-    held = " A conversation that is over keeps its last value." * (not isinstance(rule, int))
-    return _charted("AUC per turn", text + held, auc_by_turn(results, rule))
-
-
-def _charted(title: str, text: str, charts: list[Chart]) -> Section:
-    drawn = [chart for chart in charts if any(chart.lines.values())]
-    return Section(title, text, charts=drawn, long=True)
-
-
-def _shown_rule(experiment: Experiment) -> Rule:
-    """For the figures that show only one."""
-    if experiment.protocol == "budget":
-        return max(experiment.questions)
-    return "balanced" if "balanced" in experiment.paces else experiment.paces[0]
-
-
-def _at(rule: Rule) -> str:
-    return f"with a budget of {rule}" if isinstance(rule, int) else f"at the {rule} pace"
-
-
 def _scores_table(results: Results) -> Section:
     experiment = results.experiment
     first, *others = experiment.policies
@@ -160,7 +74,7 @@ def _scores_table(results: Results) -> Section:
 def _leads_table(results: Results) -> Section:
     first, *others = results.experiment.policies
     metrics = [metric for metric in results.measures if metric in (results.main_metric, "AT")]
-    columns = [(metric, *rules) for metric in metrics for rules in results.rule_pairs]
+    columns = [(metric, *rules) for metric in metrics for rules in results.experiment.rule_pairs]
 
     def cell(other: str, metric: str, own: Rule, theirs: Rule) -> str:
         finding = results.findings[metric, (first, own), (other, theirs)]
@@ -183,7 +97,7 @@ def _verdicts(results: Results) -> list[str]:
     if not results.findings:
         several = len(results.experiment.policies) > 1
         return ["There are too few users to test any difference."] * several
-    return [_verdict(results, own, theirs) for own, theirs in results.rule_pairs]
+    return [_verdict(results, own, theirs) for own, theirs in results.experiment.rule_pairs]
 
 
 def _verdict(results: Results, own: Rule, theirs: Rule) -> str:
@@ -209,77 +123,116 @@ def _ignores_rule(results: Results, policy: str) -> bool:
     return len(asked) > 1 and (never or all(np.array_equal(asked[0], each) for each in asked))
 
 
-def quality_by_question(results: Results, budget: int, metric: str) -> Chart:
-    def after(outcome: Performance, questions: int) -> np.ndarray:
-        records = outcome.records
-        turns = np.full(len(records.targets), questions)
-        return score("budget", records.hits[:, questions], records.targets, turns)[metric]
+def _quality(results: Results) -> list[Section]:
+    """Figure 1."""
+    experiment, main = results.experiment, results.main_metric
+    metrics = [metric for metric in results.measures if metric not in ("AT", "P@10")]
+    if experiment.protocol == "budget":
+        budget = max(experiment.questions)
+        charts = [
+            Chart(m, "Questions", {o.policy: _by_question(o, m) for o in results.under(budget)})
+            for m in metrics
+        ]
+        text = "The list that each policy would show after so many questions."
+        return [_charted("Quality against turns", text, charts)]
+    by_turn, for_turns = [], []
+    for pace in experiment.paces:
+        lines = {outcome.policy: _by_turn(outcome, main) for outcome in results.under(pace)}
+        by_turn.append(Chart(f"{main}, {pace}", "Turns allowed", lines))
+    for metric in metrics:
+        lines = {policy: _by_pace(results, policy, metric) for policy in experiment.policies}
+        for_turns.append(Chart(metric, "Average turns", lines, from_zero=False))
+    stopped = "The score if conversations were stopped after so many turns, failures counting 0."
+    paces = "A point for each pace. Up and to the left is better."
+    return [
+        _charted("Quality against turns", stopped, by_turn),
+        _charted("Quality for turns", paces, for_turns),
+    ]
 
-    lines = {
-        o.policy: [Point(n, _mean(o, after(o, n))) for n in range(budget + 1)]
-        for o in results.under(budget)
-    }
-    return Chart(metric, "Questions", lines)
+
+def _by_question(outcome: Performance, metric: str) -> list[Point]:
+    records = outcome.records
+    shorter = map(records.cut_short, range(records.asked.shape[1]))
+    return [Point(n, _mean(outcome, r.scores("budget")[metric])) for n, r in enumerate(shorter)]
 
 
-def quality_by_turn(results: Results, pace: Rule, metric: str) -> Chart:
-    """The score if every conversation were stopped after so many turns."""
-    lines = {}
-    for outcome in results.under(pace):
-        ended, values = turn_of_success(outcome.records), outcome.scores[metric]
-        turns = range(1, outcome.records.asked.shape[1] + 1)
-        lines[outcome.policy] = [Point(t, _mean(outcome, values * (ended <= t))) for t in turns]
-    return Chart(f"{metric}, {pace}", "Turns allowed", lines)
+def _by_turn(outcome: Performance, metric: str) -> list[Point]:
+    ended, values = outcome.records.turns, outcome.scores[metric]
+    return [Point(turn, _mean(outcome, values * (ended <= turn))) for turn in range(1, MAX_TURNS)]
 
 
-def quality_for_turns(results: Results, metric: str) -> Chart:
-    paces = [pace for pace in PACES if pace in results.experiment.paces]
-    lines = {
-        policy: [
-            Point(
-                results.estimate("AT", (policy, pace)).mean,
-                results.estimate(metric, (policy, pace)),
-                pace,
+def _by_pace(results: Results, policy: str, metric: str) -> list[Point]:
+    entries = [(policy, pace) for pace in PACES if pace in results.experiment.paces]
+    return [
+        Point(results.estimate("AT", e).mean, results.estimate(metric, e), e[1]) for e in entries
+    ]
+
+
+def _asking(results: Results) -> list[Section]:
+    """Figure 2."""
+    rule, names = _shown_rule(results.experiment), results.catalog.attributes
+    lines, shares, habits = {}, {}, []
+    for outcome in results.under(rule):
+        asked, own = outcome.records.asked, _asked_shares(outcome, len(names))
+        lines[outcome.policy] = [
+            Point(rank, _mean(outcome, (asked == a).any(1)), names[a])
+            for rank, a in enumerate(_most_asked(own), 1)
+        ]
+        if (questions := asked != NO_QUESTION).any():
+            shares[outcome.policy] = own
+            count, yeses = questions.sum(1).mean(), outcome.records.yes[questions].mean()
+            habits.append(
+                (outcome.policy, number(count), number(yeses, ".0%"), np.count_nonzero(own))
             )
-            for pace in paces
-        ]
-        for policy in results.experiment.policies
-    }
-    return Chart(metric, "Average turns", lines, from_zero=False)
+    if not shares:
+        return []
+    title = "How likely each attribute is to be asked"
+    text = (
+        f"Each policy's {MOST_ASKED} most asked attributes, {_at(rule)}. "
+        "A policy that starts high asks everyone the same."
+    )
+    header = ("Policy", "Questions a conversation", "Answered yes", "Attributes ever asked")
+    chart = Chart("Share of conversations that ask it", "Attribute's rank", lines, percent=True)
+    table = np.stack(list(shares.values()), 1)
+    rows = [(names[a], *map(_share, table[a].tolist())) for a in _most_asked(table.mean(1))]
+    named = f"The share of conversations that ask each, {_at(rule)}."
+    return [
+        Section(title, text, header, habits, charts=[chart], long=True),
+        Section("The most asked attributes", named, ("Attribute", *shares), rows, long=True),
+    ]
 
 
-def asking_likelihood(results: Results, rule: Rule) -> Chart:
-    names = results.catalog.attributes
-    lines = {
-        outcome.policy: [
-            Point(rank, _mean(outcome, (outcome.records.asked == a).any(1)), names[a])
-            for rank, a in enumerate(most_asked(asked_shares(outcome, len(names))), 1)
-        ]
-        for outcome in results.under(rule)
-    }
-    return Chart("Share of conversations that ask it", "Attribute's rank", lines, percent=True)
-
-
-def asked_shares(outcome: Performance, attributes: int) -> np.ndarray:
+def _asked_shares(outcome: Performance, attributes: int) -> np.ndarray:
     """For each attribute, the share of conversations in which it was asked."""
     asked = np.sort(outcome.records.asked, axis=1)
     first_time = np.diff(asked, axis=1, prepend=NO_QUESTION) > 0
     return np.bincount(asked[first_time], minlength=attributes) / len(asked)
 
 
-def most_asked(shares: np.ndarray) -> list[int]:
+def _most_asked(shares: np.ndarray) -> list[int]:
     return [a for a in np.argsort(-shares, kind="stable")[:MOST_ASKED].tolist() if shares[a]]
 
 
-def auc_by_turn(results: Results, rule: Rule) -> list[Chart]:
-    outcomes = results.under(rule)
+def _share(share: float) -> Cell:
+    return Cell(f"{share:.0%}" if share >= 0.01 else "<1%" if share else "", shade=share)
+
+
+def _auc(results: Results) -> Section:
+    """Figure 3."""
+    rule = _shown_rule(results.experiment)
     x_name = "Questions" if isinstance(rule, int) else "Turns taken"
-    items = {o.policy: _held(o, o.records.item_auc) for o in outcomes}
-    attributes = {o.policy: _held(o, o.records.attribute_auc) for o in outcomes}
-    return [
-        Chart(title, x_name, lines, from_zero=False)
-        for title, lines in (("AUC on items", items), ("AUC on attributes", attributes))
+    items = {o.policy: _held(o, o.records.item_auc) for o in results.under(rule)}
+    attributes = {o.policy: _held(o, o.records.attribute_auc) for o in results.under(rule)}
+    charts = [
+        Chart("AUC on items", x_name, items, from_zero=False),
+        Chart("AUC on attributes", x_name, attributes, from_zero=False),
     ]
+    text = (
+        f"The chance that something the user wants outscores something they do not, {_at(rule)}. "
+        "Items go by the policy's ranking, and attributes by their product with its user embedding."
+    )
+    held = " A conversation that is over keeps its last value." * (not isinstance(rule, int))
+    return _charted("AUC per turn", text + held, charts)
 
 
 def _held(outcome: Performance, values: np.ndarray) -> list[Point]:
@@ -296,3 +249,19 @@ def _mean(outcome: Performance, values: np.ndarray) -> Estimate:
     known = ~np.isnan(values)
     by_user = statistics.by_unit(outcome.records.person[known], values[known].astype(float))
     return statistics.estimate(by_user).within(0, 1)
+
+
+def _charted(title: str, text: str, charts: list[Chart]) -> Section:
+    drawn = [chart for chart in charts if any(chart.lines.values())]
+    return Section(title, text, charts=drawn, long=True)
+
+
+def _shown_rule(experiment: Experiment) -> Rule:
+    """For the figures that show only one."""
+    if experiment.protocol == "budget":
+        return max(experiment.questions)
+    return "balanced" if "balanced" in experiment.paces else experiment.paces[0]
+
+
+def _at(rule: Rule) -> str:
+    return f"with a budget of {rule}" if isinstance(rule, int) else f"at the {rule} pace"

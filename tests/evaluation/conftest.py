@@ -5,7 +5,7 @@ from shutil import copytree
 
 import pytest
 
-from crschat.evaluation import cache
+from crschat.evaluation import runs
 from crschat.recommender import registry
 
 
@@ -17,7 +17,7 @@ def toys(tmp_path, monkeypatch):
     names = {"splitter": "toys.splitter:Splitter", "mute": "toys.mute:Mute"}
     names |= {f"rote-{n}": "toys.rote:Rote" for n in range(8)}
     monkeypatch.setattr(registry, "_plugins", lambda: names)
-    cache._of_files.cache_clear()
+    runs._of_files.cache_clear()
     yield importlib.import_module("toys.base")
     for name in [name for name in sys.modules if name.partition(".")[0] == "toys"]:
         del sys.modules[name]

@@ -10,7 +10,7 @@ import crschat
 from crschat.catalog.sources import read_folder
 from crschat.cli.app import app, main
 from crschat.domain import save_domain
-from crschat.evaluation.protocols import Setting, cases_for, play, split_off_test
+from crschat.evaluation.protocols import Experiment, cases_for, play, split_off_test
 from crschat.recommender import registry
 from crschat.recommender.registry import train_policy
 
@@ -105,7 +105,7 @@ def test_what_is_measured_is_what_the_api_plays(scenes, tmp_path, named):
     policy = train_policy("upsrec-plus", training)
     save_domain(tmp_path / "scenes", training, {"upsrec-plus": policy}, "made up")
     domain, catalog = crschat.load_domain(tmp_path / "scenes"), scenes.catalog
-    for case in cases_for(training, test, Setting(sample=25, named=named), 0):
+    for case in cases_for(training, test, Experiment(sample=25, named=named), 0):
         likes = [catalog.item(item) for item in case.evidence.likes]
         chat = domain.start(likes, scenes.users[case.person] if named is None else None)
         chat.prefer(catalog.attributes[case.evidence.answers[0].attribute])
@@ -119,7 +119,7 @@ def test_what_is_measured_is_what_the_api_plays(scenes, tmp_path, named):
                 break
             else:
                 chat.reject()
-        assert played.items() <= play(policy, case, Setting()).items()
+        assert played.items() <= play(policy, case, Experiment()).items()
 
 
 @pytest.mark.parametrize("split", ["random", "official"])
@@ -136,7 +136,7 @@ def test_no_test_pair_reaches_training(real_data, split):
 def test_the_default_policy_holds_its_quality_on_lastfm(real_data):
     data = read_folder(real_data / "scpr" / "lastfm", as_published=True)
     training, test = split_off_test(data, "random", 7)
-    policy, setting = train_policy("upsrec-plus", training, 7), Setting("budget")
+    policy, setting = train_policy("upsrec-plus", training, 7), Experiment(protocol="budget")
     scores = [play(policy, case, setting) for case in cases_for(training, test, setting, 7)]
     assert np.mean([score["NDCG@10"] for score in scores]) > 0.38
 
@@ -145,6 +145,8 @@ def test_upsrec_holds_its_quality_on_lastfm(real_data):
     data = read_folder(real_data / "scpr" / "lastfm", as_published=True)
     training, test = split_off_test(data, "random", 7)
     policy = train_policy("upsrec", training, 7)
-    scores = [play(policy, case, Setting()) for case in cases_for(training, test, Setting(), 7)]
+    scores = [
+        play(policy, case, Experiment()) for case in cases_for(training, test, Experiment(), 7)
+    ]
     assert np.mean([score["NDCG@10"] for score in scores]) > 0.23
     assert np.mean([score["AT"] for score in scores]) < 7

@@ -6,9 +6,16 @@ from random import Random
 import pytest
 
 from crschat import CrschatError
-from crschat.evaluation.people import Plan
-from crschat.evaluation.purposes import ANOTHER, NOTHING, STATED, play_purposes
-from crschat.evaluation.requests import FIRST, SO_FAR, play_requests
+from crschat.evaluation.people import (
+    ANOTHER,
+    FIRST,
+    NOTHING,
+    SO_FAR,
+    STATED,
+    Plan,
+    play_purposes,
+    play_requests,
+)
 from crschat.progress import silent
 
 USAGES = ["winter camping", "music festivals", "the beach", "long hikes"]

@@ -4,14 +4,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crschat.evaluation.protocols import (
-    Setting,
+    NO_QUESTION,
+    Experiment,
+    auc,
     cases_for,
+    hdcg,
     play,
+    record,
     split_off_test,
     with_commonest_attributes,
 )
-from crschat.evaluation.records import NO_QUESTION, auc, final_scores, hdcg, record
-from crschat.evaluation.runs import cut_short
 from crschat.recommender.policy import PACES
 from crschat.recommender.registry import train_policy
 
@@ -24,27 +26,29 @@ def prepared(data, name, setting):
 @pytest.mark.parametrize("name", ["splitter", "mute"])
 @pytest.mark.parametrize("protocol", ["multi", "single", "budget"])
 def test_records_score_as_the_conversations_that_training_simulates(scenes, toys, name, protocol):
-    policy, cases = prepared(scenes, name, Setting(protocol, noise=0.2, sample=20))
+    policy, cases = prepared(scenes, name, Experiment(protocol=protocol, noise=0.2, sample=20))
     if protocol == "budget":
         (longest,) = record(policy, cases, [25])
-        books = {Setting(protocol, questions=n): cut_short(longest, n) for n in (0, 3, 25)}
+        books = {
+            Experiment(protocol=protocol, questions=(n,)): longest.cut_short(n) for n in (0, 3, 25)
+        }
     else:
-        paced = (Setting(protocol, pace) for pace in PACES)
+        paced = (Experiment(protocol=protocol, paces=(pace,)) for pace in PACES)
         books = dict(zip(paced, record(policy, cases, PACES), strict=True))
     for setting, book in books.items():
         played = [play(policy, case, setting) for case in cases]
-        for metric, values in final_scores(protocol, book).items():
+        for metric, values in book.scores(protocol).items():
             assert values.tolist() == [scores[metric] for scores in played]
 
 
 def test_paces_share_the_turns_that_they_have_in_common(scenes, toys):
-    policy, cases = prepared(scenes, "mute", Setting(sample=20))
+    policy, cases = prepared(scenes, "mute", Experiment(sample=20))
     books = record(policy, cases, PACES)
     assert toys.work["turns"] == np.isfinite(books[0].item_auc).sum()
 
 
 def test_a_record_holds_the_questions_their_answers_and_the_auc(scenes, toys):
-    policy, cases = prepared(scenes, "rote-0", Setting(sample=20))
+    policy, cases = prepared(scenes, "rote-0", Experiment(sample=20))
     (book,) = record(policy, cases, [3])
     for row, case in enumerate(cases):
         asked = [a for a in range(4) if a != case.evidence.answers[0].attribute][:3]
@@ -63,7 +67,7 @@ def test_auc_is_the_share_of_pairs_in_the_right_order(rows):
     scores, wanted = map(np.array, zip(*rows, strict=True))
     pairs = [(a > b) + (a == b) / 2 for a in scores[wanted] for b in scores[~wanted]]
     expected = np.mean(pairs) if pairs else np.nan
-    assert auc(scores, np.flatnonzero(wanted), ~wanted) == pytest.approx(expected, nan_ok=True)
+    assert auc(scores, np.flatnonzero(wanted).tolist()) == pytest.approx(expected, nan_ok=True)
 
 
 def test_hdcg_at_the_first_turn_and_rank_is_one_and_falls_with_both():

@@ -8,8 +8,9 @@ import pytest
 from scipy import stats
 from scipy.sparse import csr_array, hstack
 
-from crschat.evaluation.experiment import Experiment, Results, evaluate
+from crschat.evaluation.protocols import Experiment
 from crschat.evaluation.report import build_report
+from crschat.evaluation.results import evaluate
 from crschat.reporting.page import to_html
 from crschat.reporting.statistics import holm
 
@@ -23,7 +24,7 @@ def section(results, title):
 
 
 def test_the_first_policy_is_tested_against_the_others_with_as_many_questions_or_more(scenes, toys):
-    results = Results(evaluate(scenes, replace(BUDGETS, seeds=(0, 1))))
+    results = evaluate(scenes, replace(BUDGETS, seeds=(0, 1)))
     tests = results.as_json()["comparisons"]
     budgets = {(test["first"]["questions"], test["second"]["questions"]) for test in tests}
     assert (len(tests), budgets) == (3 * 2 * 3, {(3, 3), (3, 6), (6, 6)})
@@ -40,7 +41,7 @@ def test_the_first_policy_is_tested_against_the_others_with_as_many_questions_or
 
 def test_a_lead_is_bold_only_where_it_is_over_every_policy(scenes, toys):
     def bold(*policies):
-        results = Results(evaluate(scenes, replace(BUDGETS, policies=policies, questions=(6,))))
+        results = evaluate(scenes, replace(BUDGETS, policies=policies, questions=(6,)))
         verdict = build_report(results, "scenes").summary[1]
         scores = section(results, "Scores")
         assert ("Bold:" in scores.text) == any(cell.bold for row in scores.rows for cell in row[2:])
@@ -55,7 +56,7 @@ def test_a_lead_is_bold_only_where_it_is_over_every_policy(scenes, toys):
 
 
 def test_fewer_turns_are_better_and_a_lead_states_its_cost(scenes, toys):
-    results = Results(evaluate(scenes, PACES))
+    results = evaluate(scenes, PACES)
     assert [row[:2] for row in section(results, "Scores").rows] == [
         ("splitter", "quick"),
         ("splitter", "thorough"),
@@ -67,7 +68,7 @@ def test_fewer_turns_are_better_and_a_lead_states_its_cost(scenes, toys):
 
 @pytest.mark.parametrize("experiment", [BUDGETS, PACES, replace(PACES, protocol="single")])
 def test_the_figures_agree_with_the_table(scenes, toys, experiment):
-    results, rule = Results(evaluate(scenes, experiment)), experiment.rules[-1]
+    results, rule = evaluate(scenes, experiment), experiment.rules[-1]
     charts = section(results, "Quality against").charts
     curve = charts[0 if experiment is BUDGETS else -1].lines["splitter"]
     assert curve[-1].y == results.estimate(results.main_metric, ("splitter", rule))
@@ -93,7 +94,7 @@ def test_the_figures_agree_with_the_table(scenes, toys, experiment):
     ],
 )
 def test_the_smallest_runs_give_sound_json_and_a_whole_page(scenes, toys, experiment):
-    results = Results(evaluate(scenes, experiment))
+    results = evaluate(scenes, experiment)
     json.dumps(results.as_json(), allow_nan=False)
     page = re.sub(r"<[^>]+>", " ", to_html(build_report(results, "scenes")))
     assert "AUC on items" in page
@@ -108,7 +109,7 @@ def test_the_page_is_readable_with_ten_policies_and_thousands_of_attributes(
     has = hstack([scenes.catalog.has, rare], "csr")
     data = replace(scenes, catalog=replace(scenes.catalog, attributes=names, has=has))
     policies = ("splitter", "mute", *(f"rote-{n}" for n in range(8)))
-    results = Results(evaluate(data, replace(BUDGETS, policies=policies, sample=6)))
+    results = evaluate(data, replace(BUDGETS, policies=policies, sample=6))
     page, requests = browser.new_page(viewport={"width": 390, "height": 800}), []
     page.on("request", requests.append)
     page.set_content(to_html(build_report(results, MARKUP)))

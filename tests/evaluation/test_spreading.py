@@ -5,8 +5,9 @@ import pytest
 
 from crschat.cluster import Cluster
 from crschat.errors import CrschatError
-from crschat.evaluation import cache, runs
-from crschat.evaluation.experiment import Experiment, Results, evaluate
+from crschat.evaluation import runs
+from crschat.evaluation.protocols import Experiment
+from crschat.evaluation.results import evaluate
 from crschat.recommender import registry
 
 EXPERIMENT = Experiment(
@@ -41,10 +42,10 @@ def contents(home):
 def test_spread_work_is_stored_as_local_work_is(scenes, toys, home, monkeypatch):
     monkeypatch.setitem(registry._BORROWERS, "mute", "splitter")
     cluster = Backwards()
-    spread = Results(evaluate(scenes, EXPERIMENT, cluster=cluster)).as_json()
+    spread = evaluate(scenes, EXPERIMENT, cluster=cluster).as_json()
     assert cluster.sizes == [2, 2 * 2 * 3]
     monkeypatch.setenv("CRSCHAT_HOME", str(alone := home.with_name("alone")))
-    assert Results(evaluate(scenes, EXPERIMENT)).as_json() == spread
+    assert evaluate(scenes, EXPERIMENT).as_json() == spread
     assert contents(alone) == contents(home)
 
 
@@ -62,7 +63,7 @@ def test_a_worker_with_other_code_is_refused(scenes, toys, monkeypatch):
 
     class Outdated(Backwards):
         def map(self, work, tasks):
-            monkeypatch.setattr(cache, "of_code", lambda policy: "older")
+            monkeypatch.setattr(runs, "of_code", lambda policy: "older")
             return super().map(work, tasks)
 
     with pytest.raises(CrschatError, match="A worker has other code for mute"):

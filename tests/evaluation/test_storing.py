@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from crschat.errors import CrschatError
-from crschat.evaluation import cache, runs
-from crschat.evaluation.cache import trained_policy, weights_path
-from crschat.evaluation.experiment import Experiment, Results, evaluate
+from crschat.evaluation import runs
+from crschat.evaluation.protocols import Experiment
+from crschat.evaluation.results import evaluate
+from crschat.evaluation.runs import Training, trained_policy
 from crschat.recommender import registry
 
 BOTH = Experiment(("splitter", "mute"))
@@ -24,9 +25,9 @@ def run(scenes, toys, monkeypatch):
 
     def run(experiment, progress=lambda *_: None, **changes):
         toys.work.clear()
-        cache._of_files.cache_clear()
+        runs._of_files.cache_clear()
         evaluation = evaluate(scenes, replace(experiment, **changes), progress)
-        return Results(evaluation).as_json()["results"], +toys.work
+        return evaluation.as_json()["results"], +toys.work
 
     return run
 
@@ -85,10 +86,10 @@ def test_no_other_setting_is_served_from_the_cache(run, change, trains):
 @pytest.mark.parametrize("module", ["mute", "base"])
 def test_an_edit_anywhere_in_a_plug_in_retrains_it_and_no_built_in_policy(run, toys, module):
     run(BOTH, sample=5)
-    built_in, source = cache.of_code("ear"), Path(toys.__file__).with_stem(module)
+    built_in, source = runs.of_code("ear"), Path(toys.__file__).with_stem(module)
     source.write_text(source.read_text() + "\nSETTING = 2\n")
     assert run(BOTH, sample=5)[1]["trainings"] == 2
-    assert cache.of_code("ear") == built_in
+    assert runs.of_code("ear") == built_in
 
 
 def test_borrowed_weights_are_trained_once(run, monkeypatch):
@@ -129,15 +130,15 @@ def test_a_full_disk_keeps_what_was_played(run, toys, home, monkeypatch):
 
 
 def test_a_second_run_waits_for_the_weights_that_the_first_is_training(scenes, toys):
-    path = weights_path("mute", cache.of_data(scenes), 0)
+    path = Training("mute", scenes, 0).path
     waiting, found = threading.Event(), []
     second = threading.Thread(
         target=lambda: found.append(trained_policy("mute", scenes, 0, lambda *_: waiting.set()))
     )
-    with cache.locked(path, "mute", pytest.fail):
+    with runs.locked(path, "mute", pytest.fail):
         second.start()
         assert waiting.wait(60)
-        cache.write(path, {"fans": np.full(180, 7.0)})
+        runs.write(path, {"fans": np.full(180, 7.0)})
     second.join()
     assert found[0].weights["fans"][0] == 7
     assert not toys.work

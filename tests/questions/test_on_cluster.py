@@ -12,7 +12,8 @@ import pytest
 
 from crschat import CrschatError, storage
 from crschat.cluster import connect
-from crschat.evaluation.experiment import Experiment, Results, evaluate
+from crschat.evaluation.protocols import Experiment
+from crschat.evaluation.results import evaluate
 from crschat.progress import silent
 from crschat.questions import build, sources
 from crschat.questions.bank import BankFiles
@@ -87,7 +88,7 @@ def test_an_evaluation_is_the_same(cluster, scenes, tmp_path, monkeypatch):
     spread = evaluate(scenes, experiment, lambda stage, *_: seen.add(stage), cluster)
     assert seen == {"Training", "Playing"}
     monkeypatch.setenv("CRSCHAT_HOME", str(tmp_path / "alone"))
-    assert Results(evaluate(scenes, experiment)).as_json() == Results(spread).as_json()
+    assert evaluate(scenes, experiment).as_json() == spread.as_json()
 
 
 def test_a_failure_on_a_worker_is_one_line(cluster):

@@ -17,7 +17,7 @@ from scipy.sparse import csr_array
 from crschat.catalog.catalog import Catalog, Dataset, row
 from crschat.domain import load_domain, save_domain
 from crschat.errors import CrschatError
-from crschat.evaluation.protocols import Setting, cases_for, play, split_off_test
+from crschat.evaluation.protocols import Experiment, cases_for, play, split_off_test
 from crschat.recommender import registry
 from crschat.recommender.policy import PACES, Answer, Evidence, Rejection
 from crschat.recommender.registry import POLICIES, load_policy, train_policy, weights_owner
@@ -84,14 +84,14 @@ def person(request, split):
 
 
 def test_finds_held_out_likes_far_better_than_chance(policy, split):
-    setting = Setting("budget", questions=3)
+    setting = Experiment(protocol="budget", questions=(3,))
     found = [play(policy, case, setting)["HT@10"] for case in cases_for(*split, setting, 0)]
     assert np.mean(found) > 0.3  # chance is 0.06
 
 
 @pytest.mark.parametrize("seeking", ["several", "one"])
 def test_conversations_soon_end_in_a_hit(policy, split, seeking):
-    setting = Setting("multi" if seeking == "several" else "single", sample=40)
+    setting = Experiment(protocol="multi" if seeking == "several" else "single", sample=40)
     turns = [play(policy, case, setting)["AT"] for case in cases_for(*split, setting, 0)]
     assert np.mean(turns) < 7.5  # lists at random would take 9
 

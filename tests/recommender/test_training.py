@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array, vstack
 
-from crschat.evaluation.protocols import Setting, cases_for, split_off_test
+from crschat.evaluation.protocols import Experiment, cases_for, split_off_test
 from crschat.progress import silent
 from crschat.recommender import simulation
 from crschat.recommender.plus import model
@@ -22,7 +22,7 @@ from crschat.recommender.simulation import Situation, length, practise, rollout
 @pytest.fixture(scope="module")
 def trained(scenes):
     training, test = split_off_test(scenes, "random", 0)
-    return train_policy("upsrec-plus", training), cases_for(training, test, Setting(), 0)
+    return train_policy("upsrec-plus", training), cases_for(training, test, Experiment(), 0)
 
 
 @pytest.fixture(scope="module")
