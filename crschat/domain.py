@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from crschat.dialogue.libraries import Library
 
 FIT = "purpose-fit"
+_LISTS = ("ids", "names", "attributes")
 
 
 class Domain:
@@ -39,29 +40,7 @@ class Domain:
         self.folder = folder.resolve()
         self.name = self.folder.name
         self.manifest = storage.read_manifest(self.folder)
-        with storage.reading(self.folder, MANIFEST):
-            wording = _wording(self.manifest.wording)
-        with self._part("catalog") as content:
-            stored = json.loads(content)
-            ids, names, attributes = (_texts(stored[key]) for key in ("ids", "names", "attributes"))
-            has = self._matrix("has", len(ids), len(attributes))
-            unspoken, aliases = frozenset(stored["unspoken"]), stored["aliases"]
-            if len(names) != len(ids) or not {*aliases.values()} <= {*attributes}:
-                raise ValueError
-            facts = Facts.from_json(stored["facts"], len(ids)) if "facts" in stored else Facts()
-            gone = {*_texts(stored.get("withdrawn", []))}
-            withdrawn = tuple(at for at, item in enumerate(ids) if item in gone) if gone else ()
-        self.bare_catalog = Catalog(
-            ids,
-            names,
-            attributes,
-            has,
-            unspoken,
-            aliases,
-            wording,
-            facts=facts,
-            withdrawn=withdrawn,
-        )
+        self.bare_catalog = self._read_catalog()
         """Without its purposes, which rest on the bank."""
         self._policies: dict[str, Policy] = {}
 
@@ -104,7 +83,9 @@ class Domain:
         if "users" not in self.manifest.parts:
             return {}
         with self._part("users") as content:
-            return {user: position for position, user in enumerate(_texts(json.loads(content)))}
+            return {
+                user: position for position, user in enumerate(storage.texts(json.loads(content)))
+            }
 
     @cached_property
     def likes(self) -> csr_array:
@@ -256,6 +237,22 @@ class Domain:
         with storage.reading(self.folder, file):
             yield storage.read_part(self.folder, file)
 
+    def _read_catalog(self) -> Catalog:
+        with storage.reading(self.folder, MANIFEST):
+            wording = _wording(self.manifest.wording)
+        with self._part("catalog") as content:
+            stored = json.loads(content)
+            ids, names, attributes = (storage.texts(stored[key]) for key in _LISTS)
+            has = self._matrix("has", len(ids), len(attributes))
+            unspoken, aliases = frozenset(stored["unspoken"]), stored["aliases"]
+            if len(names) != len(ids) or not {*aliases.values()} <= {*attributes}:
+                raise ValueError
+            facts = Facts.from_json(stored["facts"], len(ids)) if "facts" in stored else Facts()
+            gone = {*storage.texts(stored.get("withdrawn", []))}
+            withdrawn = tuple(at for at, item in enumerate(ids) if item in gone) if gone else ()
+        catalog = Catalog(ids, names, attributes, has, unspoken, aliases, wording, facts=facts)
+        return replace(catalog, withdrawn=withdrawn)
+
     def _matrix(self, part: str, height: int, width: int) -> csr_array:
         with self._part(part) as content:
             arrays = safetensors.numpy.load(content)
@@ -294,19 +291,8 @@ def save_domain(
         contents[file := storage.part_name(part, suffix, content)] = content
         return file
 
-    stored: dict[str, object] = {
-        "ids": catalog.ids,
-        "names": catalog.names,
-        "attributes": catalog.attributes,
-        "unspoken": sorted(catalog.unspoken),
-        "aliases": dict(sorted(catalog.aliases.items())),
-    }
-    if catalog.facts.texts or catalog.facts.numbers:
-        stored["facts"] = catalog.facts.as_json()
-    if catalog.withdrawn:
-        stored["withdrawn"] = [catalog.ids[item] for item in catalog.withdrawn]
     has, likes = _matrix_bytes(catalog.has), _matrix_bytes(data.likes)
-    parts = {"catalog": add("catalog", "json", _json_bytes(stored))}
+    parts = {"catalog": add("catalog", "json", _catalog_bytes(catalog))}
     parts["has"] = add("has", "safetensors", has)
     if labels and labels.names:
         parts["purposes"] = add("purposes", "json", _json_bytes(vars(labels)))
@@ -316,16 +302,14 @@ def save_domain(
         if data.rated_low is not None and data.rated_low.nnz:
             parts["rated-low"] = add("rated-low", "safetensors", _matrix_bytes(data.rated_low))
 
-    shape = [catalog.ids, catalog.attributes, stored["unspoken"], keep_users]
+    shape = [catalog.ids, catalog.attributes, sorted(catalog.unspoken), keep_users]
     fingerprint = storage.checksum(_json_bytes(shape) + has + likes)
     earlier = storage.earlier_manifest(folder)
     files = dict(earlier.policies) if earlier and earlier.fingerprint == fingerprint else {}
     files |= revises.policies if revises else {}
     for name, policy in policies.items():
-        weights = {
-            k: v for k, v in policy.weights.items() if keep_users or not k.startswith("user.")
-        }
-        files[name] = add(name, "safetensors", weight_bytes(weights))
+        kept = {k: v for k, v in policy.weights.items() if keep_users or not k.startswith("user.")}
+        files[name] = add(name, "safetensors", weight_bytes(kept))
 
     counts = {
         "items": len(catalog.ids) - len(catalog.withdrawn),
@@ -341,20 +325,25 @@ def save_domain(
     return manifest
 
 
+def _catalog_bytes(catalog: Catalog) -> bytes:
+    stored = {key: getattr(catalog, key) for key in _LISTS}
+    stored["unspoken"] = sorted(catalog.unspoken)
+    stored["aliases"] = dict(sorted(catalog.aliases.items()))
+    if catalog.facts.texts or catalog.facts.numbers:
+        stored["facts"] = catalog.facts.as_json()
+    if catalog.withdrawn:
+        stored["withdrawn"] = [catalog.ids[item] for item in catalog.withdrawn]
+    return _json_bytes(stored)
+
+
 def _wording(stored: Mapping[str, Any]) -> Wording:
     wording = Wording(**stored)
     texts = [wording.item, wording.items, wording.category, wording.question, wording.link or ""]
-    _texts([*texts, *wording.phrases.values()])
+    storage.texts([*texts, *wording.phrases.values()])
     # The chat opens this link, and a domain may come from anyone.
     if wording.link and urlsplit(wording.link).scheme not in ("http", "https"):
         raise ValueError
     return wording
-
-
-def _texts(stored: Any) -> list[str]:
-    if not isinstance(stored, list) or not all(isinstance(text, str) for text in stored):
-        raise TypeError
-    return stored
 
 
 def _json_bytes(value: object) -> bytes:

@@ -1,4 +1,9 @@
-"""Where domains, banks and the user's own data live."""
+"""Where domains, banks and the user's own data live, and how a domain's folder is written.
+
+A folder has a manifest, and data files that are named after their own checksum. A new version's
+files lie beside the old ones until the manifest, written last, names them. So a kill or a full disk
+leaves the earlier domain whole, and the user's own files are never touched.
+"""
 
 import hashlib
 import json
@@ -19,6 +24,10 @@ from crschat.files import read_bytes, write_bytes, write_text
 MANIFEST = "domain.json"
 MAX_MANIFEST_BYTES = 50_000_000
 BANK = "questions.jsonl"
+FORMAT = 1
+COUNTED = ("items", "attributes", "users")
+MAX_PART_BYTES = 8_000_000_000
+_PART = re.compile(r"[\w-]+\.[0-9a-f]{16}\.(?:json|safetensors)")
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries the shipped data inside the package; a checkout has it beside the package.
@@ -68,12 +77,12 @@ def is_shipped(domain: Path) -> bool:
 
 def takes_shipped_bank(name: str, origin: str) -> bool:
     """Whether a domain is a shipped one over again: of its name, and from its data set."""
-    shipped = _manifest(MODELS / name).get("origin")
+    shipped = _glance(MODELS / name).get("origin")
     return isinstance(shipped, str) and shipped.partition(" (")[0] == origin.partition(" (")[0]
 
 
 def is_for_sharing(folder: Path) -> bool:
-    parts = _manifest(folder).get("parts")
+    parts = _glance(folder).get("parts")
     return isinstance(parts, dict) and "users" not in parts
 
 
@@ -99,21 +108,16 @@ def bank_to_read(domain: Path) -> Path | None:
 
 
 def _is_unrelated(domain: Path) -> bool:
-    origin = _manifest(domain).get("origin")
+    origin = _glance(domain).get("origin")
     return isinstance(origin, str) and not takes_shipped_bank(domain.name, origin)
 
 
-def _manifest(folder: Path) -> dict[str, Any]:
-    """Empty if it is missing or damaged: whoever opens the domain reports that."""
+def _glance(folder: Path) -> dict[str, Any]:
+    """The manifest unchecked, and empty if it is damaged: whoever opens the domain reports that."""
     try:
         return dict(json.loads(read_bytes(folder / MANIFEST, MAX_MANIFEST_BYTES)))
     except (OSError, *MALFORMED):
         return {}
-
-
-FORMAT = 1
-MAX_PART_BYTES = 8_000_000_000
-_PART = re.compile(r"[\w-]+\.[0-9a-f]{16}\.(?:json|safetensors)")
 
 
 @dataclass(frozen=True)
@@ -152,6 +156,13 @@ def reading(folder: Path, file: str) -> Iterator[None]:
         ) from error
 
 
+def texts(stored: Any) -> list[str]:
+    """For use while `reading`."""
+    if not isinstance(stored, list) or not all(isinstance(text, str) for text in stored):
+        raise TypeError
+    return stored
+
+
 class NewerFormat(CrschatError):
     pass
 
@@ -165,12 +176,9 @@ def read_manifest(folder: Path) -> Manifest:
                 f"{FORMAT}: upgrade crschat."
             )
         manifest = Manifest(**stored)
-        sound = (
-            all(map(_PART.fullmatch, manifest.files))
-            and all(type(manifest.counts[what]) is int for what in ("items", "attributes", "users"))
-            and all(isinstance(text, str) for text in (manifest.origin, manifest.command))
-        )
-        if not sound:
+        texts([manifest.origin, manifest.command])
+        counted = all(type(manifest.counts[what]) is int for what in COUNTED)
+        if not (counted and all(map(_PART.fullmatch, manifest.files))):
             raise ValueError
     return manifest
 

@@ -2,9 +2,10 @@
 
 import re
 import shlex
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from crschat.catalog.catalog import Dataset, Wording, is_link
 from crschat.catalog.fit import read_labels
 from crschat.catalog.kinds import load_kind
 from crschat.catalog.purposes import Labels
-from crschat.catalog.raw import FileOptions, RawData, Report
+from crschat.catalog.raw import FileOptions, Report
 from crschat.catalog.sources import find_data, gather
 from crschat.catalog.sources.plain import read_files
 from crschat.domain import Domain, save_domain
@@ -62,6 +63,15 @@ class TrainingRequest:
     question: str | None = None
     histories: bool = True
     options: FileOptions = field(default_factory=FileOptions)
+
+    @classmethod
+    def of(cls, flags: Mapping[str, Any]) -> "TrainingRequest":
+        """A flag that was not given is None, and one that can be repeated is a list."""
+        given = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in flags.items() if v is not None
+        }
+        own: dict[str, Any] = {f.name: given[f.name] for f in fields(cls) if f.name in given}
+        return cls(**own, options=FileOptions.among(given))
 
     @property
     def folder(self) -> Path:
@@ -119,7 +129,10 @@ def prepare(request: TrainingRequest, progress: Progress = silent) -> Prepared:
     _check(request)
     rules = request.overrides or request.folder / OVERRIDES
     edits = read_overrides(rules) if request.overrides or rules.is_file() else None
-    raw = _read(request, progress)
+    if request.items:
+        raw = read_files(request.items, request.interactions, request.options, Report(progress))
+    else:
+        raw = gather(find_data(request.data or "", progress), request.options, progress)
     raw.kind = request.kind or raw.kind
     data = clean(raw, edits)
     catalog = replace(data.catalog, wording=_reworded(data.catalog.wording, request))
@@ -205,12 +218,6 @@ def _check(request: TrainingRequest) -> None:
     for policy in request.policies:
         policy_class(policy)
     load_kind(request.kind or "general")
-
-
-def _read(request: TrainingRequest, progress: Progress) -> RawData:
-    if request.items:
-        return read_files(request.items, request.interactions, request.options, progress)
-    return gather(find_data(request.data or "", progress), request.options, progress)
 
 
 def _reworded(wording: Wording, request: TrainingRequest) -> Wording:

@@ -2,10 +2,9 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,7 +12,7 @@ from scipy.sparse import csr_array
 from crschat.catalog.attributes import Overrides, clean, read_overrides
 from crschat.catalog.catalog import SAME_AS, YEAR, Catalog, Dataset, Facts, ones, resized
 from crschat.catalog.kinds import KINDS, load_kind
-from crschat.catalog.raw import FileOptions, RawData, RawItems, Report
+from crschat.catalog.raw import FileOptions, Likes, RawData, RawItems, Report
 from crschat.catalog.raw.facts import band_names
 from crschat.catalog.raw.items import read_items
 from crschat.catalog.raw.likes import read_likes
@@ -34,41 +33,38 @@ _CROWD_TAGGED = ("HetRec", "MovieLens", "SCPR")
 """Origins whose attributes no file of items holds."""
 
 
-@dataclass(frozen=True)
-class UpdateRequest:
-    """The arguments of `crschat update`, under the names of its flags."""
-
-    name: str
-    items: Path
-    interactions: Path | None = None
-    tags: tuple[Path, ...] = ()
-    partial: bool | None = None
-    """Whether the file lists only some items. If not told, it must list most of them."""
-    dry_run: bool = False
-
-
-def update(request: UpdateRequest, progress: Progress = silent) -> Report:
-    domain, report = load_domain(request.name), Report()
+def update(
+    name: str,
+    path: Path,
+    interactions: Path | None = None,
+    tags: Sequence[Path] = (),
+    partial: bool | None = None,
+    dry_run: bool = False,
+    progress: Progress = silent,
+) -> Report:
+    """A `partial` file lists only some items. If that is not told, it must list most of them."""
+    domain, report = load_domain(name), Report(progress)
     if is_shipped(domain.folder):
         raise CrschatError(f"{domain.name} ships with crschat: update a copy of {domain.folder}.")
     old, flags = domain.bare_catalog, _flags_of(domain.manifest.command)
-    options, crowd = _options(flags, request), domain.manifest.origin.startswith(_CROWD_TAGGED)
-    listed = read_items(
-        request.items, options, report, progress, bands=not crowd, may_be_empty=True
-    )
+    options, crowd = _options(flags, tags), domain.manifest.origin.startswith(_CROWD_TAGGED)
+    listed = read_items(path, options, report, bands=not crowd, may_be_empty=True)
     if domain.manifest.origin.startswith("MovieLens"):
         movielens.tidy_titles(listed)
-    withdrawn = _withdrawn(old, listed, request)
+    withdrawn = _withdrawn(old, listed, partial)
     items = _merged_items(old, listed, keeps_attributes=crowd)
-    data, fans = _with_likes(domain, items, options, request, report, progress)
-    raw = RawData(items, data.users, data.likes, "", _kind(old, flags), report)
+    new = Likes.none(items)
+    if interactions:
+        new = read_likes([interactions], items, options, report, regulars=domain.users)
+    data, fans = _with_likes(domain, new, report)
+    raw = RawData(items, new, "", _kind(old, flags), report)
     cleaned = clean(raw, _overrides(domain, flags))
     bands = {band for name in items.banded for band in band_names(name)}
     catalog = _in_order_of(old, cleaned.catalog, bands, keeps_hidden=crowd)
     data = replace(data, catalog=_with_withdrawn(old, catalog, withdrawn), kin=cleaned.kin)
     altered = _altered(old, data.catalog, bands)
     _list_changes(old, data.catalog, altered, report)
-    if not request.dry_run:
+    if not dry_run:
         # What people liked tells more of an item's place than its changed attributes do.
         are_known = bool(domain.users) or not domain.manifest.counts["likes"]
         unliked = altered[data.likes.sum(0)[altered] == 0] if are_known else altered[:0]
@@ -90,21 +86,18 @@ def _flags_of(command: str) -> dict[str, list[str]]:
     return flags
 
 
-def _options(flags: dict[str, list[str]], request: UpdateRequest) -> FileOptions:
+def _options(flags: dict[str, list[str]], named_tags: Sequence[Path]) -> FileOptions:
     """Files are read as they were for training."""
-    given: dict[str, Any] = {
-        f.name: flags[f.name][0] for f in fields(FileOptions) if f.name in flags
-    }
-    tags: Sequence[Path] = request.tags or [Path(path) for path in flags.get("tags", ())]
+    tags = named_tags or [Path(path) for path in flags.get("tags", ())]
     folder = Path(flags.get("data", [""])[0])
     if not tags and folder.is_absolute() and folder.is_dir():
         tags = plain.tables_of_tags(Folder(folder))
-    if not (request.tags or all(path.is_absolute() and path.is_file() for path in tags)):
+    if not (named_tags or all(path.is_absolute() and path.is_file() for path in tags)):
         raise CrschatError("This domain was trained with tables of tags: name them with --tags.")
     return replace(
-        FileOptions(**given),
+        FileOptions.among({flag: values[0] for flag, values in flags.items()}),
         attribute_columns=tuple(flags.get("attribute_column", ())),
-        min_rating=float(given["min_rating"]) if "min_rating" in given else None,
+        min_rating=float(flags["min_rating"][0]) if "min_rating" in flags else None,
         keep_unavailable="keep_unavailable" in flags,
         tags=tuple(tags),
     )
@@ -121,46 +114,33 @@ def _kind(catalog: Catalog, flags: dict[str, list[str]]) -> str:
 
     def likeness(kind: str) -> int:
         usual = load_kind(kind).wording([])
-        return (
-            (usual.item == own.item) + (usual.question == own.question) + (usual.link == own.link)
-        )
+        return sum(getattr(usual, key) == getattr(own, key) for key in ("item", "question", "link"))
 
     return flags["kind"][0] if "kind" in flags else max(KINDS, key=likeness)
 
 
-def _withdrawn(old: Catalog, listed: RawItems, request: UpdateRequest) -> set[str]:
+def _withdrawn(old: Catalog, listed: RawItems, partial: bool | None) -> set[str]:
     gone = {old.ids[item] for item in old.withdrawn} | {*listed.left_out} & {*old.ids}
     missing, offered = {*old.ids} - {*listed.ids} - gone, len(old.ids) - len(old.withdrawn)
-    if request.partial is None and 2 * len(missing) > offered:
+    if partial is None and 2 * len(missing) > offered:
         raise CrschatError(
-            f"{request.items} lacks {len(missing):,} of the {offered:,} items on offer: "
+            f"{listed.file} lacks {len(missing):,} of the {offered:,} items on offer: "
             "pass --partial to keep them, or --complete to withdraw them."
         )
-    gone = (gone if request.partial else gone | missing) - {*listed.ids}
+    gone = (gone if partial else gone | missing) - {*listed.ids}
     if not listed.ids and len(gone) == len(old.ids):
-        raise CrschatError(f"{request.items} leaves no item on offer, so nothing was changed.")
+        raise CrschatError(f"{listed.file} leaves no item on offer, so nothing was changed.")
     return gone
 
 
-def _with_likes(
-    domain: Domain,
-    items: RawItems,
-    options: FileOptions,
-    request: UpdateRequest,
-    report: Report,
-    progress: Progress,
-) -> tuple[Dataset, np.ndarray]:
-    """The domain's histories with the file's laid over them, and the change in each item's fans."""
-    users, width = dict(domain.users), len(items.ids)
-    named: list[str] = []
-    liked = low = ones([], [], (0, width))
-    if request.interactions:
-        paths = [request.interactions]
-        named, liked, low = read_likes(paths, items, options, report, progress, regulars=users)
-    rows = np.array([users.setdefault(user, len(users)) for user in named], np.intp)
+def _with_likes(domain: Domain, new: Likes, report: Report) -> tuple[Dataset, np.ndarray]:
+    """The domain's histories with the new laid over them, and the change in each item's fans."""
+    users = dict(domain.users)
+    rows = np.array([users.setdefault(user, len(users)) for user in new.users], np.intp)
     report.count("Users added", (len(users) - len(domain.users)) * bool(domain.users))
-    shape = (len(users), width)
-    liked, low = (ones(rows[m.row], m.col, shape) for m in (liked.tocoo(), low.tocoo()))
+    shape = (len(users), new.liked.shape[1])
+    pairs = (csr_array(matrix).tocoo() for matrix in (new.liked, new.rated_low))
+    liked, low = (ones(rows[m.row], m.col, shape) for m in pairs)
     before, low_before = (resized(m, shape) for m in (domain.likes, domain.rated_low))
     likes = csr_array(before + liked > low * 2, dtype=np.float32)
     low = csr_array(low_before + low > liked * 2, dtype=np.float32)
@@ -266,10 +246,9 @@ def _in_order_of(old: Catalog, cleaned: Catalog, bands: set[str], keeps_hidden: 
     if keeps_hidden:
         unspoken = (unspoken - {*old.attributes}) | old.unspoken
     aliases = {a: name for a, name in (old.aliases | cleaned.aliases).items() if a not in index}
-    phrases = {n: p for n, p in cleaned.wording.phrases.items() if n not in old.attribute_index}
-    phrases |= old.wording.phrases | {
-        n: p for n, p in cleaned.wording.phrases.items() if n in bands
-    }
+    fresh = cleaned.wording.phrases
+    phrases = {n: p for n, p in fresh.items() if n not in old.attribute_index}
+    phrases |= old.wording.phrases | {n: p for n, p in fresh.items() if n in bands}
     wording = replace(old.wording, phrases=phrases)
     changes = replace(cleaned, attributes=attributes, has=has, unspoken=frozenset(unspoken))
     return replace(changes, aliases=aliases, wording=wording)

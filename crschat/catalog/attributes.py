@@ -2,18 +2,16 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from functools import cache
 from pathlib import Path
 
 from crschat.catalog.catalog import Catalog, Dataset, ones_by_row
 from crschat.catalog.kinds import Kind, load_kind
-from crschat.catalog.raw import RawData, Report
+from crschat.catalog.raw import RawData
 from crschat.catalog.raw.facts import add_bands
-from crschat.catalog.tables import open_table
-from crschat.catalog.tables.cells import text_of
+from crschat.catalog.tables import read_rules
 from crschat.catalog.tables.roles import Column
 from crschat.catalog.vocabulary import merge_spellings, spelling_key, why_unsuitable
 from crschat.errors import CrschatError
@@ -39,21 +37,30 @@ MIN_SHARE = 0.08
 
 @dataclass
 class Overrides:
-    rules: dict[str, dict[str, str]] = field(default_factory=dict)
+    rules: dict[str, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
     """Action -> attribute as the user spelled it -> value."""
+    _keys: set[tuple[str, str]] = field(default_factory=set)
 
-    def spelled(self, action: str) -> dict[str, str]:
-        return self.rules.get(action, {})
+    def take(self, row: dict[str, str]) -> str | None:
+        """Returns what is wrong with a row of the file, if anything is."""
+        name, action = row["attribute"], row["action"].lower()
+        if name.startswith("#") and action not in ACTIONS:
+            return None
+        if not name or action not in ACTIONS:
+            return f"give an attribute and one of {', '.join(ACTIONS)}"
+        if action in ("merge", "phrase") and not row["value"]:
+            return f"{action} needs a value in the third column"
+        self.rules[action][name] = row["value"]
+        self._keys.add((action, spelling_key(name)))
+        return None
 
-    def by_key(self, action: str) -> dict[str, str]:
-        return {spelling_key(name): value for name, value in self.spelled(action).items()}
+    def say(self, action: str, name: str) -> bool:
+        return (action, spelling_key(name)) in self._keys
 
     def unused(self, spellings: Collection[str]) -> list[str]:
         """The attributes that rules name and the data lack, each with a likely cure."""
         named = dict.fromkeys(name for rules in self.rules.values() for name in rules)
-        known = set(
-            map(spelling_key, [*spellings, *self.spelled("merge").values()] if named else ())
-        )
+        known = {*map(spelling_key, [*spellings, *self.rules["merge"].values()] if named else ())}
         return [
             name + "".join(f" ({close}?)" for close in get_close_matches(name, spellings, n=1))
             for name in named
@@ -63,20 +70,7 @@ class Overrides:
 
 def read_overrides(path: Path) -> Overrides:
     overrides = Overrides()
-    with open_table(path, _COLUMNS) as table:
-        for line, record in table:
-            name, action = text_of(record["attribute"]), text_of(record["action"]).lower()
-            value = text_of(record["value"])
-            if name.startswith("#") and action not in ACTIONS:
-                continue
-            if not name or action not in ACTIONS:
-                table.broken.add(line, f"give an attribute and one of {', '.join(ACTIONS)}")
-            elif action in ("merge", "phrase") and not value:
-                table.broken.add(line, f"{action} needs a value in the third column")
-            else:
-                overrides.rules.setdefault(action, {})[name] = value
-    if table.broken.count:
-        raise CrschatError(f"{path}, {table.broken}.")
+    read_rules(path, _COLUMNS, overrides.take)
     return overrides
 
 
@@ -94,22 +88,11 @@ def clean(raw: RawData, overrides: Overrides | None = None) -> Dataset:
     for item, spellings in enumerate(raw.items.attributes):
         for spelling in spellings:
             holders[names[spelling]].add(item)
-    taggings = ((user, item, names[tag]) for user, item, tag in raw.taggings)
-    listed = set(holders)
-    described = described_items(
-        taggings,
-        kind,
-        cache(lambda tag: None if tag in listed else judge.crowd_tag(tag)),
-        judge.is_kept,
-        report,
-    )
-    for tag, items in described.items():
-        if tag not in listed:  # a crowd does not overrule the catalogue's own labels
-            holders[tag] = items
+    holders |= judge.crowd_holders(names, set(holders))
 
     attributes, unspoken = [], set()
     for name in sorted(holders, key=lambda name: (-len(holders[name]), name)):
-        if judge.is_dropped(name):
+        if overrides.say("drop", name):
             report.add("Attributes dropped by an override", [name])
             continue
         attributes.append(name)
@@ -130,7 +113,7 @@ def clean(raw: RawData, overrides: Overrides | None = None) -> Dataset:
     aliases |= {word: name for word, name in typed.items() if spelling_key(word) not in taken}
     has = ones_by_row([list(holders[name]) for name in attributes], len(raw.items.ids)).T.tocsr()
     wording = kind.wording([name for name in attributes if name not in unspoken])
-    given = {n: p for n, p in raw.items.phrases.items() if n in names} | overrides.spelled("phrase")
+    given = {n: p for n, p in raw.items.phrases.items() if n in names} | overrides.rules["phrase"]
     phrases = {spelling_key(names.get(n, n)): phrase for n, phrase in given.items()}
     wording.phrases.update({n: phrases[k] for n in attributes if (k := spelling_key(n)) in phrases})
     catalog = Catalog(
@@ -146,7 +129,8 @@ def clean(raw: RawData, overrides: Overrides | None = None) -> Dataset:
     index = catalog.item_index
     named = [[index[other] for other in others] for others in raw.items.kin]
     kin = ones_by_row(named, len(index)) if any(named) else None
-    return Dataset(catalog, raw.users, raw.likes, raw.official_split, kin, raw.rated_low)
+    users, liked, rated_low, official_split = raw.likes
+    return Dataset(catalog, users, liked, official_split, kin, rated_low)
 
 
 def _merged_names(
@@ -157,10 +141,10 @@ def _merged_names(
     if raw.taggings:
         own = {spelling_key(n): n for n in sorted(set().union(*raw.items.attributes))}
         synonyms = {k: own.get(spelling_key(n), n) for k, n in synonyms.items()} | own
-    names = merge_spellings(uses, synonyms, overrides.spelled("keep"))
+    names = merge_spellings(uses, synonyms, overrides.rules["keep"])
     # The target is spelled as the user typed it, so a merge can also rename.
     targets = {}
-    for old, new in overrides.spelled("merge").items():
+    for old, new in overrides.rules["merge"].items():
         targets[spelling_key(names.get(old, old))] = new
         targets.setdefault(spelling_key(names.get(new, new)), new)
     for spelling, name in names.items():
@@ -172,24 +156,16 @@ def _merged_names(
 
 
 class _Judge:
+    """Which of a crowd's tags earn a place, and why an attribute is not to be asked about."""
+
     def __init__(self, raw: RawData, kind: Kind, overrides: Overrides) -> None:
-        self._kind = kind
-        self._crowd_tagged = raw.crowd_tagged
-        self._kept = overrides.by_key("keep")
-        self._hidden = overrides.by_key("hide")
-        self._dropped = overrides.by_key("drop")
+        self._raw, self._kind, self._overrides = raw, kind, overrides
         crowd = raw.taggings or raw.crowd_tagged
         self._item_names = set(map(spelling_key, raw.items.names if crowd else ()))
 
-    def is_kept(self, name: str) -> bool:
-        return spelling_key(name) in self._kept
-
-    def is_dropped(self, name: str) -> bool:
-        return spelling_key(name) in self._dropped
-
     def crowd_tag(self, name: str) -> str | None:
         key = spelling_key(name)
-        if key in self._kept:
+        if self._overrides.say("keep", name):
             return None
         if reason := why_unsuitable(name):
             return reason
@@ -200,50 +176,46 @@ class _Judge:
         return None
 
     def attribute(self, name: str, items: int) -> str | None:
-        if spelling_key(name) in self._hidden:
+        if self._overrides.say("hide", name):
             return "an override says so"
-        if self.is_kept(name):
+        if self._overrides.say("keep", name):
             return None
-        if not self._crowd_tagged:
+        if not self._raw.crowd_tagged:
             return why_unsuitable(name)
         # Without their taggers, one person's many labels cannot be told from a shared word.
         familiar = self._kind.knows(name) and self._kind.is_established(name, items, users=items)
         return self.crowd_tag(name) or (None if familiar else "rare or unfamiliar")
 
+    def crowd_holders(self, names: dict[str, str], listed: set[str]) -> dict[str, set[int]]:
+        """Tag -> the items that it describes. A crowd does not overrule the `listed` attributes."""
+        kind, report = self._kind, self._raw.report
+        given: dict[str, set[tuple[str, int]]] = defaultdict(set)
+        for user, item, tag in self._raw.taggings:
+            given[names[tag]].add((user, item))
+        faults = {tag: self.crowd_tag(tag) for tag in given.keys() - listed}
+        votes: dict[str, set[tuple[str, int]]] = defaultdict(set)
+        for tag in sorted(given, key=lambda tag: (-len(given[tag]), tag)):
+            if faults.get(tag):
+                report.add(f"Tags dropped as {faults[tag]}", [tag])
+                continue
+            for name in (tag, *kind.broader(tag)):
+                if name in given and not faults.get(name):
+                    votes[name] |= given[tag]
 
-def described_items(
-    taggings: Iterable[tuple[str, int, str]],
-    kind: Kind,
-    why_dropped: Callable[[str], str | None],
-    protected: Callable[[str], bool],
-    report: Report,
-) -> dict[str, set[int]]:
-    """Tag -> the items that it describes, from (user, item, tag) with spellings merged."""
-    given: dict[str, set[tuple[str, int]]] = defaultdict(set)
-    for user, item, tag in taggings:
-        given[tag].add((user, item))
-    votes: dict[str, set[tuple[str, int]]] = defaultdict(set)
-    for tag in sorted(given, key=lambda tag: (-len(given[tag]), tag)):
-        if reason := why_dropped(tag):
-            report.add(f"Tags dropped as {reason}", [tag])
-            continue
-        for name in (tag, *kind.broader(tag)):
-            if name in given and not why_dropped(name):
-                votes[name] |= given[tag]
-
-    taggers = Counter(item for _, item in set().union(*votes.values()))
-    holders, strays = {}, 0
-    for tag, cast in votes.items():
-        agreeing = Counter(item for _, item in cast)
-        items = {item for item, count in agreeing.items() if _agreed(count, taggers[item])}
-        users = {user for user, item in cast if item in items}
-        if items and (protected(tag) or kind.is_established(tag, len(items), len(users))):
-            holders[tag] = items
-            strays += len(agreeing) - len(items)
-        else:
-            report.add("Tags dropped as too few people or items share them", [tag])
-    report.count("Tags taken off an item, as too few of its taggers agree", strays)
-    return holders
+        taggers = Counter(item for _, item in set().union(*votes.values()))
+        holders, strays = {}, 0
+        for tag, cast in votes.items():
+            agreeing = Counter(item for _, item in cast)
+            items = {item for item, count in agreeing.items() if _agreed(count, taggers[item])}
+            users = {user for user, item in cast if item in items}
+            is_kept = self._overrides.say("keep", tag)
+            if items and (is_kept or kind.is_established(tag, len(items), len(users))):
+                holders[tag] = items
+                strays += len(agreeing) - len(items)
+            else:
+                report.add("Tags dropped as too few people or items share them", [tag])
+        report.count("Tags taken off an item, as too few of its taggers agree", strays)
+        return {tag: items for tag, items in holders.items() if tag not in listed}
 
 
 def _agreed(votes: int, taggers: int) -> bool:

@@ -13,6 +13,9 @@ from scipy.sparse import csr_array
 
 from crschat.catalog.purposes import BARRED, SUITS, Purposes
 
+ENOUGH_TO_PAIR = 5
+
+# The names of facts.
 LINK = "link"
 YEAR = "year"
 PRICE = "price"
@@ -33,7 +36,7 @@ def is_link(text: str) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Facts:
-    """Columns by name, with a value for each item."""
+    """What is known of items besides their names and attributes: columns, by the fact's name."""
 
     texts: dict[str, list[str]] = field(default_factory=dict)
     """Empty where unknown."""
@@ -67,9 +70,6 @@ class Facts:
         if shapes - {(items,)} or types - {str}:
             raise ValueError
         return facts
-
-
-ENOUGH_TO_PAIR = 5
 
 
 @dataclass(frozen=True)
@@ -159,7 +159,7 @@ class Catalog:
         bars = [(purposes.fit[list(purposes.topics[topic])] < BARRED).all(0) for topic in topics]
         binding = [at for at in attributes if self.attributes[at] in purposes.binding]
         bars += [self.holders[binding].sum(0) == 0] if binding else []
-        return np.flatnonzero(np.any(bars, 0))
+        return np.flatnonzero(np.any(bars, 0)) if bars else np.zeros(0, np.intp)
 
     def suiting(self, topic: str) -> np.ndarray:
         """For each attribute, how many of its items suit a purpose or a group of them.

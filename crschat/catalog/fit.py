@@ -6,9 +6,10 @@ place in the embedding space. The blend's weights are fitted on held-out reviews
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_softmax, softmax
@@ -16,35 +17,68 @@ from scipy.special import log_softmax, softmax
 from crschat.catalog.catalog import Catalog
 from crschat.catalog.purposes import BARRED, PARTS, ByPurpose, Labels, Purposes, Reviewed, Space
 from crschat.catalog.raw import Report
-from crschat.catalog.tables import open_table
-from crschat.catalog.tables.cells import list_of, number_of, text_of
+from crschat.catalog.tables import read_rules
+from crschat.catalog.tables.cells import list_of, number_of
 from crschat.catalog.tables.roles import Column
 from crschat.catalog.vocabulary import spelling_key
 from crschat.errors import CrschatError
 
-APPEAL = {"prior": 0.0, "reviewed for anything": 0.0, "labelled for anything": 0.0}
-FIT = {
-    "labelled good": 1.5,
-    "labelled very good": 2.2,
-    "labelled bad": 4.0,
-    "labelled as a niche": 1.5,
-    "attributes labelled good": 0.8,
-    "attributes labelled bad": 1.5,
-    "attributes reviewed": 0.5,
-    "direction of reviews": 0.5,
-    "direction of labels": 0.5,
+
+class Source(NamedTuple):
+    weight: float
+    """What it has where no review names an item."""
+    values: Callable[["_Known", "_Counts"], np.ndarray]
+
+
+APPEAL = {
+    "prior": Source(0, lambda known, _: known.stardom),
+    "reviewed for anything": Source(0, lambda _, seen: np.log1p(seen.items.sum(0))),
+    "labelled for anything": Source(0, lambda known, _: np.log1p(known.praise.sum(0))),
 }
-"""The sources, with the weights that they have where no review names an item."""
+"""What makes an item wanted for any purpose. Each gives a value for each item."""
+FIT = {
+    "labelled good": Source(1.5, lambda known, _: known.filled.clip(0, 1)),
+    "labelled very good": Source(2.2, lambda known, _: (known.labels - 1).clip(min=0)),
+    "labelled bad": Source(4.0, lambda known, _: known.filled.clip(-1, 0)),
+    "labelled as a niche": Source(1.5, lambda known, _: -np.outer(known.niche(), known.stardom)),
+    "attributes labelled good": Source(0.8, lambda known, _: known.over_items(known.good)),
+    "attributes labelled bad": Source(1.5, lambda known, _: known.over_items(known.bad)),
+    "attributes reviewed": Source(0.5, lambda known, seen: known.over_items(known.lifts(seen))),
+    "direction of reviews": Source(0.5, lambda known, seen: known.along(seen.items)),
+    "direction of labels": Source(0.5, lambda known, _: known.along(known.praise)),
+}
+"""What makes it fit one purpose. Each gives purposes x items."""
 WRONG = 5.0
 """What an item's own fit of -2 takes off besides."""
 SHRINKAGE = 20.0
-"""Likewise, how many reviews the weaker sources are worth."""
+"""How many reviews the weaker sources are worth."""
 STEADINESS = 4.0
-"""How firmly the weights are held to those defaults, in units of log-likelihood."""
+"""How firmly the weights are held to their defaults, in units of log-likelihood."""
 LEAST = 0.5
 """No weight falls below this share of its default: the reviews cover only what is popular."""
 MOST_ITEMS_IN_FITTING = 6000
 STEADYING_REVIEWS = 3
+
+MOST_PURPOSES = 500
+LONGEST_NAME = 80
+
+_FILE = {
+    "purpose": Column(("purpose",), required=True),
+    "item": Column(("item", "item_id")),
+    "attribute": Column(("attribute", "tag")),
+    "fit": Column(("fit",), required=True),
+    "group": Column(("group", "groups")),
+    "alias": Column(("alias", "aliases")),
+}
+
+
+class _Counts(NamedTuple):
+    """Reviews that state a purpose."""
+
+    items: np.ndarray
+    """Purposes x items."""
+    attributes: np.ndarray
+    """Purposes x attributes, of those that name no item."""
 
 
 def estimate(
@@ -59,36 +93,30 @@ def estimate(
     names = list(dict.fromkeys([*labels.names, *reviews]))
     if not names:
         return Purposes()
-    sources = _Sources(catalog, space, labels, names, without)
-    parts = [
-        {name: reviews[name][part] for name in reviews if part < len(reviews[name])}
-        for part in range(PARTS)
-    ]
-    counts = [sources.by_item({name: r.items for name, r in part.items()}) for part in parts]
-    about = [sources.by_attribute({name: r.attributes for name, r in p.items()}) for p in parts]
-    total = np.sum(counts, 0)
+    known = _Known(catalog, space, labels, names, without)
+    parts = [known.counts(reviews, part) for part in range(PARTS)]
+    seen = _Counts(*(np.sum(counts, 0) for counts in zip(*parts, strict=True)))
+    total = seen.items
     stated = np.array([sum(part.count for part in reviews.get(name, ())) for name in names])
     # Where a review lists many items, as a playlist does, being on one says little.
     listing = total.sum() > 2 * stated.sum()
-    *weights, discount, shrinkage = _fitted_weights(sources, counts, about, listing)
+    *weights, discount, shrinkage = _fitted_weights(known, seen, parts, listing)
 
     appeal, blend = np.zeros(len(catalog.ids), np.float32), np.zeros(total.shape, np.float32)
-    for weight, values in zip(weights, sources.of(total, np.sum(about, 0)), strict=True):
+    for weight, values in zip(weights, known.sources(seen), strict=True):
         summed = appeal if values.ndim == 1 else blend
         summed += weight * values
-    usual = softmax(sources.prior + appeal)
-    chances = (total - discount).clip(min=0) + np.exp(shrinkage) * softmax(
-        sources.prior + appeal + blend, 1
-    )
+    usual, weaker = softmax(known.prior + appeal), softmax(known.prior + appeal + blend, 1)
+    chances = (total - discount).clip(min=0) + np.exp(shrinkage) * weaker
     fit = np.log(chances / chances.sum(1, keepdims=True) / usual + 1e-5, dtype=np.float32)
     # Reviews seldom show what is plainly wrong for a purpose, so this weight cannot be fitted.
-    fit -= WRONG * (-sources.labels - 1).clip(min=0)
+    fit -= WRONG * (-known.labels - 1).clip(min=0)
     for name, needed in labels.only.items():
         holders = catalog.holders[[catalog.attribute_index[attribute] for attribute in needed]]
         fit[names.index(name), holders.sum(0) == 0] = BARRED - 1
     pulls = dict(zip([*APPEAL, *FIT], weights, strict=True))
-    directions = pulls["direction of reviews"] * sources.direction(total)
-    directions += pulls["direction of labels"] * sources.labelled_direction
+    directions = pulls["direction of reviews"] * known.direction(total)
+    directions += pulls["direction of labels"] * known.direction(known.praise)
     groups = {g: tuple(map(names.index, members)) for g, members in labels.groups.items()}
     # People review some purposes far more than they have them, so the shares are evened out.
     shares = np.sqrt(stated + STEADYING_REVIEWS)
@@ -98,7 +126,9 @@ def estimate(
     return Purposes(names, fit, shares, groups, every_alias, appeal, directions, binding)
 
 
-class _Sources:
+class _Known:
+    """What the sources are made from, as arrays with a row for each purpose."""
+
     def __init__(
         self,
         catalog: Catalog,
@@ -111,19 +141,23 @@ class _Sources:
         self.prior = log_softmax(space.prior).astype(np.float32)
         self._usual = np.exp(self.prior)
         # Only the head is reshaped: lifting the long tail would bring up oddities.
-        self._stardom: np.ndarray = (self.prior + np.log(len(self.prior))).clip(min=0)
+        self.stardom: np.ndarray = (self.prior + np.log(len(self.prior))).clip(min=0)
         self._vectors = space.vectors - self._usual @ space.vectors
         self._spread = np.sqrt(np.diff(catalog.has.indptr) + 1, dtype=np.float32)
-        self.labels = self.by_item(labels.items)
-        self._filled = self._with_the_unlabelled_filled_in()
-        self._attribute_labels = self.by_attribute(labels.attributes)
-        self.labelled_direction = self.direction(self.labels.clip(min=0) ** 2)
+        self.labels: np.ndarray = self._by_item(labels.items)
+        self.praise: np.ndarray = self.labels.clip(min=0) ** 2
+        self.filled: np.ndarray = self._with_the_unlabelled_filled_in()
+        self.good: np.ndarray = self._by_attribute(labels.attributes).clip(min=0)
+        self.bad: np.ndarray = self._by_attribute(labels.attributes).clip(max=0)
 
-    def by_item(self, table: ByPurpose) -> np.ndarray:
-        return self._dense(table, self._catalog.item_index, len(self._catalog.ids))
+    def sources(self, seen: _Counts) -> Iterator[np.ndarray]:
+        for name, source in (APPEAL | FIT).items():
+            yield source.values(self, seen).astype(np.float32) * (name not in self._without)
 
-    def by_attribute(self, table: ByPurpose) -> np.ndarray:
-        return self._dense(table, self._catalog.attribute_index, len(self._catalog.attributes))
+    def counts(self, reviews: Mapping[str, Sequence[Reviewed]], part: int) -> _Counts:
+        own = {name: parts[part] for name, parts in reviews.items() if part < len(parts)}
+        items = self._by_item({name: said.items for name, said in own.items()})
+        return _Counts(items, self._by_attribute({n: said.attributes for n, said in own.items()}))
 
     def direction(self, counts: np.ndarray) -> np.ndarray:
         """Where each purpose's items lie in the embedding space, compared with all purposes'."""
@@ -132,41 +166,24 @@ class _Sources:
         usual = sums.sum(0) / (sizes.sum() + 10 * STEADYING_REVIEWS)
         return np.asarray(4 * (sums - sizes * usual) / (sizes + 10 * STEADYING_REVIEWS))
 
-    def of(self, counts: np.ndarray, about: np.ndarray) -> Iterator[np.ndarray]:
-        """The sources of APPEAL, by item, and then those of FIT, by purpose and item."""
-        for name in (*APPEAL, *FIT):
-            yield self._source(name, counts, about).astype(np.float32) * (name not in self._without)
+    def along(self, counts: np.ndarray) -> np.ndarray:
+        return np.asarray(self.direction(counts) @ self._vectors.T)
 
-    def _source(self, name: str, counts: np.ndarray, about: np.ndarray) -> np.ndarray:
-        match name:
-            case "prior":
-                return self._stardom
-            case "reviewed for anything":
-                return np.asarray(np.log1p(counts.sum(0)))
-            case "labelled for anything":
-                return np.asarray(np.log1p((self.labels.clip(min=0) ** 2).sum(0)))
-            case "labelled good":
-                return np.asarray(self._filled.clip(0, 1))
-            case "labelled very good":
-                return np.asarray((self.labels - 1).clip(min=0))
-            case "labelled bad":
-                return np.asarray(self._filled.clip(-1, 0))
-            case "labelled as a niche":
-                # Where few stars are staples, as for yoga, being a star says little.
-                staples = (self.labels - 1).clip(min=0) @ self._usual
-                niche = (1 - staples / max(np.median(staples), 1e-9)).clip(min=0) * (staples > 0)
-                return np.asarray(-np.outer(niche, self._stardom))
-            case "attributes labelled good":
-                return self._over_items(self._attribute_labels.clip(min=0))
-            case "attributes labelled bad":
-                return self._over_items(self._attribute_labels.clip(max=0))
-            case "attributes reviewed":
-                return self._over_items(self._attribute_lifts(counts, about))
-            case "direction of reviews":
-                return np.asarray(self.direction(counts) @ self._vectors.T)
-            case "direction of labels":
-                return np.asarray(self.labelled_direction @ self._vectors.T)
-        raise KeyError(name)
+    def niche(self) -> np.ndarray:
+        """Where few stars are staples, as for yoga, being a star says little."""
+        staples = (self.labels - 1).clip(min=0) @ self._usual
+        return np.asarray((1 - staples / max(np.median(staples), 1e-9)).clip(min=0) * (staples > 0))
+
+    def lifts(self, counts: _Counts) -> np.ndarray:
+        """The log of how much commoner each attribute is in a purpose's reviews than in all."""
+        seen = counts.attributes + counts.items @ self._catalog.has
+        stocked = self._catalog.holders @ self._usual
+        usual = seen.sum(0) + 10 * STEADYING_REVIEWS * stocked
+        expected = seen.sum(1, keepdims=True) * usual / max(usual.sum(), 1e-9)
+        return np.asarray(np.log((seen + STEADYING_REVIEWS) / (expected + STEADYING_REVIEWS)))
+
+    def over_items(self, by_attribute: np.ndarray) -> np.ndarray:
+        return np.asarray((self._catalog.has @ by_attribute.T).T / self._spread)
 
     def _with_the_unlabelled_filled_in(self) -> np.ndarray:
         """An item without any label takes after the labelled ones that share its attributes."""
@@ -175,16 +192,11 @@ class _Sources:
         counts = np.diff(self._catalog.has.indptr).clip(min=1)
         return np.where(labelled, self.labels, (self._catalog.has @ means.T).T / counts)
 
-    def _attribute_lifts(self, counts: np.ndarray, about: np.ndarray) -> np.ndarray:
-        """The log of how much commoner each attribute is in a purpose's reviews than in all."""
-        seen = about + counts @ self._catalog.has
-        stocked = self._catalog.holders @ self._usual
-        usual = seen.sum(0) + 10 * STEADYING_REVIEWS * stocked
-        expected = seen.sum(1, keepdims=True) * usual / max(usual.sum(), 1e-9)
-        return np.asarray(np.log((seen + STEADYING_REVIEWS) / (expected + STEADYING_REVIEWS)))
+    def _by_item(self, table: ByPurpose) -> np.ndarray:
+        return self._dense(table, self._catalog.item_index, len(self._catalog.ids))
 
-    def _over_items(self, by_attribute: np.ndarray) -> np.ndarray:
-        return np.asarray((self._catalog.has @ by_attribute.T).T / self._spread)
+    def _by_attribute(self, table: ByPurpose) -> np.ndarray:
+        return self._dense(table, self._catalog.attribute_index, len(self._catalog.attributes))
 
     def _dense(self, table: ByPurpose, index: Mapping[str, int], size: int) -> np.ndarray:
         values = np.zeros((len(self._names), size), np.float32)
@@ -196,27 +208,25 @@ class _Sources:
 
 
 def _fitted_weights(
-    sources: _Sources, counts: list[np.ndarray], about: list[np.ndarray], listing: bool
+    known: _Known, total: _Counts, parts: list[_Counts], listing: bool
 ) -> list[float]:
     """What makes held-out reviews likeliest: the sources' weights, how much is taken off an item's
     count of reviews (one may be a fluke), and the log of the shrinkage."""
-    from scipy.optimize import minimize  # slow to load, and a chat seldom needs it
+    from scipy.optimize import minimize  # slow to load, and many domains have no purposes
 
-    worth = np.clip(len(sources.prior) / 5, 1, SHRINKAGE)  # among few items, one review says more
-    defaults = np.array([*APPEAL.values(), *FIT.values(), listing, np.log(worth)])
-    total, total_about = np.sum(counts, 0), np.sum(about, 0)
-    items, stands_for = _sample_items(total.any(0))
-    offset, folds = sources.prior[items] + np.log(stands_for, dtype=np.float32), []
-    for held_out, held_out_about in zip(counts, about, strict=True):
-        if len(rows := np.flatnonzero(held_out.any(1))):
-            seen = total - held_out
-            values = [
-                np.broadcast_to(source, seen.shape)[np.ix_(rows, items)]
-                for source in sources.of(seen, total_about - held_out_about)
-            ]
-            folds.append((np.stack(values), seen[rows][:, items], held_out[rows][:, items]))
-
-    reviewed = max(total.sum(), 1)
+    worth = np.clip(len(known.prior) / 5, 1, SHRINKAGE)  # among few items, one review says more
+    defaults = np.array([*(s.weight for s in (APPEAL | FIT).values()), listing, np.log(worth)])
+    items, stands_for = _sample_items(total.items.sum(0) > 0)
+    offset, folds = known.prior[items] + np.log(stands_for, dtype=np.float32), []
+    for held_out in parts:
+        if len(rows := np.flatnonzero(held_out.items.any(1))):
+            rest = _Counts(total.items - held_out.items, total.attributes - held_out.attributes)
+            cells, shape = np.ix_(rows, items), rest.items.shape
+            values = [np.broadcast_to(source, shape)[cells] for source in known.sources(rest)]
+            folds.append(
+                (np.stack(values), rest.items[rows][:, items], held_out.items[rows][:, items])
+            )
+    reviewed = max(total.items.sum(), 1)
 
     def misfit(weights: np.ndarray) -> tuple[float, np.ndarray]:
         gradient = STEADINESS * (weights - defaults)
@@ -234,7 +244,7 @@ def _fitted_weights(
         # Unscaled, the first step is so long that the search can give up where it began.
         return loss / reviewed, gradient / reviewed
 
-    floors = [(LEAST * weight, None) for weight in FIT.values()]
+    floors = [(LEAST * source.weight, None) for source in FIT.values()]
     bounds = [*[(-1, 3)] * len(APPEAL), *floors, (1, 1) if listing else (0, 0.9), (0, 12)]
     return list(minimize(misfit, defaults, jac=True, bounds=bounds, tol=1e-7).x)
 
@@ -263,31 +273,11 @@ def _kindred_groups(
     return groups
 
 
-MOST_PURPOSES = 500
-LONGEST_NAME = 80
-
-_COLUMNS = {
-    "purpose": Column(("purpose",), required=True),
-    "item": Column(("item", "item_id")),
-    "attribute": Column(("attribute", "tag")),
-    "fit": Column(("fit",), required=True),
-    "group": Column(("group", "groups")),
-    "alias": Column(("alias", "aliases")),
-}
-
-Fits = defaultdict[str, defaultdict[str, list[float]]]
-
-
 def read_labels(paths: Sequence[Path], catalog: Catalog, report: Report) -> Labels:
-    """Several fits of one pair are averaged. What the catalogue lacks is reported."""
+    """Purposes files. Several fits of one pair are averaged, and what is unknown is reported."""
     reader = _Reader(catalog)
     for path in paths:
-        with open_table(path, _COLUMNS) as table:
-            for line, record in table:
-                if fault := reader.take({role: text_of(cell) for role, cell in record.items()}):
-                    table.broken.add(line, fault)
-        if table.broken.count:
-            raise CrschatError(f"{path}, {table.broken}.")
+        read_rules(path, _FILE, reader.take)
     labels = reader.labels()
     if paths and not labels.names:
         raise CrschatError(f"{paths[0]} gives a fit for no item or attribute of the catalogue.")
@@ -307,8 +297,8 @@ class _Reader:
             for name, at in catalog.attribute_index.items()
         }
         self._spellings: dict[str, str] = {}
-        self._item_fits: Fits = defaultdict(lambda: defaultdict(list))
-        self._attribute_fits: Fits = defaultdict(lambda: defaultdict(list))
+        self._fits: dict[tuple[str, str, str], list[float]] = defaultdict(list)
+        """By "item" or "attribute", the purpose, and the item's id or the attribute."""
         self._groups: dict[str, dict[str, None]] = defaultdict(dict)
         self._aliases: dict[str, str] = {}
         self._only: dict[str, list[str]] = defaultdict(list)
@@ -337,27 +327,23 @@ class _Reader:
         if fit is None or not -2 <= fit <= 2:
             return f"the fit must be from -2 to 2, not {row['fit']!r:.20}"
         if attribute:
-            fits, found = self._attribute_fits, [self._attributes.get(spelling_key(attribute))]
-        elif item in self._catalog.item_index:
-            fits, found = self._item_fits, [item]
+            found = [name] if (name := self._attributes.get(spelling_key(attribute))) else []
         else:
-            fits, found = self._item_fits, [*self._items_by_name.get(item.casefold(), [None])]
+            is_id = item in self._catalog.item_index
+            found = [item] if is_id else self._items_by_name[item.casefold()]
+        if not found:
+            self.unknown[item or attribute] = None
         for key in found:
-            if key is None:
-                self.unknown[item or attribute] = None
-            else:
-                fits[purpose][key].append(fit)
+            self._fits["item" if item else "attribute", purpose, key].append(fit)
         return None
 
     def labels(self) -> Labels:
-        items, attributes = (
-            {p: {key: round(fmean(fits), 2) for key, fits in row.items()} for p, row in t.items()}
-            for t in (self._item_fits, self._attribute_fits)
-        )
+        means: dict[str, dict[str, dict[str, float]]] = {"item": {}, "attribute": {}}
+        for (what, purpose, key), fits in self._fits.items():
+            means[what].setdefault(purpose, {})[key] = round(fmean(fits), 2)
+        items, attributes = means.values()
         known = {*items, *attributes, *self._only}
         groups = {g: [p for p in members if p in known] for g, members in self._groups.items()}
-        groups = {
-            g: members for g, members in groups.items() if len(members) > 1 and g not in known
-        }
+        groups = {g: kept for g, kept in groups.items() if len(kept) > 1 and g not in known}
         aliases = {alias: purpose for alias, purpose in self._aliases.items() if purpose in known}
         return Labels(items, attributes, groups, aliases, dict(self._only))

@@ -89,9 +89,11 @@ def train(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write the domain as this folder.")
     ] = None,
-    policy: Annotated[
+    policies: Annotated[
         list[str] | None,
-        typer.Option(metavar="P", help="A policy to train besides upsrec-plus; repeatable."),
+        typer.Option(
+            "--policy", metavar="P", help="A policy to train besides upsrec-plus; repeatable."
+        ),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, metavar="N")] = 0,
     histories: Annotated[
@@ -102,39 +104,10 @@ def train(
     ] = False,
 ) -> None:
     """Build a domain from your own catalogue or a public data set."""
+    flags = dict(locals())
     from crschat import training
-    from crschat.catalog.raw import FileOptions
 
-    options = FileOptions(
-        user_column=user_column,
-        item_column=item_column,
-        rating_column=rating_column,
-        id_column=id_column,
-        name_column=name_column,
-        attribute_columns=tuple(attribute_columns or ()),
-        attribute_separator=attribute_separator,
-        min_rating=min_rating,
-        tags=tuple(tags or ()),
-        link=link,
-        link_column=link_column,
-        keep_unavailable=keep_unavailable,
-    )
-    request = training.TrainingRequest(
-        name,
-        data=data,
-        items=items,
-        interactions=interactions,
-        out=out,
-        overrides=overrides,
-        purposes=tuple(purposes or ()),
-        policies=tuple(policy or ()),
-        seed=seed,
-        kind=kind,
-        noun=noun,
-        question=question,
-        histories=histories,
-        options=options,
-    )
+    request = training.TrainingRequest.of(flags)
     with show_progress() as progress:
         prepared = training.prepare(request, progress)
     typer.echo("\n".join(prepared.describe(None if dry_run else EXAMPLES_SHOWN)))
@@ -166,9 +139,8 @@ def update(
     """Add, change and withdraw a domain's items, without training it again."""
     from crschat import updating
 
-    request = updating.UpdateRequest(name, items, interactions, tuple(tags or ()), partial, dry_run)
     with show_progress() as progress:
-        report = updating.update(request, progress)
+        report = updating.update(name, items, interactions, tags or (), partial, dry_run, progress)
     typer.echo("\n".join(report.lines(None if dry_run else EXAMPLES_SHOWN)))
     typer.echo("Nothing was saved." if dry_run else "Saved.")
 

@@ -8,9 +8,8 @@ import pytest
 from crschat import training
 from crschat.catalog.attributes import clean, read_overrides
 from crschat.catalog.catalog import row
-from crschat.catalog.raw import FileOptions
+from crschat.catalog.raw import FileOptions, Report
 from crschat.catalog.sources.plain import read_files
-from crschat.progress import silent
 
 ITEMS = "item,name,attributes\n007,Bond,spy\n7,Seven,crime|dark\n8,Eight,crime\n"
 
@@ -62,7 +61,7 @@ def built():
 def build(write):
     def build(items=ITEMS, interactions=None, rules=None, **options):
         pairs = interactions and write("pairs.csv", interactions)
-        raw = read_files(write("items.csv", items), pairs, FileOptions(**options), silent)
+        raw = read_files(write("items.csv", items), pairs, FileOptions(**options), Report())
         overrides = rules and read_overrides(write("rules.csv", f"attribute,action,value\n{rules}"))
         return Built(raw, overrides)
 

@@ -7,6 +7,7 @@ import pytest
 
 from crschat.catalog.catalog import row
 from crschat.catalog.raw.facts import numbers_in
+from crschat.catalog.tables import roles
 
 SHOP = Path(__file__).parents[1] / "cases" / "shop"
 
@@ -83,3 +84,11 @@ def test_items_may_state_their_fame_and_their_kin(build):
     assert result.catalog.facts.numbers["fame"].tolist() == [1200, 20, 40]
     assert [row(result.data.kin, item).tolist() for item in range(3)] == [[1, 2], [], []]
     assert "Nobody" in result.report
+
+
+def test_a_new_number_takes_one_line_in_the_roles(build, monkeypatch):
+    monkeypatch.setitem(roles.NUMBERS, "strength", roles.Column(("abv",)))
+    result = build("id,tags,ABV\n" + "".join(f"{n},ale,{n + 1}%\n" for n in range(12)))
+    assert result.catalog.facts.of(11) == {"strength": 12}
+    assert result.shown["11"] == {"ale", "high strength"}
+    assert "strength = ABV" in result.report

@@ -5,10 +5,9 @@ from pathlib import Path
 import pytest
 
 from crschat import CrschatError, training
-from crschat.catalog.raw import FileOptions
+from crschat.catalog.raw import FileOptions, Report
 from crschat.catalog.sources import gather
 from crschat.catalog.sources.plain import read_files
-from crschat.progress import silent
 
 SHOP = Path(__file__).parents[1] / "cases" / "shop"
 PRODUCTS = (SHOP / "shopify_products.csv").read_text()
@@ -89,7 +88,7 @@ def test_a_country_code_is_not_the_id(build):
 
 
 def test_a_library_is_one_persons(built):
-    result = built(read_files(SHOP / "library.csv", SHOP / "library.csv", FileOptions(), silent))
+    result = built(read_files(SHOP / "library.csv", SHOP / "library.csv", FileOptions(), Report()))
     assert result.likes == {("me", "11"), ("me", "12")}
     assert (result.shown["11"], result.shown["14"]) == ({"fantasy"}, set())
 

@@ -3,11 +3,15 @@ import os
 import re
 import shlex
 from collections import defaultdict
+from dataclasses import fields
+from inspect import signature
 from pathlib import Path
 
 import pytest
 
 from crschat import CrschatError, load_domain, training
+from crschat.catalog.raw import FileOptions
+from crschat.cli.train import train
 
 PAGE = Path(__file__).parents[2] / "docs" / "your-catalogue.md"
 ITEMS = "id,name,tags\n" + "".join(
@@ -99,3 +103,8 @@ def test_wording_flags(write):
     )
     wording = training.prepare(request).data.catalog.wording
     assert (wording.items, wording.category, wording.question) == ("ales", "an ale", "Fancy {}?")
+
+
+def test_every_flag_has_the_field_of_its_name():
+    named = {field.name for field in fields(training.TrainingRequest) + fields(FileOptions)}
+    assert set(signature(train).parameters) - {"dry_run"} == named - {"options"}

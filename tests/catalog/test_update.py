@@ -8,7 +8,7 @@ import pytest
 from crschat import CrschatError, load_domain, training
 from crschat.catalog.raw import FileOptions
 from crschat.dialogue.profiles import Recognizer
-from crschat.updating import UpdateRequest, update
+from crschat.updating import update
 
 CASES = Path(__file__).parents[1] / "cases"
 ITEMS = (CASES / "shop" / "items.csv").read_text()
@@ -26,7 +26,7 @@ def folder(trained_shop, tmp_path):
 def updated(folder, write):
     def updated(items, interactions=None, **flags):
         pairs = interactions and write("new.csv", interactions)
-        report = update(UpdateRequest(str(folder), write("now.csv", items), pairs, **flags))
+        report = update(str(folder), write("now.csv", items), pairs, **flags)
         return load_domain(folder), report.changes
 
     return updated
@@ -116,9 +116,7 @@ def test_a_domain_for_sharing_reads_files_as_before_and_keeps_no_history(write, 
         "c", items=items, interactions=pairs, out=tmp_path / "c", **flags
     )
     training.train(training.prepare(request))
-    update(
-        UpdateRequest(str(request.out), write("a.csv", items.read_text() + "4,Elm,Low\n"), pairs)
-    )
+    update(str(request.out), write("a.csv", items.read_text() + "4,Elm,Low\n"), pairs)
     assert load_domain(request.out).catalog.item(3).attributes == ("low acidity",)
     stored = b"".join(path.read_bytes() for path in request.out.iterdir())
     assert b"secret" not in stored
@@ -127,4 +125,4 @@ def test_a_domain_for_sharing_reads_files_as_before_and_keeps_no_history(write, 
 
 def test_a_shipped_domain_is_left_alone(write):
     with pytest.raises(CrschatError, match="ships with crschat"):
-        update(UpdateRequest("movies", write("a.csv", ITEMS)))
+        update("movies", write("a.csv", ITEMS))

@@ -1,25 +1,36 @@
-"""A data set as its files have it, and how one file finds the items of another."""
+"""A data set as its files have it, before its attributes are cleaned.
+
+`items` reads the file of items, with its `tags` and `facts`, and `likes` reads the interactions.
+"""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from scipy.sparse import csr_array
 
 from crschat.catalog.catalog import Facts
-from crschat.catalog.tables import Table, roles
-from crschat.catalog.tables.cells import is_missing, text_of
-from crschat.catalog.tables.roles import Column, name_key
+from crschat.catalog.tables import Table, as_list, open_table, roles
+from crschat.catalog.tables.cells import is_missing, label_of, text_of
+from crschat.catalog.tables.formats import Headerless
+from crschat.catalog.tables.roles import Column, Columns, name_key
 from crschat.errors import CrschatError
+from crschat.progress import Progress, silent
 
+UNKNOWN, SHARED = -1, -2
+"""In place of a position: no item is called so, or several are."""
 _TOLERATED_SHARE = 0.05
 _TOLERATED_ROWS = 2
 
 
 @dataclass
 class Report:
+    """What reading and cleaning did to the user's data, and why."""
+
+    progress: Progress = silent
     notes: list[str] = field(default_factory=list)
     changes: dict[str, list[str]] = field(default_factory=dict)
     """What was done and why -> everything that it was done to."""
@@ -51,6 +62,17 @@ class Report:
         if broken.count:
             self.note(f"{table.path.name}: skipped {broken.count:,} broken rows ({broken})")
 
+    def rows(
+        self, path: Path, columns: Columns, layout: Headerless | None = None
+    ) -> Iterator[tuple[str, ...]]:
+        """A whole table as text, recorded once it is read."""
+        count = 0
+        with open_table(path, columns, self.progress, layout) as table:
+            for _, record in table:
+                count += 1
+                yield tuple(map(label_of, record.values()))
+        self.table(table, count)
+
     def lines(self, examples: int | None = None) -> Iterator[str]:
         """The report as text, with each list cut to `examples` if that is given."""
         yield from map(text_of, self.notes)
@@ -64,13 +86,9 @@ class Report:
                 yield text_of(f"{what}: {len(subjects):,} ({shown}{more})")
 
 
-UNKNOWN, SHARED = -1, -2
-"""In place of a position: no item is called so, or several are."""
-
-
 @dataclass(frozen=True)
 class FileOptions:
-    """What a user can say about their files."""
+    """What a user can say about their files, under the names of the flags of `crschat train`."""
 
     user_column: str | None = None
     item_column: str | None = None
@@ -84,6 +102,14 @@ class FileOptions:
     link: str | None = None
     link_column: str | None = None
     keep_unavailable: bool = False
+
+    @classmethod
+    def among(cls, flags: Mapping[str, Any]) -> "FileOptions":
+        return cls(**{own.name: flags[own.name] for own in fields(cls) if own.name in flags})
+
+    def or_else(self, **usual: Any) -> "FileOptions":
+        """With a source's own settings wherever the user gave none."""
+        return replace(self, **{name: getattr(self, name) or usual[name] for name in usual})
 
     def refuse(self, source: str) -> None:
         """For a source whose layout leaves nothing to choose."""
@@ -123,11 +149,23 @@ class RawItems:
         return {item_id: position for position, item_id in enumerate(self.ids)}
 
 
+class Likes(NamedTuple):
+    users: list[str]
+    liked: csr_array
+    """Users x items, as are the others."""
+    rated_low: csr_array | None = None
+    official_split: tuple[csr_array, csr_array, csr_array] | None = None
+
+    @classmethod
+    def none(cls, items: RawItems) -> "Likes":
+        nothing = csr_array((0, len(items.ids)), dtype="float32")
+        return cls([], nothing, nothing)
+
+
 @dataclass
 class RawData:
     items: RawItems
-    users: list[str]
-    likes: csr_array
+    likes: Likes
     origin: str
     kind: str
     """Which file in `kinds/` has the words for these items."""
@@ -136,11 +174,50 @@ class RawData:
     """(user, item position, tag): anyone's labels, which must earn their place."""
     crowd_tagged: bool = False
     """The items' attributes are such labels too, but who gave them is not known."""
-    official_split: tuple[csr_array, csr_array, csr_array] | None = None
-    rated_low: csr_array | None = None
+
+
+class Sheet:
+    """A file of items as columns. In JSON and in workbooks, one may begin late or break off."""
+
+    def __init__(self, table: Table) -> None:
+        self.table, self.lines, self.cells = table, list[int](), dict[str, list[Any]]()
+        self.ids: list[str] = []
+        """The item that each row belongs to, once that is settled."""
+        self._texts: dict[str, list[str]] = {}
+        for numbers, found in table.batches():
+            for name, cells in {n: c for role in found.values() for n, c in role.items()}.items():
+                column = self.cells.setdefault(name, [])
+                column += [None] * (len(self.lines) - len(column)) + as_list(cells)
+            self.lines += map(int, numbers)
+        for column in self.cells.values():
+            column += [None] * (len(self.lines) - len(column))
+
+    def __getitem__(self, name: str) -> list[str]:
+        if name not in self._texts:
+            self._texts[name] = list(map(text_of, self.cells[name]))
+        return self._texts[name]
+
+    def find(self, column: Column) -> list[str]:
+        """The names of the columns that match, best first."""
+        names = list(self.cells)
+        return [names[at] for at in replace(column, every=True).among(names)]
+
+    def use(self, role: str, name: str) -> list[str]:
+        """A column's text, noting for the report what it was used for."""
+        self.table.columns.setdefault(role, Column(()))
+        used = self.table.mapping.setdefault(role, [])
+        used += [name] * (name not in used)
+        return self[name]
+
+    def per_item(self, items: RawItems, cells: Sequence[str]) -> list[str]:
+        """From a cell for each row to each item's first that is not empty."""
+        first = {i: cell for i, cell in zip(self.ids[::-1], cells[::-1], strict=True) if cell}
+        return [first.get(item_id, "") for item_id in items.ids]
 
 
 class ItemFinder:
+    """How another file finds the items: by their ids, by any other key, or by name."""
+
     def __init__(self, items: RawItems) -> None:
         self.items, self._by_id = items, items.index()
 
@@ -180,17 +257,13 @@ class ItemFinder:
     def _index_for(self, column: str, values: list[str], path: Path) -> dict[str, int]:
         """The id, or the items' column of the same name, unless another knows twice as many."""
         keys = [key for key in self.items.keys if not roles.NAME.among([key])]
-        alike = next(
-            (key for key in keys if name_key(key) == name_key(column)), self.items.id_column
-        )
+        namesakes = (key for key in keys if name_key(key) == name_key(column))
+        alike = next(namesakes, self.items.id_column)
         if set(keys) <= {self.items.id_column}:
             return self._by_id
         indexes = {key: self._index(key) for key in dict.fromkeys([alike, *keys])}
         used = {value.removesuffix(".0") for value in values}
-        hits = {
-            key: len(index.keys() & used) * (1 + (key == alike)) for key, index in indexes.items()
-        }
-        key = max(hits, key=hits.__getitem__)
+        key = max(indexes, key=lambda key: len(indexes[key].keys() & used) * (1 + (key == alike)))
         if shared := next((value for value in used if indexes[key].get(value) == SHARED), None):
             raise CrschatError(
                 f"{path} names its items by {key!r}, but several items share {shared[:40]!r}: "
@@ -204,9 +277,8 @@ class ItemFinder:
         index: dict[str, int] = {}
         for key, item_id in zip(*self.items.keys[column], strict=True):
             if not is_missing(key) and (position := self._by_id.get(item_id)) is not None:
-                index[fold(key)] = (
-                    position if index.get(fold(key), position) == position else SHARED
-                )
+                is_alone = index.setdefault(fold(key), position) == position
+                index[fold(key)] = position if is_alone else SHARED
         return index
 
     @cached_property

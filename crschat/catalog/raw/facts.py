@@ -1,25 +1,23 @@
-"""Columns of numbers: facts that a person can set a limit on, and bands to ask about."""
+"""What else a file says of each item: its link, the items like it, and numbers with their bands."""
 
 import re
 from collections.abc import Sequence
+from urllib.parse import quote
 
 import numpy as np
 
-from crschat.catalog.catalog import FAME, PRICE, YEAR
-from crschat.catalog.raw import RawItems, Report
-from crschat.catalog.raw.sheet import Sheet
+from crschat.catalog.catalog import FAME, LINK, PRICE, YEAR, is_link
+from crschat.catalog.raw import FileOptions, ItemFinder, RawItems, Report, Sheet
 from crschat.catalog.tables import roles
-from crschat.catalog.tables.cells import is_missing
-from crschat.catalog.tables.roles import words_of
+from crschat.catalog.tables.cells import is_missing, list_of, separator_of
+from crschat.catalog.tables.roles import Column, words_of
+from crschat.errors import CrschatError
 
 FEWEST_TO_BAND = 12
 """A column that was not asked for gets bands only if this many items have a value."""
 RUNTIME, PAGES = "runtime", "pages"
 
-_KNOWN = {
-    PRICE: roles.PRICE, YEAR: roles.YEAR, RUNTIME: roles.RUNTIME, PAGES: roles.PAGES,
-    FAME: roles.FAME,
-}  # fmt: skip
+_UNITS = {RUNTIME: " minutes", PAGES: " pages"}
 _BANDS = {
     YEAR: ("earlier years", "middle years", "recent years"),
     RUNTIME: ("short runtime", "medium runtime", "long runtime"),
@@ -32,6 +30,50 @@ _AMOUNT = rf"(?:(?:{_UNIT}) ?)?({_DIGITS})(?: ?(?:{_UNIT}))?"
 _CELL = re.compile(rf"(?:[Ff]rom )?{_AMOUNT}(?: [-–] {_AMOUNT})?")
 _HOURS = re.compile(r"(\d{1,3}) ?h(?:ours?|rs?)?(?: ?(\d\d?) ?(?:m|mins?|minutes)?)?")
 _DATE = re.compile(r"(?<!\d)[12]\d{3}(?!\d)")
+
+
+def add_links(items: RawItems, sheet: Sheet, names: list[str], options: FileOptions) -> None:
+    """From a column or a template, whose braces hold "id", "name" or the name of any column."""
+
+    def cells(name: str, flag: str) -> list[str]:
+        if not (found := sheet.find(Column((name,)))):
+            raise CrschatError(f"{sheet.table.path} has no column {name!r}, which {flag} names.")
+        return sheet.use("link", found[0])
+
+    usual = (name for name in sheet.find(roles.LINK) if any(map(is_link, sheet[name])))
+    if options.link:
+        text, *parts = re.split(r"\{([^{}]*)\}", options.link)
+        links, own = [text] * len(names), {"": names, "name": names, "id": sheet.ids}
+        for name, after in zip(parts[::2], parts[1::2], strict=True):
+            values = zip(links, own.get(name) or cells(name, "--link"), strict=True)
+            links = [f"{url}{quote(v, safe='')}{after}" if url and v else "" for url, v in values]
+    elif column := options.link_column or next(usual, None):
+        written = (cell.replace(" ", "%20") for cell in cells(column, "--link-column"))
+        if not any(links := [link if is_link(link) else "" for link in written]):
+            cure = "build them with --link"
+            raise CrschatError(f"{column!r} holds no http or https address: {cure}.")
+    else:
+        return
+    items.facts.texts[LINK] = sheet.per_item(items, links)
+
+
+def add_kin(items: RawItems, sheet: Sheet, report: Report) -> None:
+    """The items that each is said to be like, by id or by name."""
+    if not (columns := sheet.find(roles.SIMILAR)):
+        return
+    sheet.use("similar", columns[0])
+    cells = [c if isinstance(c, str) else "|".join(list_of(c)) for c in sheet.cells[columns[0]]]
+    cells = sheet.per_item(items, cells)
+    finder, index, separator = ItemFinder(items), items.index(), separator_of(cells)
+
+    def find(name: str) -> list[str]:
+        at = index[name] if name in index else finder.by_name(name)
+        return [items.ids[at]] if at >= 0 else []
+
+    for own, cell in zip(items.ids, cells, strict=True):
+        named = {name: find(name) for name in ([cell] if find(cell) else list_of(cell, separator))}
+        report.add("Similar items that are unknown or unclear", (n for n in named if not named[n]))
+        items.kin.append([other for found in named.values() for other in found if other != own])
 
 
 def numbers_in(cells: Sequence[str]) -> np.ndarray:
@@ -59,16 +101,16 @@ def is_numeric(cells: Sequence[str]) -> bool:
 
 
 def add_numbers(
-    items: RawItems, sheet: Sheet, ids: list[str], asked: list[str], band_all: bool, report: Report
+    items: RawItems, sheet: Sheet, asked: list[str], band_all: bool, report: Report
 ) -> None:
     """Read the usual measures, and the columns `asked` for. A product has its variants' least."""
-    columns = {name: sheet.find(role) for name, role in _KNOWN.items()}
+    columns = {name: sheet.find(role) for name, role in roles.NUMBERS.items()}
     known = {column for found in columns.values() for column in found}
     columns |= {words_of(column): [column] for column in asked if column not in known}
     index = items.index()
-    positions = np.array([index.get(item_id, -1) for item_id in ids], np.intp)
+    positions = np.array([index.get(item_id, -1) for item_id in sheet.ids], np.intp)
     for name, found in columns.items():
-        by_row = np.full(len(ids), np.nan)
+        by_row = np.full(len(positions), np.nan)
         for column in found:
             values = _values(name, sheet[column])
             if (fills := np.isnan(by_row) & ~np.isnan(values)).any() or column in asked:
@@ -96,8 +138,8 @@ def _values(name: str, cells: list[str]) -> np.ndarray:
             values[row] = 0
         elif name == RUNTIME and (hours := _HOURS.fullmatch(cells[row])):
             values[row] = 60 * int(hours[1]) + int(hours[2] or 0)
-    if name in _KNOWN:  # exports write a length that nobody knows as 0
-        values[values <= 0 if name in (RUNTIME, PAGES) else values < 0] = np.nan
+    if name in roles.NUMBERS:  # exports write a length that nobody knows as 0
+        values[values <= 0 if name in _UNITS else values < 0] = np.nan
     if name == FAME and (values > 0).any():  # nothing is so obscure that it is never offered
         values[values == 0] = values[values > 0].min() / 2
     return values
@@ -147,15 +189,13 @@ def _cuts(values: np.ndarray) -> list[float]:
 def _written(name: str, value: float, currency: str) -> str:
     if name == PRICE:
         return f"{currency}{value:,.2f}".removesuffix(".00")
-    unit = {RUNTIME: " minutes", PAGES: " pages"}.get(name, "")
-    return f"{value:.0f}" if name == YEAR else f"{value:,.10g}{unit}"
+    return f"{value:.0f}" if name == YEAR else f"{value:,.10g}{_UNITS.get(name, '')}"
 
 
 def _phrase(name: str, band: str, span: str) -> str:
     if name == PRICE:
         return f"something priced {span}"
     if name == YEAR:
-        return "something from " + re.sub("^up to (.*)", r"\1 or earlier", span).replace(
-            "above", "after"
-        )
+        span = re.sub("^up to (.*)", r"\1 or earlier", span).replace("above", "after")
+        return f"something from {span}"
     return f"{'a ' * (name in _BANDS)}{band} ({span})"

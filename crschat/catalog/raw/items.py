@@ -1,94 +1,125 @@
-"""Reading a file of items."""
+"""A file of items: which column tells them apart, which rows are one item, and what is on offer."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from crschat.catalog.catalog import LINK
-from crschat.catalog.raw import FileOptions, ItemFinder, RawItems, Report, facts, shops, tags
-from crschat.catalog.raw.sheet import (
-    Sheet,
-    are_ticks,
-    attributes_in,
-    choose_ids,
-    find_own_columns,
-    meant,
-    separator_of,
-    with_makers,
-)
-from crschat.catalog.tables import open_table, roles
-from crschat.catalog.tables.cells import label_of, list_of
+from crschat.catalog.raw import FileOptions, RawItems, Report, Sheet, facts, tags
+from crschat.catalog.tables import Table, open_table, roles
+from crschat.catalog.tables.cells import is_missing, label_of, number_of
 from crschat.catalog.tables.formats import Headerless
-from crschat.catalog.tables.roles import Column, Columns, name_key, words_of
+from crschat.catalog.tables.ratings import OFF, ON
+from crschat.catalog.tables.roles import Column, name_key, words_of
+from crschat.catalog.vocabulary import spelling_key
 from crschat.errors import CrschatError
-from crschat.progress import Progress, silent
-
-COLUMNS = {"item": roles.ITEM_ID, "name": roles.NAME, "attributes": roles.ATTRIBUTES}
 
 _MOST_OTHER_COLUMNS = 500
+_HIDDEN = {"draft", "archived", "trash", "private", "hidden", "inactive", "disabled", "unlisted"}
+_HIDDEN |= {"deleted", "discontinued", "unpublished", "notvisibleindividually"}
+_SOLD_OUT = {"outofstock", "soldout", "unavailable", "notavailable"}
 
 
 def read_items(
     path: Path,
     options: FileOptions,
     report: Report,
-    progress: Progress = silent,
-    usual: Columns = COLUMNS,
-    *,
-    separator: str | None = None,
     layout: Headerless | None = None,
+    *,
+    usual: Column = roles.ATTRIBUTES,
     published: bool = False,
     bands: bool = False,
     may_be_empty: bool = False,
 ) -> RawItems:
     """Rows with one id become one item, and so do a product and its variants.
 
-    Of a large `published` set, only the columns asked for are read, and nameless items are dropped.
-    With `bands`, prices, years and lengths become attributes without being asked for. A file that
-    `may_be_empty` may hold only hidden or sold-out items.
+    The attributes are in the `usual` columns, unless the user names others. Of a large `published`
+    set, only the columns asked for are read, and nameless items are dropped. With `bands`, prices,
+    years and lengths become attributes without being asked for. A file that `may_be_empty` may hold
+    only hidden or sold-out items.
     """
-    separator = options.attribute_separator or separator
-    columns = _named_columns(path, options, usual, layout)
-    sheet = _read_sheet(path, columns, options, layout, published, progress)
-    table, keys = sheet.table, sheet.table.mapping["item"]
+    sheet = _read_sheet(path, options, report, layout, usual, published)
+    table, keys, phrases = sheet.table, sheet.table.mapping["item"], dict[str, str]()
+    listing = table.mapping.get("attributes", [])
+    numeric = [column for column in listing if _is_measure(sheet, column)]
     attributes: list[list[str]] = [[] for _ in sheet.lines]
-    phrases: dict[str, str] = {}
-    numeric = [name for name in table.mapping.get("attributes", ()) if _is_measure(sheet, name)]
-    for column in (name for name in table.mapping.get("attributes", ()) if name not in numeric):
-        found = attributes_in(column, sheet.cells[column], separator, report)
-        if not (published or are_ticks(sheet.cells[column])):
-            found = meant(column, found, phrases)
+    for column in (column for column in listing if column not in numeric):
+        cells = sheet.cells[column]
+        found = tags.attributes_in(column, cells, options.attribute_separator, report)
+        if not (published or tags.are_ticks(cells)):
+            found = tags.meant(column, found, phrases)
         for own, more in zip(attributes, found, strict=True):
             own += more
 
     [name_column] = table.mapping.get("name", [None])
     names = list(map(label_of, sheet.cells[name_column])) if name_column else [""] * len(attributes)
-    products = shops.product_rows(sheet, names)
+    products = _product_rows(sheet, names)
     names = [name * (row == products[row]) for row, name in enumerate(names)]
-    column, ids = (keys[0], sheet[keys[0]])
+    id_column, ids = keys[0], sheet[keys[0]]
     if not (published or options.id_column):
-        column, ids = choose_ids(sheet, names, attributes, report)
-    ids = [ids[product] for product in products]
-    if columns["attributes"] == roles.ATTRIBUTES:
-        for row, more in shops.kinds_and_options(sheet, ids):
+        id_column, ids = _choose_ids(sheet, names, attributes, report)
+    sheet.ids = [ids[product] for product in products]
+    if usual == roles.ATTRIBUTES and not options.attribute_columns:
+        for row, more in tags.kinds_and_options(sheet):
             attributes[row] += more
 
-    gone = {} if options.keep_unavailable else shops.unavailable(sheet, ids, products)
-    items = _merged(ids, names, attributes, gone, report, published)
-    items.file, items.id_column, items.phrases = path, column, phrases
-    items.keys = {key: (sheet[key], ids) for key in keys}
-    _complete(items, sheet, ids, names, options, report, progress)
-    facts.add_numbers(items, sheet, ids, numeric, bands, report)
+    gone = {} if options.keep_unavailable else _unavailable(sheet, products)
+    items = _merged(sheet.ids, names, attributes, gone, report, published)
+    items.file, items.id_column, items.phrases = path, id_column, phrases
+    items.keys = {key: (sheet[key], sheet.ids) for key in keys}
+    facts.add_links(items, sheet, names, options)
+    _tell_namesakes_apart(items, sheet, report)
+    facts.add_kin(items, sheet, report)
+    tags.add_tags(items, sheet, options.tags, report)
+    tags.add_described(items, sheet, report)
+    facts.add_numbers(items, sheet, numeric, bands, report)
 
-    table.mapping["item"] = [column]
-    for line in (line for line, item_id in zip(sheet.lines, ids, strict=True) if not item_id):
-        table.broken.add(line, "no item id")
-    report.table(table, sum(map(bool, ids)))
+    table.mapping["item"] = [id_column]
+    for line, item_id in zip(sheet.lines, sheet.ids, strict=True):
+        if not item_id:
+            table.broken.add(line, "no item id")
+    report.table(table, sum(map(bool, sheet.ids)))
     if not (items.ids or (gone and may_be_empty)):
         cure = "add a row for each under the column names"
         raise CrschatError(f"{path} has no items: {'pass --keep-unavailable' if gone else cure}.")
     return items
+
+
+def _read_sheet(
+    path: Path,
+    options: FileOptions,
+    report: Report,
+    layout: Headerless | None,
+    usual: Column,
+    published: bool,
+) -> Sheet:
+    item = roles.ITEM_ID
+    if options.item_column:  # both files mostly call the id the same
+        item = replace(item, names=(options.item_column, *item.names))
+    item = replace(item.named(options.id_column), every=not (published or options.id_column))
+    name, attributes = (
+        roles.NAME.named(options.name_column),
+        usual.named(*options.attribute_columns),
+    )
+    # What is required depends on what else the header holds.
+    wanted = {"item": item, "name": name, "attributes": attributes}
+    optional = {role: replace(column, required=False) for role, column in wanted.items()}
+    with open_table(path, optional, report.progress, layout) as table:
+        table.choose("name", name)
+        _find_own_columns(table, item)
+        for column in options.attribute_columns:  # each must be there, not just one of them
+            table.choose("attributes", usual.named(column))
+        others = roles.DESCRIPTION.among(table.header) or roles.KIND.among(table.header)
+        if attributes != roles.ATTRIBUTES or not (options.tags or others):
+            table.choose("attributes", attributes)
+        rest = tuple(column for column in table.header if column and not table.is_used(column))
+        if published and not (options.link or options.link_column):
+            table.choose("rest", roles.NUMBERS["price"])
+        else:
+            table.choose("rest", Column(rest[:_MOST_OTHER_COLUMNS], every=True))
+        sheet = Sheet(table)
+    table.mapping.pop("rest", None)
+    return sheet
 
 
 def _is_measure(sheet: Sheet, column: str) -> bool:
@@ -96,110 +127,145 @@ def _is_measure(sheet: Sheet, column: str) -> bool:
     if roles.ATTRIBUTES.among([column]) or name_key(column).endswith(("code", "type")):
         return False
     is_id = words_of(column).endswith((" id", " ids"))
-    return not (is_id or are_ticks(sheet.cells[column])) and facts.is_numeric(sheet[column])
+    return not (is_id or tags.are_ticks(sheet.cells[column])) and facts.is_numeric(sheet[column])
 
 
-def _named_columns(
-    path: Path, options: FileOptions, usual: Columns, layout: Headerless | None
-) -> Columns:
-    """The usual columns, under any names that the user gave."""
-    # Each column that the user names must be there, not just one of them.
-    if len(options.attribute_columns) > 1:
-        each = {name: usual["attributes"].named(name) for name in options.attribute_columns}
-        with open_table(path, each, layout=layout):
-            pass
-    item = usual["item"]
-    if options.item_column:  # both files mostly call the id the same
-        item = replace(item, names=(options.item_column, *item.names))
-    return {
-        "item": item.named(options.id_column),
-        "name": usual["name"].named(options.name_column),
-        "attributes": usual["attributes"].named(*options.attribute_columns),
-    }
+def _find_own_columns(table: Table, candidates: Column) -> None:
+    """A pair such as CiderID and CiderName says what the items are, whatever the noun."""
+    keys = {name_key(name): name for name in table.header}
+    pairs = [
+        (keys[f"{noun}id"], name)
+        for key, name in keys.items()
+        if (noun := re.sub("(name|title)$", "", key)) != key and f"{noun}id" in keys
+    ]
+    if pairs and "name" not in table.mapping:
+        table.choose("name", roles.NAME.named(pairs[0][1]))
+    own = [item_id for item_id, name in pairs if [name] == table.mapping.get("name")]
+    file = name_key(table.path.name.partition(".")[0])
+    own += [name for key, name in keys.items() if key == f"{file.removesuffix('s')}id"]
+    if candidates.every:
+        first, *others = candidates.names
+        unusual = (name for name in own if not candidates.among([name]))
+        candidates = replace(candidates, names=(first, *unusual, *others))
+    table.choose("item", candidates)
 
 
-def _read_sheet(
-    path: Path,
-    columns: Columns,
-    options: FileOptions,
-    layout: Headerless | None,
-    published: bool,
-    progress: Progress,
-) -> Sheet:
-    candidates = replace(columns["item"], every=not (published or options.id_column))
-    optional = {role: replace(column, required=False) for role, column in columns.items()}
-    wanted = {**optional, "item": replace(candidates, required=False)}
-    with open_table(path, wanted, progress, layout) as table:
-        table.choose("name", columns["name"])
-        find_own_columns(table, candidates)
-        has_others = (
-            options.tags or roles.DESCRIPTION.among(table.header) or roles.KIND.among(table.header)
-        )
-        if columns["attributes"] != roles.ATTRIBUTES or not has_others:
-            table.choose("attributes", columns["attributes"])
-        if not published or options.link or options.link_column:
-            rest = tuple(name for name in table.header if name and not table.is_used(name))
-            table.choose("rest", Column(rest[:_MOST_OTHER_COLUMNS], every=True))
-        else:
-            table.choose("rest", roles.PRICE)
-        sheet = Sheet(table)
-    table.mapping.pop("rest", None)
-    return sheet
+def _choose_ids(
+    sheet: Sheet, names: list[str], attributes: list[list[str]], report: Report
+) -> tuple[str, list[str]]:
+    """The best column that merges no different items, and each row's id."""
+    listing = sheet.table.mapping.get("attributes", [])
+
+    def rank(column: str) -> tuple[bool, bool, bool]:
+        gaps = sum(bool(name and not key) for key, name in zip(sheet[column], names, strict=True))
+        return 2 * gaps > len(names), bool(roles.NAME.among([column])), gaps > 0
+
+    def clash(ids: list[str], by_name: bool) -> tuple[int, int] | None:
+        if len(set(ids)) == len(ids):
+            return None
+        if by_name:
+            return _first_clash(ids, names)
+        # A row for each attribute adds to one item; two whole lists describe two items.
+        lists = ["|".join(sorted(found)) * (len(found) > len(listing)) for found in attributes]
+        others = [sheet[name] for name in sheet.cells if name not in listing]
+        return next(filter(None, (_first_clash(ids, cells) for cells in [*others, lists])), None)
+
+    faults: dict[str, str] = {}
+    for column in sorted(sheet.table.mapping["item"], key=rank):
+        is_name = not any(names) or [column] == sheet.table.mapping.get("name")
+        rows = clash(ids := sheet[column], by_name=not is_name)
+        for maker in sheet.find(roles.MAKER) if rows and is_name and any(names) else ():
+            rows = clash(ids := _with_makers(ids, sheet[maker]), by_name=False)
+        if not rows:
+            report.add("Not taken as the id", (f"{name}, as {why}" for name, why in faults.items()))
+            return column, ids
+        first, second = (sheet.lines[row] for row in rows)
+        faults[column] = f"lines {first} and {second} share {ids[rows[0]][:40]!r} but differ"
+    column, why = next(iter(faults.items()))
+    raise CrschatError(
+        f"{sheet.table.path}: no column tells the items apart. In {column!r}, {why}: give each "
+        f"item its own id, or pass --id-column {column!r} if such rows are one item."
+    )
 
 
-def _complete(
-    items: RawItems,
-    sheet: Sheet,
-    ids: list[str],
-    names: list[str],
-    options: FileOptions,
-    report: Report,
-    progress: Progress,
-) -> None:
-    """Add what the file's other columns, and any tables of tags, say about each item."""
+def _with_makers(names: list[str], makers: list[str]) -> list[str]:
+    """Namesakes as "Hello (Adele)", where they have different makers."""
+    uses = Counter(name for name, maker in {*zip(names, makers, strict=True)} if name and maker)
+    pairs = zip(names, makers, strict=True)
+    return [f"{name} ({maker[:80]})" if maker and uses[name] > 1 else name for name, maker in pairs]
 
-    def per_item(cells: Sequence[str]) -> list[str]:
-        first = {i: cell for i, cell in zip(reversed(ids), reversed(cells), strict=True) if cell}
-        return [first.get(item_id, "") for item_id in items.ids]
 
-    own = {"": names, "name": names, "id": ids}
-    if links := shops.links(sheet, options.link, options.link_column, own):
-        items.facts.texts[LINK] = per_item(links)
+def _first_clash(ids: list[str], cells: list[str]) -> tuple[int, int] | None:
+    """Two rows that have one id and different cells."""
+    first: dict[str, int] = {}
+    for row, (item_id, cell) in enumerate(zip(ids, cells, strict=True)):
+        earlier = first.setdefault(item_id, row) if item_id and cell else row
+        if cell != cells[earlier] and spelling_key(cell) != spelling_key(cells[earlier]):
+            return earlier, row
+    return None
+
+
+def _tell_namesakes_apart(items: RawItems, sheet: Sheet, report: Report) -> None:
     for column in sheet.find(roles.MAKER):
-        if len(set(items.names)) < len(items.names):
-            told = with_makers(items.names, per_item(sheet[column]))
-            report.add(
-                "Namesakes told apart",
-                (n for n, old in zip(told, items.names, strict=True) if n != old),
-            )
-            items.names = told
+        if len(set(old := items.names)) < len(old):
+            items.names = _with_makers(old, sheet.per_item(items, sheet[column]))
+            changed = (name for name, was in zip(items.names, old, strict=True) if name != was)
+            report.add("Namesakes told apart", changed)
     shared = (f"{name} ×{count}" for name, count in Counter(items.names).items() if count > 1)
     report.add("Names shared by several items, which stay apart", shared)
-    for column in sheet.find(roles.SIMILAR)[:1]:
-        cells = [c if isinstance(c, str) else "|".join(list_of(c)) for c in sheet.cells[column]]
-        sheet.use("similar", column)
-        items.kin = _kin(items, per_item(cells), report)
-    if options.tags:
-        others = {name: (sheet[name], ids) for name in sheet.cells if name_key(name).endswith("id")}
-        tags.add_tags(replace(items, keys=items.keys | others), options.tags, report, progress)
-    for column in sheet.find(roles.DESCRIPTION)[:1]:
-        tags.add_described(items, per_item(sheet.use("description", column)), report)
 
 
-def _kin(items: RawItems, cells: list[str], report: Report) -> list[list[str]]:
-    """For each item, the ids of those that its cell names."""
-    finder, index, separator = ItemFinder(items), items.index(), separator_of(cells)
+def _product_rows(sheet: Sheet, names: list[str]) -> list[int]:
+    """For each row, that of its product. A variant names a parent, and is called after it."""
+    rows = list(range(len(names)))
+    for column in sheet.find(roles.PARENT):
+        row_of: dict[str, int] = {}
+        for key in sheet.table.mapping["item"]:
+            row_of |= {cell: row for row, cell in enumerate(sheet[key]) if cell not in row_of}
+        for row, parent in enumerate(sheet[column]):
+            at = row_of.get(parent.removeprefix("id:"), row) if parent else row
+            if at != row and (not names[row] or f"{names[row]} - ".startswith(f"{names[at]} - ")):
+                rows[row] = at
+                sheet.use("parent", column)
+    return rows
 
-    def find(name: str) -> list[str]:
-        at = index[name] if name in index else finder.by_name(name)
-        return [items.ids[at]] if at >= 0 else []
 
-    kin = []
-    for own, cell in zip(items.ids, cells, strict=True):
-        named = {name: find(name) for name in ([cell] if find(cell) else list_of(cell, separator))}
-        report.add("Similar items that are unknown or unclear", (n for n in named if not named[n]))
-        kin.append([other for found in named.values() for other in found if other != own])
-    return kin
+def _unavailable(sheet: Sheet, products: list[int]) -> dict[str, str]:
+    """By id, why an item is not on offer. It is sold out only if all its variants are."""
+    hidden = set[str]()
+    for column in sheet.find(roles.SHOWN) + sheet.find(roles.STATE):
+        cells = [cell.lower() for cell in sheet[column]]
+        hiding = OFF if roles.SHOWN.among([column]) and {*cells} <= {"", *ON, *OFF} else _HIDDEN
+        for row, cell in enumerate(cells):
+            if row == products[row] and (name_key(cell) in hiding or cell in hiding):
+                hidden.add(sheet.ids[row])
+                sheet.use("availability", column)
+    stock = set(zip(sheet.ids, _stocked(sheet), strict=True))
+    sold_out = (i for i, stocked in stock if stocked is False and (i, True) not in stock)
+    return dict.fromkeys(sold_out, "sold out") | dict.fromkeys(hidden, "hidden")
+
+
+def _stocked(sheet: Sheet) -> list[bool | None]:
+    """For each row, whether it can be bought; None if it does not say."""
+    for column in sheet.find(roles.IN_STOCK) + sheet.find(roles.STATE):
+        cells = [name_key(cell) or cell for cell in sheet[column]]
+        out = _SOLD_OUT | (OFF if roles.IN_STOCK.among([column]) else set())
+        if out & {*cells} or (roles.IN_STOCK.among([column]) and {*cells} & {*ON, "instock"}):
+            sheet.use("availability", column)
+            return [None if is_missing(cell) else cell not in out for cell in cells]
+    for column in sheet.find(roles.STOCK)[:1]:
+        counts = list(map(number_of, sheet[column]))
+        if any(count and count > 0 for count in counts):  # a shop that keeps no count exports zeros
+            stocked = [None if count is None else count > 0 for count in counts]
+            for name in sheet.find(roles.BACKORDERS):
+                allowed = (cell.lower() in {*ON, "continue", "notify"} for cell in sheet[name])
+                stocked = [True if may else has for has, may in zip(stocked, allowed, strict=True)]
+            for name in sheet.find(roles.STOCK_KEEPER):
+                tracked = zip(stocked, sheet[name], strict=True)
+                stocked = [has if by or has is None else True for has, by in tracked]
+            sheet.use("availability", column)
+            return stocked
+    return [None] * len(sheet.lines)
 
 
 def _merged(

@@ -2,18 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Collection, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from crschat.catalog.catalog import ones
-from crschat.catalog.raw import SHARED, UNKNOWN, FileOptions, ItemFinder, RawItems, Report
+from crschat.catalog.raw import SHARED, UNKNOWN, FileOptions, ItemFinder, Likes, RawItems, Report
 from crschat.catalog.tables import MissingColumn, Table, as_list, open_table, roles
 from crschat.catalog.tables.cells import is_missing, number_of, text_of
 from crschat.catalog.tables.formats import Headerless
@@ -27,36 +26,15 @@ from crschat.catalog.tables.ratings import (
 )
 from crschat.catalog.tables.roles import Column, Columns, name_key
 from crschat.errors import CrschatError
-from crschat.progress import Progress, silent
 
-COLUMNS = {
-    "user": roles.USER,
-    "item": roles.ITEM,
-    "rating": roles.RATING,
-    "count": roles.COUNT,
-    "time": roles.TIME,
-    "returned": roles.RETURNED,
-    "status": roles.STATUS,
-    "order": roles.ORDER,
-    "item's name": roles.LINE_NAME,
-}
 OWNER = "me"
 """The one user of a library that names none."""
 
-_NOBODY = {
-    "guest",
-    "anonymous",
-    "anon",
-    "unknown",
-    "undefined",
-    "nil",
-    "-1",
-    "[deleted]",
-    "(blank)",
-}
+_NOBODY = re.compile(r"guest|anon(?:ymous)?|unknown|undefined|nil|-1|\[deleted\]|\(blank\)")
 _RETURNED = re.compile(
     r"(?:wc-)?(?:return|refund)(?:ed)?|(?:dis|un)liked?|thumbs?.down|👎", re.IGNORECASE
 )
+_GENERATED = re.compile(r"[^@ ]*[a-z\d][A-Z][^@ ]*$")
 _CANCELLED = re.compile(r"(?:wc-)?(?:cancell?(?:ed|ation)?|void(?:ed)?|failed)", re.IGNORECASE)
 
 
@@ -106,17 +84,72 @@ class Interactions:
     rating_column: str
 
 
-def read_interactions(
+def read_likes(
+    paths: Sequence[Path],
+    items: RawItems,
+    options: FileOptions,
+    report: Report,
+    layout: Headerless | None = None,
+    regulars: Collection[str] = (),
+) -> Likes:
+    """Of the users who like anything. `regulars` are known to, whatever these files say."""
+    if not paths:
+        report.note("No interactions, so recommendations rest on attributes alone")
+        return Likes.none(items)
+    columns = {
+        role: column.named(getattr(options, f"{role}_column", None))
+        for role, column in roles.INTERACTIONS.items()
+    }
+    if options.rating_column == "none":
+        columns["rating"] = Column(())
+    users, finder, width = dict[str, int](), ItemFinder(items), len(items.ids)
+    files = [_read_file(path, columns, layout, finder, users, report) for path in paths]
+    user, item = np.concatenate([f.users for f in files]), np.concatenate([f.items for f in files])
+    names = list(users)
+    user, merged = _respelled_users(names, user, report)
+    pairs, which = _distinct(user * width + item)
+    report.count("Repeated user-item rows merged", len(which) - len(pairs))
+    liked, rated = _rated_well(files, which, paths[0], options.min_rating, report, bool(regulars))
+    low_user, low_item = np.divmod(pairs[rated & ~liked], width)
+
+    counts = np.concatenate([file.counts for file in files])
+    if (counts <= 0).any():
+        none_left = np.bincount(which, counts) <= 0
+        returned = none_left & (np.bincount(which, counts < 0) > 0)
+        never = none_left & ~returned & ~rated
+        report.count("Interactions dropped, as returned or taken back", int(returned.sum()))
+        report.count("Interactions dropped, as cancelled or counted 0", int(never.sum()))
+        liked &= ~returned & ~never
+
+    user, item = np.divmod(pairs[liked], width)
+    is_liker = np.bincount(user, minlength=len(names)) > 0
+    is_liker |= np.array([name in regulars for name in names], bool)
+    report.count("Users dropped, as they like nothing", len(names) - merged - int(is_liker.sum()))
+    likers = [names[number] for number in np.flatnonzero(is_liker).tolist()]
+    rows, shape, kept = np.cumsum(is_liker) - 1, (len(likers), width), is_liker[low_user]
+    low = ones(rows[low_user[kept]], low_item[kept], shape)
+    return Likes(likers, ones(rows[user], item, shape), low)
+
+
+def _read_file(
     path: Path,
     columns: Columns,
     layout: Headerless | None,
     finder: ItemFinder,
     users: dict[str, int],
     report: Report,
-    progress: Progress,
 ) -> Interactions:
     """`users` gains the number of each new user."""
-    with _opened(path, columns, finder, progress, layout) as table:
+    try:
+        table = Table(path, columns, report.progress, layout)
+    except MissingColumn as error:
+        if error.role == "user" and columns["user"] == roles.USER and finder.is_from(path):
+            columns = {**columns, "user": replace(roles.USER, required=False)}
+        elif error.role or not (layout := _bare_layout(path, finder)):
+            raise
+        table = Table(path, columns, report.progress, layout)
+    with closing(table):
+        _settle_columns(table, finder)
         rows = _Rows(table, report)
     usable = rows.whole()
     user = rows.users(users, usable)
@@ -132,29 +165,16 @@ def read_interactions(
     return Interactions(user[kept], item[kept], counts, ratings.chunks, times.chunks, column)
 
 
-@contextmanager
-def _opened(
-    path: Path, columns: Columns, finder: ItemFinder, progress: Progress, layout: Headerless | None
-) -> Iterator[Table]:
-    with ExitStack() as stack:
-        try:
-            table = stack.enter_context(open_table(path, columns, progress, layout))
-        except MissingColumn as error:
-            if error.role == "user" and columns["user"] == roles.USER and finder.is_from(path):
-                columns = {**columns, "user": replace(roles.USER, required=False)}
-            elif error.role or not (layout := _bare_layout(path, finder)):
-                raise
-            table = stack.enter_context(open_table(path, columns, progress, layout))
-        if columns["rating"].names:
-            find_rating(table)
-        if shared := finder.shared_column(table.header, columns["item"]):
-            table.choose("item", columns["item"].named(shared))
-        if table.mapping.get("item's name") == table.mapping["item"]:
-            table.choose("item's name", Column(()))
-        is_line_item = name_key(table.mapping["item"][0]).startswith("lineitem")
-        if is_line_item and "order" not in table.mapping:  # a bare name is then the order's
-            table.choose("order", Column(("name",)))
-        yield table
+def _settle_columns(table: Table, finder: ItemFinder) -> None:
+    if table.columns["rating"].names:
+        find_rating(table)
+    if shared := finder.shared_column(table.header, table.columns["item"]):
+        table.choose("item", roles.ITEM.named(shared))
+    if table.mapping.get("item's name") == table.mapping["item"]:
+        table.choose("item's name", Column(()))
+    is_line_item = name_key(table.mapping["item"][0]).startswith("lineitem")
+    if is_line_item and "order" not in table.mapping:  # a bare name is then the order's
+        table.choose("order", Column(("name",)))
 
 
 def _bare_layout(path: Path, finder: ItemFinder) -> Headerless | None:
@@ -173,6 +193,8 @@ def _bare_layout(path: Path, finder: ItemFinder) -> Headerless | None:
 
 
 class _Rows:
+    """A file's columns by role. `rows["status"]` is all empty if the file has no such column."""
+
     def __init__(self, table: Table, report: Report) -> None:
         import pyarrow as pa
 
@@ -205,9 +227,7 @@ class _Rows:
         guest = "0" if "order" in self._table.mapping else ""  # shops number their guests 0
 
         def number(name: str) -> int:
-            is_nobody = (
-                name == guest if name.isdigit() else is_missing(name) or name.lower() in _NOBODY
-            )
+            is_nobody = name == guest or is_missing(name) or _NOBODY.fullmatch(name.lower())
             return UNKNOWN if is_nobody else numbers.setdefault(name, len(numbers))
 
         if "user" not in self._table.mapping:
@@ -294,64 +314,6 @@ def _count_in(cell: str) -> float:
     """One where it is not a number. Accounts write -2 as (2) or 2-."""
     count = number_of(re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", cell))
     return 1 if count is None else max(-1e9, min(count, 1e9))
-
-
-_GENERATED = re.compile(r"[^@ ]*[a-z\d][A-Z][^@ ]*$")
-
-
-def read_likes(
-    paths: Sequence[Path],
-    items: RawItems,
-    options: FileOptions,
-    report: Report,
-    progress: Progress = silent,
-    layout: Headerless | None = None,
-    regulars: Collection[str] = (),
-) -> tuple[list[str], csr_array, csr_array]:
-    """The users who like anything, and users x items: what they like, and what they rated low.
-
-    `regulars` are known to like something, even if these files do not say so.
-    """
-    if not paths:
-        report.note("No interactions, so recommendations rest on attributes alone")
-        nothing = ones([], [], (0, len(items.ids)))
-        return [], nothing, nothing
-    columns = _named_columns(options)
-    users, finder, width = dict[str, int](), ItemFinder(items), len(items.ids)
-    files = [read_interactions(p, columns, layout, finder, users, report, progress) for p in paths]
-    user, item = np.concatenate([f.users for f in files]), np.concatenate([f.items for f in files])
-    names = list(users)
-    user, merged = _respelled_users(names, user, report)
-    pairs, which = _distinct(user * width + item)
-    report.count("Repeated user-item rows merged", len(which) - len(pairs))
-    liked, rated = _rated_well(files, which, paths[0], options.min_rating, report, bool(regulars))
-
-    low_user, low_item = np.divmod(pairs[rated & ~liked], width)
-
-    counts = np.concatenate([file.counts for file in files])
-    if (counts <= 0).any():
-        none_left = np.bincount(which, counts) <= 0
-        returned = none_left & (np.bincount(which, counts < 0) > 0)
-        never = none_left & ~returned & ~rated
-        report.count("Interactions dropped, as returned or taken back", int(returned.sum()))
-        report.count("Interactions dropped, as cancelled or counted 0", int(never.sum()))
-        liked &= ~returned & ~never
-
-    user, item = np.divmod(pairs[liked], width)
-    is_liker = np.bincount(user, minlength=len(names)) > 0
-    is_liker |= np.array([name in regulars for name in names], bool)
-    report.count("Users dropped, as they like nothing", len(names) - merged - int(is_liker.sum()))
-    likers = [names[number] for number in np.flatnonzero(is_liker).tolist()]
-    rows, shape, kept = np.cumsum(is_liker) - 1, (len(likers), width), is_liker[low_user]
-    return likers, ones(rows[user], item, shape), ones(rows[low_user[kept]], low_item[kept], shape)
-
-
-def _named_columns(options: FileOptions) -> Columns:
-    """The usual columns, under any names that the user gave."""
-    names = {"user": options.user_column, "item": options.item_column}
-    names["rating"] = options.rating_column
-    columns = {role: column.named(names.get(role)) for role, column in COLUMNS.items()}
-    return columns | ({"rating": Column(())} if options.rating_column == "none" else {})
 
 
 def _distinct(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""Data sets as they are published, recognised by their files."""
+"""Data sets as they are published, recognised by their files and downloaded by name."""
 
 import hashlib
 import http.client
@@ -9,15 +9,24 @@ from pathlib import Path
 
 from crschat.catalog.attributes import clean
 from crschat.catalog.catalog import Dataset
-from crschat.catalog.raw import FileOptions, RawData
-from crschat.catalog.sources import hetrec, movielens, plain, recbole, reviews, scpr
+from crschat.catalog.raw import FileOptions, RawData, Report
+from crschat.catalog.sources import hetrec, movielens, plain, scpr
 from crschat.catalog.sources.plain import Folder
 from crschat.errors import CrschatError
 from crschat.files import scratch_folder
 from crschat.progress import Progress, silent
 from crschat.storage import expanded, home
 
-_READERS = (hetrec.read, scpr.read, movielens.read, recbole.read, reviews.read, plain.read)
+_TIMEOUT_SECONDS = 30
+_READERS = (
+    hetrec.read,
+    scpr.read,
+    movielens.read,
+    plain.read_recbole,
+    plain.read_review_set,
+    plain.read,
+)
+"""Each returns None for a folder that is not its own."""
 
 
 def read_folder(folder: Path, progress: Progress = silent, as_published: bool = False) -> Dataset:
@@ -30,7 +39,7 @@ def read_folder(folder: Path, progress: Progress = silent, as_published: bool = 
 def gather(path: Path, options: FileOptions, progress: Progress = silent) -> RawData:
     folder = Folder(path)
     for read in _READERS:
-        if raw := read(folder, options, progress):
+        if raw := read(folder, options, Report(progress)):
             return raw
     if len(folder.subfolders) == 1:  # as unzipping often leaves it
         return gather(folder.subfolders[0], options, progress)
@@ -39,9 +48,6 @@ def gather(path: Path, options: FileOptions, progress: Progress = silent) -> Raw
         f"{path} is not HetRec Last.fm, SCPR, MovieLens, RecBole, Amazon or Yelp data "
         f"(it holds {inside or 'nothing'}): name the files with --items and --interactions."
     )
-
-
-_TIMEOUT_SECONDS = 30
 
 
 @dataclass(frozen=True)

@@ -3,17 +3,13 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
 from crschat.catalog.catalog import ones
-from crschat.catalog.raw import FileOptions, RawData, RawItems, Report
+from crschat.catalog.raw import FileOptions, Likes, RawData, RawItems, Report
 from crschat.catalog.sources.plain import Folder
-from crschat.catalog.tables import open_table
-from crschat.catalog.tables.cells import label_of
 from crschat.catalog.tables.roles import Column
 from crschat.catalog.vocabulary import spelling_key
 from crschat.errors import CrschatError
-from crschat.progress import Progress
 
 MIN_SIGNAL = 9
 """Three for each listener and one for each tag. Below this, hardly anything leads to an artist."""
@@ -28,14 +24,13 @@ _NOT_AN_ARTIST = re.compile(
 _INSULT = re.compile(r"shit|crap|overrated|sucks|\bhate|boring|awful|worst|garbage|rubbish|lixo")
 
 
-def read(folder: Folder, options: FileOptions, progress: Progress) -> RawData | None:
+def read(folder: Folder, options: FileOptions, report: Report) -> RawData | None:
     if not folder.one(r"user_artists\.dat"):
         return None
     options.refuse("HetRec")
-    report = Report()
 
     def rows(name: str, *columns: str) -> Iterator[tuple[str, ...]]:
-        return _rows(folder.needed(name), columns, report, progress)
+        return report.rows(folder.needed(name), {c: Column((c,), required=True) for c in columns})
 
     names = {row[0]: row[1] for row in rows("artists.dat", "id", "name")}
     tags = {tag: text.lower() for tag, text in rows("tags.dat", "tagID", "tagValue")}
@@ -68,7 +63,7 @@ def read(folder: Folder, options: FileOptions, progress: Progress) -> RawData | 
     users = {user: row for row, user in enumerate(dict.fromkeys(user for user, _ in pairs))}
     likes = ones([users[u] for u, _ in pairs], [i for _, i in pairs], (len(users), len(index)))
     kept = [(user, index[artist], tag) for user, artist, tag in taggings if artist in index]
-    return RawData(items, list(users), likes, "HetRec 2011 Last.fm", "music", report, kept)
+    return RawData(items, Likes(list(users), likes), "HetRec 2011 Last.fm", "music", report, kept)
 
 
 def _real_artists(names: dict[str, str], plays: Counter[str], report: Report) -> dict[str, str]:
@@ -90,14 +85,3 @@ def _artist_key(name: str) -> tuple[str, ...]:
     """Short names are spelled oddly on purpose: Act is not A.C.T, nor ColdWorld Cold World."""
     key = spelling_key(name)
     return (key, spelling_key(name.split()[0])) if len(key) > 6 else (name,)
-
-
-def _rows(
-    path: Path, names: tuple[str, ...], report: Report, progress: Progress
-) -> Iterator[tuple[str, ...]]:
-    count = 0
-    with open_table(path, {n: Column((n,), required=True) for n in names}, progress) as table:
-        for _, record in table:
-            count += 1
-            yield tuple(map(label_of, record.values()))
-    report.table(table, count)

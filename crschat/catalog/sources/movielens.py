@@ -4,14 +4,12 @@ import re
 from pathlib import Path
 
 from crschat.catalog.raw import FileOptions, RawData, RawItems, Report
-from crschat.catalog.raw.items import COLUMNS, read_items
+from crschat.catalog.raw.items import read_items
 from crschat.catalog.raw.likes import read_likes
 from crschat.catalog.sources.plain import Folder
-from crschat.catalog.tables import open_table, roles
-from crschat.catalog.tables.cells import label_of, text_of
+from crschat.catalog.tables import roles
 from crschat.catalog.tables.formats import Headerless
 from crschat.catalog.tables.roles import Column
-from crschat.progress import Progress
 
 _RATINGS = ("user", "item", "rating", "timestamp")
 _GENRES_100K = tuple(
@@ -25,26 +23,25 @@ _LAYOUTS = {
     "u.item": Headerless("|", ("item", "title", "released", "video", "url", *_GENRES_100K)),
     "u.data": Headerless("\t", _RATINGS),
 }
+_TAGS = {"user": roles.USER, "item": roles.ITEM, "tag": Column(("tag",), required=True)}
 _ARTICLE_LAST = re.compile(r"^([^(]+?), (The|An?|Les?|La|L'|El|Il|Die|Der|Das|Los|Las)(?= \(|$)")
 _YEAR = re.compile(r"\(((?:18|19|20)\d)\d\)$")
 
 
-def read(folder: Folder, options: FileOptions, progress: Progress) -> RawData | None:
+def read(folder: Folder, options: FileOptions, report: Report) -> RawData | None:
     movies = folder.one(r"movies?\.(?:csv|dat)|u\.item")
     ratings = folder.one(r"ratings?\.(?:csv|dat)|u\.data")
     if not movies or not ratings:
         return None
-    report, columns = Report(), dict(COLUMNS)
     if movies.name.startswith("u."):
-        columns["attributes"] = roles.ATTRIBUTES.named(*_GENRES_100K)
-    items = read_items(movies, options, report, progress, columns, layout=_layout(movies))
+        options = options.or_else(attribute_columns=_GENRES_100K)
+    items = read_items(movies, options, report, _layout(movies))
     tidy_titles(items)
-    users, likes, low = read_likes([ratings], items, options, report, progress, _layout(ratings))
-    tags = folder.one(r"tags?\.(?:csv|dat)")
-    taggings = _taggings(tags, items, report, progress) if tags else []
-    return RawData(
-        items, users, likes, f"MovieLens ({folder.name})", "films", report, taggings, rated_low=low
-    )
+    likes = read_likes([ratings], items, options, report, _layout(ratings))
+    tags, index = folder.one(r"tags?\.(?:csv|dat)"), items.index()
+    rows = report.rows(tags, _TAGS, _layout(tags)) if tags else ()
+    taggings = [(user, index[i], tag.lower()) for user, i, tag in rows if tag and i in index]
+    return RawData(items, likes, f"MovieLens ({folder.name})", "films", report, taggings)
 
 
 def tidy_titles(items: RawItems) -> None:
@@ -57,17 +54,3 @@ def tidy_titles(items: RawItems) -> None:
 
 def _layout(path: Path) -> Headerless | None:
     return _LAYOUTS.get(path.name.lower().removesuffix(".gz"))
-
-
-def _taggings(
-    path: Path, items: RawItems, report: Report, progress: Progress
-) -> list[tuple[str, int, str]]:
-    columns = {"user": roles.USER, "item": roles.ITEM, "tag": Column(("tag",), required=True)}
-    index, taggings = items.index(), []
-    with open_table(path, columns, progress, _layout(path)) as table:
-        for _, record in table:
-            user, item, tag = map(text_of, record.values())
-            if tag and item in index:
-                taggings.append((user, index[item], label_of(tag).lower()))
-    report.table(table, len(taggings))
-    return taggings

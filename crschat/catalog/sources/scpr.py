@@ -10,12 +10,11 @@ from scipy.sparse import csr_array
 
 from crschat.catalog.catalog import Catalog, Dataset, ones_by_row
 from crschat.catalog.kinds import load_kind
-from crschat.catalog.raw import FileOptions, RawData, RawItems, Report
+from crschat.catalog.raw import FileOptions, Likes, RawData, RawItems, Report
 from crschat.catalog.sources.plain import Folder
 from crschat.catalog.tables.cells import label_of
 from crschat.errors import MALFORMED, CrschatError
 from crschat.files import read_bytes
-from crschat.progress import Progress
 
 MAX_BYTES = 500_000_000
 """Of each file, as it is read whole."""
@@ -25,12 +24,11 @@ _PAIRS = "UI_Interaction_data"
 _NAMELESS = "None"
 
 
-def read(folder: Folder, options: FileOptions, progress: Progress) -> RawData | None:
+def read(folder: Folder, options: FileOptions, report: Report) -> RawData | None:
     if not (published := as_published(folder)):
         return None
     options.refuse("SCPR")
-    catalog, report, items = published.catalog, Report(), RawItems()
-    kept = []
+    catalog, items, kept = published.catalog, RawItems(), []
     for position, name in enumerate(catalog.names):
         item = catalog.item(position)
         if name == _NAMELESS:
@@ -38,18 +36,12 @@ def read(folder: Folder, options: FileOptions, progress: Progress) -> RawData | 
         else:
             kept.append(position)
             items.add(item.id, name, list(item.attributes))
-    assert published.official_split
-    train, valid, test = (_columns(part, kept) for part in published.official_split)
-    return RawData(
-        items,
-        published.users,
-        _columns(published.likes, kept),
-        f"SCPR {folder.name}",
-        "music" if catalog.names != catalog.ids else "general",
-        report,
-        crowd_tagged=len(catalog.attributes) > 1000,  # the short lists were picked by the authors
-        official_split=(train, valid, test),
-    )
+    parts = (published.likes, *(published.official_split or ()))
+    liked, train, valid, test = (csr_array(part[:, kept]).sorted_indices() for part in parts)
+    likes = Likes(published.users, liked, official_split=(train, valid, test))
+    kind = "music" if catalog.names != catalog.ids else "general"
+    by_crowd = len(catalog.attributes) > 1000  # the short lists were picked by the authors
+    return RawData(items, likes, f"SCPR {folder.name}", kind, report, crowd_tagged=by_crowd)
 
 
 def as_published(folder: Folder) -> Dataset | None:
@@ -79,10 +71,6 @@ def as_published(folder: Folder) -> Dataset | None:
     catalog = Catalog(ids, names, attributes, has, wording=load_kind("music").wording(()))
     likes = train.maximum(valid).maximum(test)
     return Dataset(catalog, [str(user) for user in users], likes, (train, valid, test))
-
-
-def _columns(matrix: csr_array, kept: list[int]) -> csr_array:
-    return csr_array(matrix[:, kept]).sorted_indices()
 
 
 def _names(path: Path, count: int) -> list[str]:

@@ -3,7 +3,7 @@
 import gzip
 import re
 import zlib
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, repeat
@@ -166,6 +166,16 @@ def open_table(
     """Open CSV, TSV, JSON, JSON Lines, Python literals, Parquet or xlsx, gzipped or not."""
     with closing(Table(path, columns, progress, layout)) as table:
         yield table
+
+
+def read_rules(path: Path, columns: Columns, take: Callable[[dict[str, str]], str | None]) -> None:
+    """A file in which every row matters. `take` returns what is wrong with a row, if anything."""
+    with open_table(path, columns) as table:
+        for line, record in table:
+            if fault := take({role: text_of(cell) for role, cell in record.items()}):
+                table.broken.add(line, fault)
+    if table.broken.count:
+        raise CrschatError(f"{path}, {table.broken}.")
 
 
 def as_list(cells: Any) -> list[Any]:

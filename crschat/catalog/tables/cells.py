@@ -5,6 +5,7 @@ import json
 import re
 import unicodedata
 import warnings
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -21,6 +22,7 @@ _INVISIBLE = re.compile(
 _BARE_GAP = re.compile(r"""(?<![\[,\s\\])(['"])\s+(['"])""")
 _QUOTED = re.compile(r"""^(['"])(.*)\1$""")
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "\\n", "<na>", "-", "–", "—", "?"}
+_LIST_MARKS = ("|", ";", ",", "\n")
 _SPLITTERS = {
     "|": re.compile("[|｜]"),
     ";": re.compile("[;；]"),
@@ -82,6 +84,14 @@ def split(text: str, separator: str) -> list[str]:
         marked = _SPLITTERS[separator].sub(lambda m: m[0] if m[0][0].isdigit() else "\0", text)
         return marked.split("\0")
     return text.split(separator)
+
+
+def separator_of(cells: Sequence[Any]) -> str:
+    """The most deliberate separator in common use: "Beer, Wine|Bars" splits at the bar."""
+    texts = [c.strip() for c in cells if isinstance(c, str) and not c.startswith(("['", '["'))]
+    sample = texts[:: 1 + len(texts) // 20_000]
+    uses = {mark: sum(len(split(text, mark)) > 1 for text in sample) for mark in _LIST_MARKS}
+    return next((s for s in _LIST_MARKS if uses[s] > 0.1 * max(uses.values())), "|")
 
 
 def list_of(cell: Any, separator: str | None = "|") -> list[str]:

@@ -1,5 +1,6 @@
 """A file's rows in batches, whatever its format. `tables.open_table` is the front door.
 
+The bytes are unpacked and decoded, and their start tells the format.
 Arrow parses delimited text and Parquet, openpyxl workbooks, and the standard library JSON.
 """
 
@@ -22,10 +23,21 @@ import numpy as np
 
 from crschat.catalog.tables.cells import JSON, literal, text_of
 
+BLOCK = 1 << 20
+MAX_EXPANSION = 200
 MAX_RECORD, MAX_LINES_IN_CELL, MAX_COLUMNS, MAX_SHEET_ROWS = 16_000_000, 2000, 20_000, 1_048_576
 ROWS_ABOVE_HEADER, LINES_SEARCHED = 30, 1000
 SEPARATORS = "\t,;|，；｜"  # tab comes first, so that a file of one column keeps its commas
 
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+# Only the first is read. In a table of names, which of the others it is would be a guess.
+_CODE_PAGES = tuple(f"cp{n}" for n in (1252, 1250, 1251, 1253, 1254, 1255, 1256, 932, 949))
+_CODE_PAGES += ("gb18030", "big5", "mac-roman")
+_GARBLED = re.compile(
+    r"[ÂÃÄÅÐÑ][^\0-\x7fÀ-ÿ]|â€|ðŸ|[À-ÿ]{3}|[À-ÿƒ][^\0-\x7f\xa0]{3}"
+    r"|[a-z](?:[ŠŒŽŸƒˆ˜]|[¡-¬¯±³¶¸¹¿][a-z])"
+)
+"""What UTF-8 and other code pages look like when they are read as Windows-1252."""
 _PARQUET, _XLSX = b"PAR1", b"PK\x03\x04"
 _FOREIGN = (b"\xd0\xcf\x11\xe0", b"%PDF", b"BZh9", b"\xfd7zX", b"\x28\xb5\x2f\xfd", b"\x89PNG")
 _REMARKS = re.compile(r"(?:\s*(?:```|//|#).*)*+\s*")
@@ -38,6 +50,10 @@ _JSON_DOCUMENT = re.compile(
 _BETWEEN_VALUES = re.compile(r"(?:[\s,]|\]\s*\[|```)*+")
 
 NumberedRows = Iterable[tuple[int, Any]]
+
+
+class Unreadable(Exception):
+    """The rest of the file cannot be read. The message follows the file's name."""
 
 
 class Batch(NamedTuple):
@@ -71,7 +87,7 @@ class Parser:
     layout: Headerless | None = None
 
     def batches(self, file: IO[bytes]) -> Iterator[Batch]:
-        chunks = unpacked(file)
+        chunks = _unpacked(file)
         chunks = chain([start := next(chunks, b"")], chunks)
         if start.startswith(_FOREIGN):
             raise Unreadable("it is not CSV, TSV, JSON, Parquet or xlsx; save it as one of those")
@@ -359,25 +375,7 @@ def _parsing(kind: str) -> Iterator[None]:
         raise Unreadable(f"it is damaged, or not {kind}; save it again, or as CSV") from error
 
 
-BLOCK = 1 << 20
-MAX_EXPANSION = 200
-
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-# Only the first is read. In a table of names, which of the others it is would be a guess.
-_CODE_PAGES = (*(f"cp{n}" for n in (1252, 1250, 1251, 1253, 1254, 1255, 1256, 932, 949)),)
-_CODE_PAGES += ("gb18030", "big5", "mac-roman")
-_GARBLED = re.compile(
-    r"[ÂÃÄÅÐÑ][^\0-\x7fÀ-ÿ]|â€|ðŸ|[À-ÿ]{3}|[À-ÿƒ][^\0-\x7f\xa0]{3}"
-    r"|[a-z](?:[ŠŒŽŸƒˆ˜]|[¡-¬¯±³¶¸¹¿][a-z])"
-)
-"""What UTF-8 and other code pages look like when they are read as Windows-1252."""
-
-
-class Unreadable(Exception):
-    """The rest of the file cannot be read. The message follows the file's name."""
-
-
-def unpacked(file: IO[bytes]) -> Iterator[bytes]:
+def _unpacked(file: IO[bytes]) -> Iterator[bytes]:
     """Checks as it goes, as a gzip file's own record of its size cannot be trusted."""
     packed = file.read(2) == b"\x1f\x8b"
     file.seek(0)

@@ -27,6 +27,8 @@ YES = _TICKS | {*"👍❤♥x+y", "yes", "true", "like", "liked", "love", "loved
 YES |= {"recommended", "positive", "pos", "ja", "oui", "sí", "si", "wahr", "vrai"}
 NO = {*"👎✗✘❌☐n", "no", "false", "dislike", "disliked", "down", "thumbs down", "not liked"}
 NO |= {"not recommended", "negative", "neg", "nein", "non", "falsch", "faux"}
+ON, OFF = YES | {"1"}, NO | {"0", "-1"}
+"""How a switch is written, such as whether a product is in stock."""
 _VERDICTS = dict.fromkeys(YES, 1.0) | dict.fromkeys(NO, 0.0) | {"neutral": 0.5}
 
 _TOPS = (1, 5, 10, 20, 100)

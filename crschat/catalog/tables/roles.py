@@ -1,10 +1,11 @@
-"""What files usually call their columns, best name first."""
+"""The roles that a column can have, each with what files usually call it, best name first."""
 
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 from crschat.catalog.tables.cells import text_of
 
@@ -54,8 +55,8 @@ def words_of(name: str) -> str:
     return " ".join(re.sub(r"(?<=[a-z]{2})(?=[A-Z])|[_.]", " ", plain).lower().split())
 
 
-def _names(text: str) -> tuple[str, ...]:
-    return tuple(text.split())
+def _called(names: str, **more: Any) -> Column:
+    return Column(tuple(names.split()), **more)
 
 
 _OWN_IDS = """item item_id parent_asin asin movie_id film_id product_id book_id game_id app_id
@@ -69,107 +70,98 @@ _NAMES = """name title item_name item_title product_name product_title movie_tit
     artist_name product movie film book game song track album restaurant artist
     titel titre titulo nom nombre nome naam"""
 
-USER = Column(
-    _names("""user user_id reviewer_id customer_id member_id client_id visitor_id account_id
+USER = _called(
+    """user user_id reviewer_id customer_id member_id client_id visitor_id account_id
         reader_id listener_id shopper_id buyer_id person_id profile_id uid user_name customer
         member client reviewer reader listener viewer person customer_name reviewer_name
         kunde benutzer utilisateur usuario cliente email customer_email billing_email
-        session_id"""),
+        session_id""",
     required=True,
     flag="--user-column",
 )
-ITEM = Column(
-    _names(f"{_OWN_IDS} {_OWNERS_IDS} handle {_VARIANTS_IDS} lineitem_name {_NAMES}"),
+ITEM = _called(
+    f"{_OWN_IDS} {_OWNERS_IDS} handle {_VARIANTS_IDS} lineitem_name {_NAMES}",
     required=True,
     flag="--item-column",
 )
 """The item that a rating or review is about, by id or by name. A bare `id` is the row's own."""
-ITEM_ID = Column(
-    _names(f"{_OWN_IDS} id handle slug uuid {_OWNERS_IDS} {_VARIANTS_IDS} code {_NAMES}"),
+ITEM_ID = _called(
+    f"{_OWN_IDS} id handle slug uuid {_OWNERS_IDS} {_VARIANTS_IDS} code {_NAMES}",
     required=True,
     flag="--id-column",
 )
 """The same, in a file of items."""
-NAME = Column(_names(_NAMES), flag="--name-column")
-ATTRIBUTES = Column(
-    _names("""attributes attribute genres genre tags tag categories category subcategory keywords
+NAME = _called(_NAMES, flag="--name-column")
+ATTRIBUTES = _called(
+    """attributes attribute genres genre tags tag categories category subcategory keywords
         labels class cuisines cuisine styles themes topics subjects moods mood shelves
         bookshelves mechanics kategorie kategorien categorie categoria categorias genero
-        generos"""),
+        generos""",
     required=True,
     flag="--attribute-column",
     every=True,
 )
-RATING = Column(
-    _names("""rating overall stars star_rating user_rating score user_score review_score liked like
+RATING = _called(
+    """rating overall stars star_rating user_rating score user_score review_score liked like
         recommend recommended is_recommended voted_up thumbs_up label rate ratings grade vote
-        reaction verdict bewertung sterne valoracion puntuacion calificacion nota"""),
+        reaction verdict bewertung sterne valoracion puntuacion calificacion nota""",
     flag="--rating-column",
 )
-MAKER = Column(
-    _names("""artist artist_name author authors brand vendor maker manufacturer producer winery
-        brewery director developer publisher album city year release_year vintage"""),
+MAKER = _called(
+    """artist artist_name author authors brand vendor maker manufacturer producer winery
+        brewery director developer publisher album city year release_year vintage""",
     every=True,
 )
 """What tells two items of one name apart."""
-COUNT = Column(
-    _names("""weight plays play_count listen_count count quantity qty lineitem_quantity units
-        menge cantidad amount clicks views playtime""")
-)
-TIME = Column(
-    _names("""rated_at date_rated rated_on rating_date timestamp unix_review_time review_date
-        review_time updated_at created_at datetime date time datum fecha""")
-)
-RETURNED = Column(_names("returned is_returned refunded is_refunded return cancelled canceled"))
-STATUS = Column(
-    _names("financial_status order_status status event event_type action transaction_type type")
-)
-ORDER = Column(
-    _names("order_id order_number order_no order invoice invoice_no receipt transaction_id")
-)
-LINE_NAME = Column(_names("lineitem_name item_name product_name product_title"))
-"""For the rows of an order whose item has no id."""
+
+INTERACTIONS = {
+    "user": USER,
+    "item": ITEM,
+    "rating": RATING,
+    "count": _called("""weight plays play_count listen_count count quantity qty lineitem_quantity
+        units menge cantidad amount clicks views playtime"""),
+    "time": _called("""rated_at date_rated rated_on rating_date timestamp unix_review_time
+        review_date review_time updated_at created_at datetime date time datum fecha"""),
+    "returned": _called("returned is_returned refunded is_refunded return cancelled canceled"),
+    "status": _called("""financial_status order_status status event event_type action
+        transaction_type type"""),
+    "order": _called("""order_id order_number order_no order invoice invoice_no receipt
+        transaction_id"""),
+    "item's name": _called("lineitem_name item_name product_name product_title"),
+}
+"""All that is read from a file of interactions. The name serves where an item has no id."""
 
 # What a shop says about its products.
-PARENT = Column(_names("parent parent_id parent_sku item_group_id"))
-KIND = Column(_names("type product_type product_category"))
-DESCRIPTION = Column(
-    _names("description body body_html short_description summary overview synopsis")
-)
-LINK = Column(_names("url link permalink product_url product_link item_url website"))
-SHOWN = Column(_names("published is_published visible is_visible active is_active enabled"))
-STATE = Column(_names("status post_status visibility visibility_in_catalog catalog_visibility"))
-IN_STOCK = Column(_names("in_stock is_in_stock stock_status availability available is_available"))
-STOCK = Column(
-    _names("stock stock_quantity stock_qty inventory inventory_quantity variant_inventory_qty")
-)
-BACKORDERS = Column(
-    _names("backorders backorders_allowed inventory_policy variant_inventory_policy")
-)
-STOCK_KEEPER = Column(_names("inventory_tracker variant_inventory_tracker"))
+PARENT = _called("parent parent_id parent_sku item_group_id")
+KIND = _called("type product_type product_category")
+DESCRIPTION = _called("description body body_html short_description summary overview synopsis")
+LINK = _called("url link permalink product_url product_link item_url website")
+SIMILAR = _called("similar similar_to similar_items similar_artists similar_products")
+SHOWN = _called("published is_published visible is_visible active is_active enabled")
+STATE = _called("status post_status visibility visibility_in_catalog catalog_visibility")
+IN_STOCK = _called("in_stock is_in_stock stock_status availability available is_available")
+STOCK = _called("stock stock_quantity stock_qty inventory inventory_quantity variant_inventory_qty")
+BACKORDERS = _called("backorders backorders_allowed inventory_policy variant_inventory_policy")
+STOCK_KEEPER = _called("inventory_tracker variant_inventory_tracker")
 
-# Numbers. Where a row has several, the first counts.
-PRICE = Column(
-    _names("""sale_price price variant_price regular_price unit_price retail_price list_price
-        price_usd price_eur price_gbp preis prix precio prezzo""")
-)
-YEAR = Column(
-    _names("""year release_year vintage original_publication_year publication_year year_published
-        year_of_publication release_date publication_date jahr annee""")
-)
-RUNTIME = Column(
-    _names("""runtime runtime_minutes running_time minutes duration_minutes duration_min
-        length_minutes playing_time play_time""")
-)
-PAGES = Column(_names("pages num_pages number_of_pages page_count"))
-FAME = Column(_names("fame listeners units_sold total_sales"))
-"""Not `popularity`, which is as often a rank."""
-SIMILAR = Column(_names("similar similar_to similar_items similar_artists similar_products"))
+NUMBERS = {
+    "price": _called("""sale_price price variant_price regular_price unit_price retail_price
+        list_price price_usd price_eur price_gbp preis prix precio prezzo"""),
+    "year": _called("""year release_year vintage original_publication_year publication_year
+        year_published year_of_publication release_date publication_date jahr annee"""),
+    "runtime": _called("""runtime runtime_minutes running_time minutes duration_minutes
+        duration_min length_minutes playing_time play_time"""),
+    "pages": _called("pages num_pages number_of_pages page_count"),
+    # Not `popularity`, which is as often a rank.
+    "fame": _called("fame listeners units_sold total_sales"),
+}
+"""Each becomes the fact of its name. Where a row has several columns for one, the first counts."""
 
-# Columns whose values take a preposition.
-MADE_BY = Column(
-    _names("""author authors book_author writer artist composer director directors designer
-        developer publisher studio brand vendor maker manufacturer producer winery brewery""")
-)
-COMES_FROM = Column(_names("country countries origin country_of_origin region province"))
-FEATURES = Column(_names("cast actor actors starring ingredient ingredients"))
+
+PREPOSITIONS = {
+    "by": _called("""author authors book_author writer artist composer director directors designer
+        developer publisher studio brand vendor maker manufacturer producer winery brewery"""),
+    "from": _called("country countries origin country_of_origin region province"),
+    "with": _called("cast actor actors starring ingredient ingredients"),
+}
+"""The columns whose values are asked about with a preposition: "something by Ann Brown"."""
