@@ -110,7 +110,7 @@ class PlainChat(JsonChat):
                 self.tell(f"New in your top {len(top)}: {listed(risen[:3] + more)}.")
             self.tell(f"\n{printable(turn.text)}")
         elif turn != self._shown:
-            self.tell(f"\nYou might like:\n{reports.numbered(chat, top)}")
+            self.tell(f"\nYou might like:\n{reports.numbered(chat)}")
             asking = " ask me more," if chat.can_ask else ""
             self.tell("Say like 3, know 3, not 3, more like 3, why 3 or open 3.")
             self.tell(f"Or say less famous, newer, older, others,{asking} or done.")

@@ -3,7 +3,6 @@
 A reason states only what holds of the item. `reports` reruns the policy for the full story.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
@@ -16,7 +15,7 @@ from crschat.catalog.purposes import SUITS
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.turns import known_purpose
 from crschat.language.english import fold, listed, shortened
-from crschat.language.names import YEAR_IN_NAME, key
+from crschat.language.names import YEAR_IN_NAME, key, title
 
 FEWEST_FOR_POPULAR = 30
 CLOSE = 0.5
@@ -26,8 +25,6 @@ NEIGHBOURS = 50
 BORNE_OUT = 0.5
 """The cosine between what an item suits and what a mood's items suit, needed to show it."""
 _UNSHOWN = (FAME, LINK, SAME_AS, ALSO_CALLED, START)
-_LAST_ASIDES = re.compile(r"(?<=\S)(?: \([^()]*\))+$")
-_LAST_ARTICLE = re.compile(r"^(.*), (?:(The|An?|L[ae]s?|Los|Il|El|Der|Die|Das)|(L'))$")
 
 
 @dataclass(frozen=True)
@@ -52,15 +49,6 @@ def card(chat: Conversation, item: int) -> Card:
     start = chat.catalog.facts.of(item).get(START)
     where = link(chat.catalog, item, chat.service)
     return Card(_facts(chat, item), _reason(chat, item), str(start) if start else None, where)
-
-
-def title(name: str) -> str:
-    """A dated work as other services call it: "Matrix, The (1999)" is "The Matrix"."""
-    if not YEAR_IN_NAME.search(name):
-        return name
-    bare = _LAST_ASIDES.sub("", name.strip())
-    moved = _LAST_ARTICLE.match(bare)
-    return (moved[3] or f"{moved[2]} ") + moved[1] if moved else bare
 
 
 def written(catalog: Catalog, item: int) -> dict[str, str]:

@@ -10,12 +10,14 @@ from crschat.dialogue.conversation import Conversation, ItemRef
 from crschat.dialogue.state import REPLIES
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Turn
 from crschat.errors import CrschatError
-from crschat.language.english import alternatives, content_words, listed, mention, shortened
+from crschat.language.english import content_words, listed, shortened
 from crschat.language.limits import WAYS
-from crschat.language.meaning import INQUIRIES, Context, Meaning, UnclearError
+from crschat.language.meaning import Context, Meaning, UnclearError
 from crschat.language.minilm import Lexicon
+from crschat.language.rules import alternatives, mention
 from crschat.language.understanding import understand
-from crschat.recommender.policy import PurposeAnswer, Reply
+from crschat.language.wishes import Target
+from crschat.recommender.policy import Reply
 
 Act = Callable[[Meaning, str], str]
 """Does what a text means, and tells the person."""
@@ -117,16 +119,13 @@ class Chat(Conversation):
 
     def interpret(self, text: str, opening: bool = False) -> Meaning:
         """What `text` means now, or at the `opening`, before any turn. Changes nothing."""
-        turn, asked = None if opening else self.planned, None
-        if isinstance(turn, QuestionTurn) and not self.aside:
-            asked = turn.attribute if turn.purposes else self.find.attribute(turn.attribute)
-        listing = isinstance(turn, RecommendationTurn)
+        listing = not opening and isinstance(self.planned, RecommendationTurn)
         seen = listing or self.state.over or self._ranking_told == len(self.events)
         context = Context(
             Lexicon(self.catalog.wording.item, self.find.names, self.words.wishes.keys),
             self.words.wishes,
             self.find.measure,
-            asked,
+            None if opening or self.aside else self.asked,
             listing,
             self.outlook.top().tolist() if opening else self.shown,
             seen or (self.ranking_on_screen and not opening),
@@ -171,8 +170,8 @@ class Chat(Conversation):
         things = [lead.get(r or "", "") + names[item] for item, r in guess.ratings.items()]
         if len(things) > 3 and len(ratings := {*guess.ratings.values()}) == 1:
             things = [f"{lead.get(ratings.pop() or '', 'you like ')}all {len(things)} of those"]
-        things += [lead.get(r, "") + self.words.phrase(a) for a, r in guess.wishes.items()]
-        things += [f"{lead.get(r or '', '')}for {topic}" for topic, r in guess.purposes.items()]
+        wishes: list[tuple[Target, Reply | None]] = [*guess.wishes.items(), *guess.purposes.items()]
+        things += [lead.get(r or "", "") + self.words.phrase(s, "for ") for s, r in wishes]
         things += [f"to choose {names[guess.item]}"] if guess.item is not None else []
         things += [_ENDINGS[guess.command]] if guess.command in _ENDINGS else []
         things += ["to finish with this list"] if guess.reply else []
@@ -192,33 +191,27 @@ def perform(chat: Chat, meaning: Meaning, said: str | None = None) -> str:
         case "undo" | "restart":
             count = chat.depth if meaning.command == "restart" else meaning.count
             return _undo(chat, min(count, chat.depth))
-        case "why":
-            return reports.explain(chat, meaning.item, meaning.attribute)
         case "open":
             return _open(chat, meaning)
         case "save":
             return "In the terminal's chat, “save”, “save csv” or “save json” writes the list."
-    if meaning.command in INQUIRIES:
-        return reports.tell_about(chat, meaning)
     notes: list[str] = []
     answered: dict[int, Reply] = {}
     with chat.together(said):
         if meaning.command in ("flip", "meant"):
             return _amend(chat, meaning)
         listing, shown = isinstance(chat.planned, RecommendationTurn), chat.shown
-        if isinstance(turn := chat.planned, QuestionTurn) and meaning.reply:
+        if (asked := chat.asked) is not None and meaning.reply:
             notes.append(_answer(chat, meaning.reply))
             # "A green shirt", when asked about shirts, is an answer and half of a wish.
-            if meaning.tells and meaning.echoes and not turn.purposes:
-                answered = {chat.find.attribute(turn.attribute): meaning.reply}
+            if meaning.tells and meaning.echoes and isinstance(asked, int):
+                answered = {asked: meaning.reply}
         notes += _rate(chat, meaning)
         if listing:
             notes += _reply_to_list(chat, meaning)
         notes += _wish(chat, meaning, said, answered)
         notes += _move(chat, meaning, listing, shown)
-    if meaning.command in reports.REPORTS:
-        notes.append(reports.REPORTS[meaning.command](chat))
-    return " ".join(notes) or "Carrying on."
+    return " ".join([*notes, reports.tell(chat, meaning)]).strip() or "Carrying on."
 
 
 def introduce(chat: Chat, meaning: Meaning, said: str | None = None) -> None:
@@ -246,12 +239,10 @@ def _open(chat: Chat, meaning: Meaning) -> str:
 
 
 def _answer(chat: Chat, reply: Reply) -> str:
-    turn = chat.planned
+    asked = chat.asked
+    assert asked is not None
     chat.answer(reply)
-    assert isinstance(turn, QuestionTurn)
-    if turn.purposes:
-        return _REPLIED[reply].format(turn.attribute)
-    return _REPLIED[reply].format(chat.words.phrase(chat.find.attribute(turn.attribute)))
+    return _REPLIED[reply].format(chat.words.phrase(asked))
 
 
 def _rate(chat: Chat, meaning: Meaning) -> list[str]:
@@ -354,50 +345,31 @@ def _like_this(chat: Chat, item: int) -> Meaning:
 
 
 def _amend(chat: Chat, meaning: Meaning) -> str:
-    if meaning.item is not None:
-        return _change_rating(chat, meaning.item)
-    if meaning.topic is not None:
-        if meaning.topic not in chat.purposes:
-            raise UnclearError(f"You have not answered about {meaning.topic}.")
-        chat.flip(meaning.topic)
-        return f"Changed {meaning.topic} to {chat.purposes[meaning.topic]}."
-    answers = reports.said(chat)
-    if not answers:
+    if meaning.item is not None:  # a change of mind takes a rating back, and says no opposite
+        if meaning.item not in chat.state.ratings:
+            raise UnclearError(f"You have not rated {chat.catalog.names[meaning.item]}.")
+        return " ".join(_rate(chat, Meaning(ratings={meaning.item: None})))
+    replies = chat.replies
+    subject = next(reversed(replies), None) if meaning.subject is None else meaning.subject
+    if subject is None:
         raise UnclearError("There is no answer to change yet.")
-    last, attribute = answers[-1], meaning.attribute
-    if attribute is None:
-        if isinstance(last, PurposeAnswer):
-            chat.want(last.topic, meaning.reply or ("no" if last.reply == "yes" else "yes"))
-            return f"Changed {last.topic} to {chat.purposes[last.topic]}."
-        attribute = last.attribute
-    name = chat.catalog.attributes[attribute]
-    if name not in chat.answers:
-        raise UnclearError(f"You have not answered about {chat.words.phrase(attribute)}.")
-    if meaning.reply:
-        chat.prefer(name, meaning.reply)
+    if subject not in replies:
+        raise UnclearError(f"You have not answered about {chat.words.phrase(subject)}.")
+    reply = meaning.reply or ("no" if replies[subject] == "yes" else "yes")
+    if isinstance(subject, str):
+        chat.want(subject, reply)
     else:
-        chat.flip(name)
-    return f"Changed {chat.words.phrase(attribute)} to {chat.answers[name]}."
-
-
-def _change_rating(chat: Chat, item: int) -> str:
-    """A change of mind takes a rating back; it does not say the opposite."""
-    if chat.state.rating(item) is None:
-        raise UnclearError(f"You have not rated {chat.catalog.names[item]}.")
-    return " ".join(_rate(chat, Meaning(ratings={item: None})))
+        chat.prefer(chat.catalog.attributes[subject], reply)
+    return f"Changed {chat.words.phrase(subject)} to {reply}."
 
 
 def _undo(chat: Chat, count: int) -> str:
     if not count:
         return "There is nothing to undo."
-    before = chat.state.evidence
+    said, rated = chat.replies, chat.state.ratings
     chat.undo(count)
-    after = chat.state.evidence
-    undone = [chat.words.phrase(a.attribute) for a in before.answers if a not in after.answers]
-    undone += [a.topic for a in before.purposes if a not in after.purposes]
-    rated = ({*before.likes, *before.dislikes, *before.hidden}
-             - {*after.likes, *after.dislikes, *after.hidden})  # fmt: skip
-    undone += [chat.catalog.names[item] for item in sorted(rated)]
+    undone = [chat.words.phrase(s) for s, reply in said.items() if chat.replies.get(s) != reply]
+    undone += [chat.catalog.names[item] for item in sorted(rated.keys() - chat.state.ratings)]
     return f"Took back what you said of {listed(undone)}." if undone else "Took that back."
 
 

@@ -10,22 +10,39 @@ from typing import Any, get_args
 import numpy as np
 
 from crschat.catalog.catalog import FAME, Item
-from crschat.dialogue.state import RATINGS, REPLIES, Event, Rating, State, after, with_purpose
+from crschat.dialogue.state import (
+    RATINGS,
+    REPLIES,
+    Event,
+    Rating,
+    State,
+    after,
+    answers_in,
+    with_reply,
+)
 from crschat.dialogue.turns import (
     Phrasebook,
     QuestionTurn,
     RecommendationTurn,
     Style,
     Turn,
-    choose_question,
     plan,
 )
 from crschat.errors import MALFORMED, CrschatError
 from crschat.language.english import listed, shortened
 from crschat.language.limits import column
 from crschat.language.names import ItemNames
-from crschat.language.wishes import topic_key
-from crschat.recommender.policy import PACES, Evidence, Outlook, Pace, Policy, Reply, Seeking
+from crschat.language.wishes import Target, topic_key
+from crschat.recommender.policy import (
+    PACES,
+    Evidence,
+    Outlook,
+    Pace,
+    Policy,
+    Reply,
+    Seeking,
+    next_move,
+)
 from crschat.recommender.wishes import combining, heeding_purposes
 
 ItemRef = Item | str
@@ -70,7 +87,7 @@ class Conversation:
         start = Evidence(tuple(history), user, liked, disliked, hidden, (), seeking, seed)
         start = replace(start, withheld=(*withheld, *self.catalog.withdrawn))
         for purpose in [purposes] if isinstance(purposes, str) else purposes:
-            start = with_purpose(start, self.find.topic(purpose), "yes")
+            start = with_reply(start, self.find.topic(purpose), "yes")
         self._states = [State(start, start)]
         self._group: list[Event] | None = None
         self._considered: tuple[Evidence, Outlook] | None = None
@@ -81,9 +98,16 @@ class Conversation:
         return self._states[-1]
 
     @property
-    def opening(self) -> Evidence:
-        """What was known before the first event."""
-        return self._states[0].evidence
+    def rated(self) -> dict[int, Rating | None]:
+        """The ratings that have changed since the conversation was started."""
+        before, now = self._states[0].ratings, self.state.ratings
+        return {item: now.get(item) for item in now | before if now.get(item) != before.get(item)}
+
+    @property
+    def replies(self) -> dict[Target, Reply]:
+        """What was said of attributes and purposes, in order, apart from what is never shown."""
+        said, askable = answers_in(self.state.evidence), self.catalog.askable
+        return {s: answer.reply for s, answer in said.items() if isinstance(s, str) or askable[s]}
 
     @property
     def outlook(self) -> Outlook:
@@ -114,8 +138,9 @@ class Conversation:
     @property
     def can_ask(self) -> bool:
         """Whether the policy has a question left. Some never have one."""
-        evidence = self.state.evidence
-        return choose_question(evidence, self.outlook, self.words, self.wording) is not None
+        evidence, of_purpose = self.state.evidence, self.wording == "usage"
+        move = next_move(self.catalog, evidence, self.outlook, self.pace, True, of_purpose)
+        return bool(move.topic or move.attributes)
 
     def top(self, count: int = 10) -> list[Item]:
         return [self.catalog.item(item) for item in self.outlook.top(max(count, 0))]
@@ -134,6 +159,13 @@ class Conversation:
             turn = plan(state, self._consider(state.basis), self.words, self.pace, self.wording)
             planned = self._planned = (state.basis, state.move, turn)
         return planned[2]
+
+    @property
+    def asked(self) -> Target | None:
+        """What the policy's pending question is about."""
+        if not isinstance(turn := self.planned, QuestionTurn):
+            return None
+        return turn.attribute if turn.purposes else self.catalog.attribute_index[turn.attribute]
 
     @property
     def shown(self) -> list[int]:
@@ -318,16 +350,8 @@ class Lookup:
             return self._catalog.main(self._catalog.item_index[name])
         if not isinstance(item, Item) and (match := self.names.match(name)) and match.sure:
             return match.item
-        near = [self._catalog.names[i] for i in self.complete(name, 3)]
+        near = [self._catalog.names[i] for i in self.names.complete(name, 3)]
         raise _unknown(self._catalog.wording.item, name, near)
-
-    def complete(self, start: str, count: int) -> list[int]:
-        """Items to offer for a name that is unfinished or misspelt."""
-        match = self.names.match(start) if start.strip() else None
-        found = self.names.complete(start, count)
-        if match:
-            found.insert(0 if match.sure else min(1, len(found)), match.item)
-        return [*dict.fromkeys(found)][:count]
 
     def attribute(self, name: str) -> int:
         if name in self._catalog.attribute_index:

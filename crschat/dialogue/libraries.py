@@ -17,11 +17,11 @@ from crschat.catalog.tables import Table, open_table
 from crschat.catalog.tables.cells import number_of, text_of
 from crschat.catalog.tables.formats import Headerless, Unreadable, check_expansion
 from crschat.catalog.tables.roles import Column
-from crschat.dialogue.cards import title, written
+from crschat.dialogue.cards import written
 from crschat.dialogue.state import Rating
 from crschat.errors import CrschatError
 from crschat.language.english import counted, listed, shortened
-from crschat.language.names import YEAR_IN_NAME, key
+from crschat.language.names import YEAR_IN_NAME, key, title
 
 MOST = {"like": 50, "dislike": 20}
 """The rest only count as known: more would blur a taste, not sharpen it."""

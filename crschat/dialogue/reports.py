@@ -3,9 +3,7 @@
 "Why" is answered by asking the policy what it would do if something had not been said.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial, reduce
 
 import numpy as np
 
@@ -13,14 +11,14 @@ from crschat.catalog.catalog import FAME, LINK
 from crschat.catalog.purposes import SUITS
 from crschat.dialogue import cards
 from crschat.dialogue.conversation import Conversation
-from crschat.dialogue.state import with_purpose, with_rating, with_reply
+from crschat.dialogue.state import answer_about, with_rating, with_reply
 from crschat.dialogue.turns import QuestionTurn, known_purpose
 from crschat.language.english import listed, ordinal, printable
-from crschat.language.meaning import Meaning
+from crschat.language.meaning import INQUIRIES, Meaning
 from crschat.language.names import YEAR_IN_NAME
+from crschat.language.wishes import Target
 from crschat.recommender.policy import (
     LIST_SIZE,
-    Answer,
     Evidence,
     PurposeAnswer,
     Rejection,
@@ -32,7 +30,30 @@ from crschat.recommender.wishes import combining, missed, purpose_chances, short
 
 TASTE_ATTRIBUTES = 100
 """The taste is told in this many of the commonest attributes, whose vectors are the surest."""
+MAX_CAUSES = 10
+"""Of likes, and of answers, how many are tried as the cause of a rank. Each costs a policy call."""
 _OPPOSITE: dict[Reply, Reply] = {"yes": "no", "no": "yes", "skip": "skip"}
+
+
+def tell(chat: Conversation, meaning: Meaning) -> str:
+    """Empty if the command is not one that asks for something to be told."""
+    match meaning.command:
+        case "repeat" if isinstance(chat.planned, QuestionTurn):
+            return chat.planned.text
+        case "top" | "repeat":
+            return f"The top {chat.catalog.wording.items} now:\n{numbered(chat)}"
+        case "answers":
+            return tell_answers(chat)
+        case "taste":
+            return _tell_taste(chat)
+        case "help":
+            return "\n".join(["You can type:", *(f"{say}: {does}." for say, does in phrases(chat))])
+        case "why":
+            return _explain(chat, meaning.item, meaning.subject)
+        case command if command in INQUIRIES:
+            items = (item for item in (meaning.item, meaning.rival) if item is not None)
+            return " ".join(_about(chat, meaning, item) for item in items)
+    return ""
 
 
 def typed_examples(chat: Conversation) -> tuple[str, str, str, str | None]:
@@ -66,28 +87,8 @@ def phrases(chat: Conversation) -> list[tuple[str, str]]:
         ("top, taste, answers", "see where things stand"),
         (f"undo, undo 3, flip {attribute}", "change your mind"),
         ("start over, done", "begin again, or finish with a summary"),
+        ("save, save csv, save my.json", "write the list as Markdown, CSV or JSON"),
     ]
-
-
-def tell_help(chat: Conversation, rows: list[tuple[str, str]] | None = None) -> str:
-    return "\n".join(["You can type:", *(f"{say}: {does}." for say, does in rows or phrases(chat))])
-
-
-def said(chat: Conversation) -> list[Answer | PurposeAnswer]:
-    """The answers that may be shown, in order."""
-    return [
-        step
-        for step in chat.state.evidence.steps
-        if isinstance(step, PurposeAnswer)
-        or (isinstance(step, Answer) and chat.catalog.askable[step.attribute])
-    ]
-
-
-def topic(chat: Conversation, answer: Answer | PurposeAnswer) -> str:
-    """What an answer was about."""
-    if isinstance(answer, PurposeAnswer):
-        return f"for {answer.topic}"
-    return chat.words.phrase(answer.attribute)
 
 
 def likely_purposes(chat: Conversation, count: int) -> list[tuple[str, float]]:
@@ -99,26 +100,19 @@ def likely_purposes(chat: Conversation, count: int) -> list[tuple[str, float]]:
     return [(purposes.names[at], chances[at]) for at in best(chances, count) if chances[at] > 0.03]
 
 
-def numbered(chat: Conversation, items: list[int]) -> str:
+def numbered(chat: Conversation) -> str:
     lines = []
-    for number, item in enumerate(items, 1):
+    for number, item in enumerate(chat.shown, 1):
         own = cards.card(chat, item)
         about = f" ({own.facts})" if own.facts else ""
         lines.append(printable(f"{number}. {chat.catalog.names[item]}{about}: {own.advice}"))
     return "\n".join(lines)
 
 
-def tell_top(chat: Conversation) -> str:
-    return f"The top {chat.catalog.wording.items} now:\n{numbered(chat, chat.shown)}"
-
-
 def tell_answers(chat: Conversation) -> str:
     evidence, names = chat.state.evidence, chat.catalog.names
-    answers = [answer for answer in said(chat) if isinstance(answer, Answer)]
-    lines = [
-        f"{number}. {topic(chat, answer)}: {answer.reply}"
-        for number, answer in enumerate(answers, 1)
-    ]
+    answers = [(at, reply) for at, reply in chat.replies.items() if isinstance(at, int)]
+    lines = [f"{n}. {chat.words.phrase(at)}: {reply}" for n, (at, reply) in enumerate(answers, 1)]
     lines += [f"For {answer.topic}: {answer.reply}" for answer in evidence.purposes]
     for label, items in (("You like", evidence.likes), ("Not for you", evidence.dislikes)):
         lines += [f"{label}: {listed(names[item] for item in items)}."] if items else []
@@ -146,16 +140,11 @@ def tell_unmet(chat: Conversation) -> str:
     return f"No {catalog.wording.item} on offer meets all of that, so {gave_way} gave way."
 
 
-def tell_taste(chat: Conversation) -> str:
+def _tell_taste(chat: Conversation) -> str:
     nearest = [f"{name} ({cosine:.2f})" for name, cosine in nearest_attributes(chat, 5)]
     if not nearest:
         return "I have no picture of your taste yet."
     return f"Your taste is nearest to {listed(nearest)}, on a scale up to 1."
-
-
-def tell_turn(chat: Conversation) -> str:
-    turn = chat.planned
-    return turn.text if isinstance(turn, QuestionTurn) else tell_top(chat)
 
 
 def nearest_attributes(chat: Conversation, count: int) -> list[tuple[str, float]]:
@@ -190,47 +179,27 @@ def _personal(chat: Conversation) -> np.ndarray:
     return np.asarray(unasked + (embedding - contrary) / 2)
 
 
-REPORTS: dict[str | None, Callable[[Conversation], str]] = {
-    "top": tell_top,
-    "answers": tell_answers,
-    "taste": tell_taste,
-    "repeat": tell_turn,
-    "help": tell_help,
-}
-
-
-MAX_CAUSES = 10
-"""Of likes, and of answers, how many are tried as the cause of a rank. Each costs a policy call."""
-
-
-def explain(chat: Conversation, item: int | None = None, attribute: int | None = None) -> str:
+def _explain(chat: Conversation, item: int | None, subject: Target | None) -> str:
     """Explain what is named, or else the pending question, or else the first item."""
-    turn = chat.planned
-    if item is None and isinstance(turn, QuestionTurn):
-        asked = None if turn.purposes else chat.find.attribute(turn.attribute)
-        if attribute in (None, asked):
-            return why_question(chat, turn)
-    if attribute is not None:
-        return _examples(chat, attribute)
+    if isinstance(subject, int) and (item is not None or subject != chat.asked):
+        return _examples(chat, subject)
+    if item is None and chat.asked is not None:
+        return _why_question(chat, chat.asked)
     items = chat.shown if item is None else [item]
-    return why_item(chat, items[0]) if items else "There is nothing to explain."
+    return _why_item(chat, items[0]) if items else "There is nothing to explain."
 
 
-def why_question(chat: Conversation, turn: QuestionTurn) -> str:
+def _why_question(chat: Conversation, subject: Target) -> str:
     evidence, now = chat.state.evidence, chat.outlook.top().tolist()
-    supposing: Callable[[Reply], Answer | PurposeAnswer]
-    if turn.purposes:
-        supposing = partial(PurposeAnswer, turn.attribute)
+    if isinstance(subject, str):
         sentences = ["What it is for changes what fits."]
     else:
-        attribute = chat.find.attribute(turn.attribute)
-        supposing, sentences = partial(Answer, attribute), [_examples(chat, attribute)]
-        chances = (c.yes_chance for c in chat.outlook.questions() if c.attribute == attribute)
-        if (chance := next(chances, None)) is not None:
-            sentences.append(f"I put the chance of a yes at {chance:.0%}.")
+        chances = [c.yes_chance for c in chat.outlook.questions() if c.attribute == subject]
+        sentences = [_examples(chat, subject)]
+        sentences += [f"I put the chance of a yes at {c:.0%}." for c in chances if c is not None]
     replies: tuple[Reply, ...] = ("yes", "no")
     for reply in replies:
-        supposed = combining(chat.policy, evidence.after(supposing(reply)))
+        supposed = combining(chat.policy, evidence.after(answer_about(subject, reply)))
         new = [item for item in supposed.top() if item not in now]
         names = listed(chat.catalog.names[item] for item in new[:2])
         change = f"change {len(new)} of your top {len(now)}, bringing in {names}"
@@ -238,7 +207,7 @@ def why_question(chat: Conversation, turn: QuestionTurn) -> str:
     return " ".join(sentences)
 
 
-def how_it_fits(chat: Conversation, item: int, topic: str) -> str:
+def _how_it_fits(chat: Conversation, item: int, topic: str) -> str:
     """An item's fit to a purpose, with the attributes that it shares with what fits best."""
     catalog = chat.catalog
     fit = catalog.purposes.fit_to(topic)
@@ -253,7 +222,7 @@ def how_it_fits(chat: Conversation, item: int, topic: str) -> str:
     return f"{sentence}." + f" Many that suit it share {listed(traits)}." * bool(traits)
 
 
-def why_item(chat: Conversation, item: int) -> str:
+def _why_item(chat: Conversation, item: int) -> str:
     evidence, name = chat.state.evidence, chat.catalog.names[item]
     # What was said of the item itself takes it out of the ranking, so look behind that.
     standing = _as_if_unseen(evidence, item)
@@ -264,10 +233,8 @@ def why_item(chat: Conversation, item: int) -> str:
     about = listed(cards.describe(chat, item, 3))
     sentences = [f"{name}{f' ({about})' if about else ''} {verb} {ordinal(rank)}."]
     narrowest = known_purpose(evidence, chat.catalog)
-    for topic in [
-        t for t in evidence.affirmed if t == narrowest or t in chat.catalog.purposes.names
-    ]:
-        sentences.append(how_it_fits(chat, item, topic))
+    topics = (t for t in evidence.affirmed if t == narrowest or t in chat.catalog.purposes.names)
+    sentences += [_how_it_fits(chat, item, topic) for topic in topics]
     tried = [(_rank(chat, without, item) or 0, cause) for cause, without in _causes(chat, item)]
     helped = sorted((pair for pair in tried if pair[0] > rank), reverse=True)[:3]
     if helped:
@@ -285,17 +252,14 @@ def why_item(chat: Conversation, item: int) -> str:
 def _causes(chat: Conversation, item: int) -> list[tuple[str, Evidence]]:
     """Things that were said, each with the evidence as it would be without it."""
     evidence, catalog = _as_if_unseen(chat.state.evidence, item), chat.catalog
-    answers = [a for a in evidence.answers if a.reply != "skip" and catalog.askable[a.attribute]]
+    answers = [(at, r) for at, r in chat.replies.items() if isinstance(at, int) and r != "skip"]
     causes = [
-        (
-            f"your {a.reply} to {chat.words.phrase(a.attribute)}",
-            with_reply(evidence, a.attribute, None),
-        )
-        for a in answers[-MAX_CAUSES:]
+        (f"your {reply} to {chat.words.phrase(at)}", with_reply(evidence, at, None))
+        for at, reply in answers[-MAX_CAUSES:]
     ]
     if narrowest := known_purpose(evidence, catalog):
-        aimless = reduce(lambda e, a: with_purpose(e, a.topic, None), evidence.purposes, evidence)
-        causes.append((f"your wanting it for {narrowest}", aimless))
+        aimless = tuple(step for step in evidence.steps if not isinstance(step, PurposeAnswer))
+        causes.append((f"your wanting it for {narrowest}", replace(evidence, steps=aimless)))
     own = set(catalog.attributes_of(item))
     likes = sorted(evidence.likes, key=lambda like: -len(own & set(catalog.attributes_of(like))))
     return causes + [
@@ -327,26 +291,21 @@ def _examples(chat: Conversation, attribute: int) -> str:
     return f"“{catalog.attributes[attribute]}” fits {len(holders):,} {kind}, such as {names}."
 
 
-def tell_about(chat: Conversation, meaning: Meaning) -> str:
-    """Answer a question about an item from what the catalogue holds, and no more."""
-    items = (item for item in (meaning.item, meaning.rival) if item is not None)
-    return " ".join(_about(chat, meaning, item) for item in items)
-
-
 def _about(chat: Conversation, meaning: Meaning, item: int) -> str:
-    catalog, name = chat.catalog, chat.catalog.names[item]
+    """Answer a question about an item from what the catalogue holds, and no more."""
+    catalog, name, subject = chat.catalog, chat.catalog.names[item], meaning.subject
     tags = listed(cards.describe(chat, item, 6))
     known = f"{name} is listed under {tags}." if tags else f"I know only the name of {name}."
     for fact, value in catalog.facts.of(item).items():
         shown = value if isinstance(value, str) else f"{value:g}"
         known += f" {fact.capitalize()}: {shown}." * (fact not in (FAME, LINK))
-    if meaning.attribute is not None:
-        has = meaning.attribute in catalog.attributes_of(item)
+    if isinstance(subject, int):
+        has = subject in catalog.attributes_of(item)
         verdict = f"Yes, {name} is" if has else f"{name} is not"
-        return f"{verdict} listed under {catalog.attributes[meaning.attribute]}."
-    if meaning.topic is not None:
-        suits = catalog.purposes.fit_to(meaning.topic)[item] > SUITS
-        return f"{name} is {'a likely' if suits else 'not an obvious'} choice for {meaning.topic}."
+        return f"{verdict} listed under {catalog.attributes[subject]}."
+    if isinstance(subject, str):
+        suits = catalog.purposes.fit_to(subject)[item] > SUITS
+        return f"{name} is {'a likely' if suits else 'not an obvious'} choice for {subject}."
     if meaning.command in ("price", "length", "year"):
         values = chat.find.measure(meaning.command)
         if values is None or np.isnan(values[item]):

@@ -70,13 +70,11 @@ class Session:
         return meaning.command == "finish" or meaning == Meaning(reply="no")
 
     def do(self, meaning: Meaning, said: str | None = None) -> str:
-        if meaning.command == "help":
-            return reports.tell_help(self.chat, self.phrases())
-        if meaning.command == "save" and meaning.file:
-            return self.save(meaning.file)
-        if meaning.command == "open":
-            return self._open(meaning)
         try:
+            if meaning.command == "save" and meaning.file:
+                return summary.save(self.chat, meaning.file)
+            if meaning.command == "open":
+                return self._open(meaning)
             if meaning.command == "restart":
                 self._remember(finished=True)
                 self._begin(resume=False)
@@ -95,16 +93,6 @@ class Session:
         except CrschatError as error:
             self._unsaved = f"{error} Your profile is not up to date."
         return self._unsaved
-
-    def save(self, target: str) -> str:
-        try:
-            return summary.save(self.chat, target)
-        except CrschatError as error:
-            return str(error)
-
-    def phrases(self) -> list[tuple[str, str]]:
-        saving = ("save, save csv, save my.json", "write the list as Markdown, CSV or JSON")
-        return [*reports.phrases(self.chat), saving]
 
     def close(self) -> None:
         if self.profile:
@@ -179,12 +167,10 @@ class Session:
             return
         on_screen = turn.items if isinstance(turn, RecommendationTurn) else []
         offered = [item.id for item in (on_screen if turn else summary.summarise(chat).items)]
-        now, before = chat.state.evidence, chat.opening
-        changed = {*now.likes} ^ {*before.likes} | {*now.dislikes} ^ {*before.dislikes}
-        changed |= {*now.hidden} ^ {*before.hidden}
-        stated = ((chat.catalog.item_index[item], r) for item, r in given(chat.events).items())
-        changed |= {item for item, rating in stated if rating and chat.state.rating(item) == rating}
-        ratings = {ids[item]: chat.state.rating(item) for item in sorted(changed)}
+        now, index = chat.state.ratings, chat.catalog.item_index
+        # A rating that is given again counts as given now, though it changed nothing.
+        restated = {index[i] for i, r in given(chat.events).items() if r and now.get(index[i]) == r}
+        ratings = {ids[item]: now.get(item) for item in sorted(restated | chat.rated.keys())}
         visit.rate({**dict.fromkeys(visit.likes, "like"), **ratings}, chat.events)
         visit.offered = [*dict.fromkeys(visit.offered + offered)]
         visit.names = {item: self._name(item) for item in (*visit.ratings, *visit.offered)}
@@ -226,19 +212,14 @@ class Opening:
 
     @property
     def picks(self) -> list[str]:
-        now, before = self._chat.state.evidence, self._chat.opening
-        return self._labels(
-            Meaning(
-                wishes={answer.attribute: answer.reply for answer in now.answers},
-                purposes={answer.topic: answer.reply for answer in now.purposes},
-                limits=list(self._chat.state.limits),
-                ratings={
-                    item: self._chat.state.rating(item)
-                    for item in (*now.likes, *now.dislikes)
-                    if item not in (*before.likes, *before.dislikes)
-                },
-            )
+        chat = self._chat
+        told = Meaning(
+            wishes={answer.attribute: answer.reply for answer in chat.state.evidence.answers},
+            purposes={**chat.purposes},
+            limits=list(chat.state.limits),
+            ratings={item: r for item, r in chat.rated.items() if r in ("like", "dislike")},
         )
+        return self._labels(told)
 
     def suggest(self, text: str) -> list[Suggestion]:
         """What the text means as it stands, and then the names that it may be the start of."""
@@ -252,7 +233,7 @@ class Opening:
                 Meaning(ratings={item: "like"}),
                 sure=self._begins(text, item),
             )
-            for item in chat.find.complete(text, SUGGESTIONS)
+            for item in chat.find.names.complete(text, SUGGESTIONS)
         ]
         meaning = self._hear(text)
         if not (meaning.tells or meaning.command):

@@ -18,6 +18,7 @@ Events are JSON objects that name items by id and attributes and purposes by nam
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -26,7 +27,8 @@ from crschat.catalog.catalog import YEAR, Catalog
 from crschat.errors import CrschatError
 from crschat.language.limits import Limit
 from crschat.language.meaning import Rating as Rating
-from crschat.recommender.policy import Answer, Evidence, PurposeAnswer, Rejection, Reply, Step
+from crschat.language.wishes import Target
+from crschat.recommender.policy import Answer, Evidence, PurposeAnswer, Rejection, Reply
 
 Event = dict[str, Any]
 Measures = Callable[[str], np.ndarray | None]
@@ -48,9 +50,10 @@ class State:
     over: bool = False
     limits: tuple[Limit, ...] = ()
 
-    def rating(self, item: int) -> Rating | None:
+    @cached_property
+    def ratings(self) -> dict[int, Rating]:
         rated = (self.evidence.likes, self.evidence.hidden, self.evidence.dislikes)
-        return next((r for r, items in zip(RATINGS, rated, strict=True) if item in items), None)
+        return {item: r for r, items in zip(RATINGS, rated, strict=True) for item in items}
 
     def moved_on(self, evidence: Evidence, move: ForcedMove | None = None) -> "State":
         return State(evidence, evidence, move, limits=self.limits)
@@ -69,14 +72,14 @@ def after(state: State, event: Event, catalog: Catalog, measure: Measures) -> St
             return state.moved_on(evidence.after(PurposeAnswer(topic, reply)))
         case {"type": "prefer", "attribute": name, "reply": reply} if reply in REPLIES:
             if event.get("usage") in topics:
-                evidence = with_purpose(evidence, event["usage"], "yes")
+                evidence = with_reply(evidence, event["usage"], "yes")
             index = catalog.attribute_index
             among = tuple(index[other] for other in event.get("among", ()))
             return state.moved_on(with_reply(evidence, index[name], reply, among))
         case {"type": "want", "topic": topic, "reply": reply} if (
             reply in (*REPLIES, None) and topic in topics
         ):
-            return state.moved_on(with_purpose(evidence, topic, reply))
+            return state.moved_on(with_reply(evidence, topic, reply))
         case {"type": "limit", "measure": str(name), "low": low, "high": high}:
             return _with_limit(
                 state, Limit(name, low, high), measure, YEAR in catalog.facts.numbers
@@ -84,7 +87,7 @@ def after(state: State, event: Event, catalog: Catalog, measure: Measures) -> St
         case {"type": "rate", "item": item, "rating": rating} if rating in (*RATINGS, None):
             return replace(state, evidence=with_rating(evidence, items[item], rating))
         case {"type": "reject", "items": shown}:
-            unrated = tuple(items[i] for i in shown if state.rating(items[i]) is None)
+            unrated = tuple(items[i] for i in shown if items[i] not in state.ratings)
             return state.moved_on(evidence.after(Rejection(unrated)) if unrated else evidence)
         case {"type": "accept" | "finish"}:
             closing = tuple(items[i] for i in event.get("items", ()))
@@ -122,34 +125,34 @@ def _with_limit(state: State, limit: Limit, measure: Measures, dated: bool) -> S
     return replace(state.moved_on(evidence), limits=limits)
 
 
+def answers_in(evidence: Evidence) -> dict[Target, Answer | PurposeAnswer]:
+    """In order, by what they are about."""
+    return {
+        step.attribute if isinstance(step, Answer) else step.topic: step
+        for step in evidence.steps
+        if not isinstance(step, Rejection)
+    }
+
+
+def answer_about(subject: Target, reply: Reply) -> Answer | PurposeAnswer:
+    return PurposeAnswer(subject, reply) if isinstance(subject, str) else Answer(subject, reply)
+
+
 def with_reply(
-    evidence: Evidence, attribute: int, reply: Reply | None, among: tuple[int, ...] = ()
+    evidence: Evidence, subject: Target, reply: Reply | None, among: tuple[int, ...] = ()
 ) -> Evidence:
-    """Change an attribute's answer where it stands, volunteer one, or with None drop it."""
-    earlier = next((a for a in evidence.answers if a.attribute == attribute), None)
-    if earlier and reply and among:  # it is now the latest wish
-        return _restated(evidence, earlier, None).after(replace(earlier, reply=reply, among=among))
-    return _restated(evidence, earlier, Answer(attribute, reply, True, among) if reply else None)
-
-
-def with_purpose(evidence: Evidence, topic: str, reply: Reply | None) -> Evidence:
-    """The same for a purpose or a group of them."""
-    earlier = next((a for a in evidence.purposes if a.topic == topic), None)
-    if earlier and reply == earlier.reply == "yes":  # it is now the latest purpose
-        return _restated(evidence, earlier, None).after(earlier)
-    return _restated(evidence, earlier, PurposeAnswer(topic, reply, True) if reply else None)
-
-
-def _restated(
-    evidence: Evidence,
-    earlier: Answer | PurposeAnswer | None,
-    now: Answer | PurposeAnswer | None,
-) -> Evidence:
-    if earlier is None:
-        return evidence.after(now) if now else evidence
-    steps: list[Step] = list(evidence.steps)
-    place = steps.index(earlier)
-    steps[place : place + 1] = [replace(earlier, reply=now.reply)] if now else []
+    """Change an answer where it stands, volunteer one, or with None drop it."""
+    earlier = answers_in(evidence).get(subject)
+    steps = [step for step in evidence.steps if step != earlier]
+    if reply:
+        now = earlier or replace(answer_about(subject, reply), volunteered=True)
+        # A purpose or an alternative that is said again becomes the latest wish.
+        if isinstance(now, Answer):
+            now, moves = replace(now, among=among or now.among), bool(among)
+        else:
+            moves = reply == now.reply == "yes"
+        place = evidence.steps.index(earlier) if earlier and not moves else len(steps)
+        steps.insert(place, replace(now, reply=reply))
     return replace(evidence, steps=tuple(steps))
 
 

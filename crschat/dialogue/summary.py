@@ -51,10 +51,8 @@ class ChatSummary:
 def summarise(chat: Conversation) -> ChatSummary:
     state, catalog = chat.state, chat.catalog
     statuses: dict[int, Mark] = {} if state.accepted is None else {state.accepted: "chosen"}
-    for item in state.evidence.likes:
-        if item not in chat.opening.likes:
-            statuses.setdefault(item, "liked")
-    unrated = [item for item in chat.shown if state.rating(item) is None]
+    statuses |= {i: "liked" for i, r in chat.rated.items() if r == "like" and i not in statuses}
+    unrated = [item for item in chat.shown if item not in state.ratings]
     for item in [*dict.fromkeys(unrated + chat.outlook.top().tolist())][:LIST_SIZE]:
         statuses[item] = "suggested"
     entries = [

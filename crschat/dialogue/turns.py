@@ -13,12 +13,11 @@ from crschat.dialogue.state import State
 from crschat.language.english import listed, with_article
 from crschat.language.limits import years
 from crschat.language.names import ItemNames, NameIndex, index_namings
-from crschat.language.wishes import Wishes
+from crschat.language.wishes import Target, Wishes
 from crschat.questions.bank import Question
 from crschat.recommender.policy import (
     LIST_SIZE,
     Evidence,
-    Move,
     Outlook,
     Pace,
     PurposeAnswer,
@@ -79,8 +78,11 @@ class Phrasebook:
         self.ranked_names: dict[bytes, ItemNames] = {}
         """By the fame that a policy gives the items."""
 
-    def phrase(self, attribute: int) -> str:
-        name = self.catalog.attributes[attribute]
+    def phrase(self, subject: Target, lead: str = "") -> str:
+        """An attribute as questions word it, or a purpose after `lead`."""
+        if isinstance(subject, str):
+            return lead + subject
+        name = self.catalog.attributes[subject]
         return self.catalog.wording.phrases.get(name, name)
 
     def plain_question(self, attribute: int) -> QuestionTurn:
@@ -149,30 +151,18 @@ def plan(
     """The move that follows `state.basis`, of which `outlook` is the policy's view."""
     if not len(outlook.top()):
         return None
+    evidence, catalog = state.basis, words.catalog
     asks = state.move == "ask" if state.move else None
-    move = next_move(words.catalog, state.basis, outlook, pace, asks, style == "usage")
-    if question := _worded(move, state.basis, words, style):
-        return question
-    items = with_discoveries(move.items, words.catalog, words.lesser_known, state.basis, outlook)
-    return RecommendationTurn(items=[words.catalog.item(item) for item in items])
-
-
-def choose_question(
-    evidence: Evidence, outlook: Outlook, words: Phrasebook, style: Style
-) -> QuestionTurn | None:
-    move = next_move(words.catalog, evidence, outlook, "balanced", True, style == "usage")
-    return _worded(move, evidence, words, style)
-
-
-def _worded(move: Move, evidence: Evidence, words: Phrasebook, style: Style) -> QuestionTurn | None:
-    """One thing at a time: the purpose, or an attribute within what is known of the purpose."""
+    move = next_move(catalog, evidence, outlook, pace, asks, style == "usage")
     if move.topic:
         return words.purpose_question(move.topic, evidence.purposes)
-    if style == "usage" and (topic := known_purpose(evidence, words.catalog)):
-        paired = (words.question_within(attribute, topic) for attribute in move.attributes)
-        if question := next(filter(None, paired), None):
-            return question
-    return words.plain_question(move.attributes[0]) if move.attributes else None
+    if not move.attributes:
+        items = with_discoveries(move.items, catalog, words.lesser_known, evidence, outlook)
+        return RecommendationTurn(items=[catalog.item(item) for item in items])
+    # One thing at a time: an attribute is asked within what is known of the purpose.
+    topic = known_purpose(evidence, catalog) if style == "usage" else None
+    paired = (words.question_within(attribute, topic) for attribute in move.attributes if topic)
+    return next(filter(None, paired), words.plain_question(move.attributes[0]))
 
 
 def known_purpose(evidence: Evidence, catalog: Catalog) -> str | None:

@@ -7,7 +7,6 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cache, lru_cache
-from itertools import pairwise
 from typing import Any
 
 _WORD = re.compile(r"[^\W_]+(?:'[a-z]+)?")
@@ -163,34 +162,3 @@ def counted(count: int, noun: str) -> str:
 def ordinal(number: int) -> str:
     ending = {1: "st", 2: "nd", 3: "rd"}.get(0 if number % 100 in (11, 12, 13) else number % 10)
     return f"{number:,}{ending or 'th'}"
-
-
-_TASTE = r"\b(?:i|we) (?:(?!would)\w+ )?(?:like|love|enjoy)\b|\bfan of\b|\bfavou?rites?\b"
-
-
-def mention(text: str, name: str) -> re.Match[str] | None:
-    """Where a word begins as the name does, so that "Italian" mentions Italy."""
-    return re.search(rf"\b{re.escape(name[:4])}", text, re.IGNORECASE)
-
-
-def alternatives(text: str, names: list[str]) -> dict[str, list[str]]:
-    """For each name that "or" joins to others, all of those: "a red, green or blue shirt".
-
-    Someone who tells their taste lists alternatives with "and" too: "I like action and comedy".
-    """
-    text = text.casefold()
-    joiner = r"\b(?:or|and)\b|[,&/]" if re.search(_TASTE, text) else r"\bor\b"
-    if len(names) < 2 or not re.search(joiner, text):
-        return {}
-    found = {name: mention(text, name) for name in names}
-    starts = sorted((match.start(), name) for name, match in found.items() if match)
-    if len(starts) < len(names):  # some are in other words, so any may be an alternative
-        return dict.fromkeys(names, names)
-    groups = [[starts[-1][1]]]
-    for (end, _), (start, name) in pairwise(reversed(starts)):
-        between = text[start:end]
-        if re.search(joiner, between) or ("," in between and len(groups[-1]) > 1):
-            groups[-1].append(name)
-        else:
-            groups.append([name])
-    return {name: group for group in groups if len(group) > 1 for name in group}

@@ -36,9 +36,8 @@ class Meaning:
     limits: list[Limit] = field(default_factory=list)
     command: Command | None = None
     item: int | None = None
-    attribute: int | None = None
-    topic: str | None = None
-    """What the command is about."""
+    subject: Target | None = None
+    """What the command is about: an item, and an attribute or a purpose."""
     rival: int | None = None
     """A second item that is asked about."""
     count: int = 1

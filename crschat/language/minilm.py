@@ -158,13 +158,14 @@ LABELS = {
 }  # fmt: skip
 """A "name" is an item's, and "other" any other proper name, such as a song's or an actor's.
 A "place" is one in a list. An "aside" says something that the chat has no use for."""
+NAMES, WISHES = ("name", "other"), ("wish", "mood", "purpose")
+LIKELY, SURE, CERTAIN = 0.5, 0.8, 0.9
+"""The chance needed to ask whether a thing was meant, to do it, and to end the chat."""
 OF_WORDS, OF_SENTENCES = ("kind", "begins", "stance"), ("reply", "command")
 HINTS = 13
 """0 is no hint; then three for letter case, seven for items' names and two for wishes."""
 LONGEST_SPAN = 12
-_ALIKE = (
-    ("wish", "mood", "purpose"), ("min", "above"), ("max", "below"), ("for", "similar", "take"),
-)  # fmt: skip
+_ALIKE = (WISHES, ("min", "above"), ("max", "below"), ("for", "similar", "take"))
 """Doubt between these is no doubt about the span."""
 WORD = re.compile(r"\w+(?:['’]\w+)*|[^\w\s]")
 
@@ -191,7 +192,7 @@ class Span:
     @property
     def certainty(self) -> float:
         """The chance of both its kind and its stance. A catalogue vouches for a likely name."""
-        vouched = self.kind == "name" and self.chance > 0.5
+        vouched = self.kind == "name" and self.chance > LIKELY
         return self._sided(self.stance) * (1 if vouched else self.chance)
 
     def _sided(self, stance: str) -> float:

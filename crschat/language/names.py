@@ -20,8 +20,8 @@ YEAR_IN_NAME = re.compile(r"\s*\(((?:18|19|20)\d\d)\)\s*$")
 """As a name carries it: "Alien (1979)"."""
 
 _TYPED_YEAR = re.compile(r"(?<=\S)\s+\(?((?:19|20)\d\d)\)?\s*$")
-_ASIDE = re.compile(r"\s*\([^()]*\)")
-_TRAILING_ARTICLE = re.compile(r"^(.*), (The|An?)$")
+_LAST_ASIDES = re.compile(r"(?<=\S)(?: ?\([^()]*\))+$")
+_LAST_ARTICLE = re.compile(r"^(.*), (?:(The|An?|L[ae]s?|Los|Il|El|Der|Die|Das)|(L'))$")
 _SUBTITLE = re.compile(r": | - ")
 _SEQUEL = re.compile(r"\d+|\b[ivx]+\b")
 _PART = re.compile(r"(?<= )[2-6]$")
@@ -109,8 +109,8 @@ class ItemNames:
         """The item of that name; of several, the one spelt just so, and then the best known."""
         found = self.index.exact(name)
         if not found and (year := _TYPED_YEAR.search(name)):
-            title = _title(name[: year.start()])  # MovieLens adds other titles in brackets
-            dated = ((i, YEAR_IN_NAME.search(self._names[i])) for i in self._bare(title))
+            bare = _title(name[: year.start()])  # MovieLens adds other titles in brackets
+            dated = ((i, YEAR_IN_NAME.search(self._names[i])) for i in self._bare(bare))
             found = [i for i, own in dated if not own or abs(int(own[1]) - int(year[1])) < 2]
         found = found or self._bare(name) or self._bare(_PART.sub(_in_roman, name))
         for spelling in (str, lambda name: key(_title(name))):  # "Heat" before "The Heat"
@@ -130,8 +130,14 @@ class ItemNames:
         return self.shortened(unowned) or self.misspelt(unowned)
 
     def complete(self, start: str, count: int) -> list[int]:
-        tiers = self.index.complete(start) if start.strip() else []
-        return [*dict.fromkeys(i for tier in tiers for i in self.best_known_first(tier))][:count]
+        """Items to offer for a name that is unfinished or misspelt."""
+        if not start.strip():
+            return []
+        found = [i for tier in self.index.complete(start) for i in self.best_known_first(tier)]
+        found = [*dict.fromkeys(found)]
+        if match := self.match(start):
+            found.insert(0 if match.sure else 1, match.item)
+        return [*dict.fromkeys(found)][:count]
 
     def _bare(self, name: str) -> list[int]:
         """People also add an article that the catalogue lacks."""
@@ -172,8 +178,14 @@ def _in_roman(number: re.Match[str]) -> str:
 
 
 def _title(name: str) -> str:
-    """People say "The Matrix" for "Matrix, The (1999)"."""
-    return _TRAILING_ARTICLE.sub(r"\2 \1", _ASIDE.sub("", name)) or name
+    bare = _LAST_ASIDES.sub("", name.strip())
+    moved = _LAST_ARTICLE.match(bare)
+    return (moved[3] or f"{moved[2]} ") + moved[1] if moved else bare
+
+
+def title(name: str) -> str:
+    """A dated work as people call it: "Matrix, The (1999)" is "The Matrix"."""
+    return _title(name) if YEAR_IN_NAME.search(name) else name
 
 
 def index_items(names: Sequence[str]) -> NameIndex:
@@ -185,17 +197,15 @@ def index_namings(namings: Iterable[tuple[str, int]]) -> NameIndex:
 
 
 def _short_forms(name: str, household: bool) -> Iterator[str]:
-    title = _title(name)
-    words = fold(title).split()
+    words = fold(_title(name)).split()
     words = words[1:] if len(words) > 1 and words[0] in _ARTICLES else words
     if len(words) < 2:
         return
-    main, *subtitles = _SUBTITLE.split(title)
+    main, *subtitles = _SUBTITLE.split(_title(name))
     if subtitles:
         yield from (key(fold(part).removeprefix("the ")) for part in (main, subtitles[-1]))
-    if YEAR_IN_NAME.search(
-        name
-    ):  # a work is known by how its title begins, and a person by a surname
+    # A work is known by how its title begins, and a person by a surname.
+    if YEAR_IN_NAME.search(name):
         yield from ["".join(words[:1])] if len(words[0]) > 7 else []
     elif len(words) < 4 and not {*words} & {*_ARTICLES, "of", "and", "in", "to"}:
         yield from [words[-1]] if len(words[-1]) > 3 else []

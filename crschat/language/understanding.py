@@ -1,19 +1,21 @@
-"""From a typed reply to its meaning. What is in doubt is asked about or reported, never done."""
+"""From a typed reply to its meaning. What is in doubt is asked about or reported, never done.
+
+`rules` reads the short rules. Any other text is tagged by `minilm`, and corrected by `rules`.
+`_Reading` then looks each span up in the domain, and decides whether it is sure enough to act on.
+"""
 
 import re
 from dataclasses import replace
 from typing import cast
 
-from crschat.language import commands, limits, minilm
+from crschat.language import limits, minilm, rules
 from crschat.language.english import MAX_LENGTH, TOO_LONG, fold, plural
 from crschat.language.meaning import INQUIRIES, Command, Context, Meaning, Rating, UnclearError
-from crschat.language.minilm import WORD, Span, Tagged, tag
+from crschat.language.minilm import CERTAIN, LIKELY, SURE, WISHES, WORD, Span, Tagged, tag
 from crschat.language.names import Match
 from crschat.language.wishes import Linked, Target
 from crschat.recommender.policy import Reply
 
-LIKELY, SURE, CERTAIN = 0.5, 0.8, 0.9
-"""The chance needed to ask whether a thing was meant, to do it, and to end the chat."""
 SURE_OF_SPAN = 0.85
 """Spans are misread more often than replies and commands, so they need more."""
 MAY_CHOOSE = 0.3
@@ -32,7 +34,6 @@ _ASKING = (*INQUIRIES, "why", "question")
 _HARMLESS = ("ask", "top", "answers", "taste", "repeat", "help")
 """These tell or ask something and lose nothing, so they need only be likely."""
 _AMENDING = ("undo", "flip", "meant")
-_NAMES, _WISHES = ("name", "other"), ("wish", "mood", "purpose")
 _RATINGS: dict[str, Rating] = {"against": "dislike", "known": "known"}
 
 
@@ -42,7 +43,7 @@ def understand(text: str, context: Context) -> Meaning:
         raise UnclearError(TOO_LONG)
     text = text.strip()
     plain = _DECORATION.sub("", text.translate(_SYMBOLS)).strip(" ,")
-    found = commands.exact(plain) or commands.by_rule(text, context)
+    found = rules.exact(plain) or rules.by_rule(text, context)
     if isinstance(found, Span):
         return _Reading(text, context, Tagged({"none": 1}, {"none": 1}, [found])).meaning()
     if found:
@@ -52,7 +53,7 @@ def understand(text: str, context: Context) -> Meaning:
         raise UnclearError("That is too much at once. A short sentence is plenty.")
     if not words:
         raise UnclearError("I did not catch that.")
-    wish = commands.as_wish(plain)
+    wish = rules.as_wish(plain)
     tagged = tag(wish, context.lexicon, minilm.shipped())
     if wish != plain:  # "not good enough" is no yes
         tagged.reply["yes"] = 0
@@ -64,25 +65,10 @@ def _likeliest(chances: dict[str, float], least: float) -> str | None:
     return label if label != "none" and chances[label] >= least else None
 
 
-def _is_ordinary(text: str) -> bool:
-    """Whether it is all in common English words."""
-    return all(map(minilm.shipped().pieces.is_common, fold(text).split() or [text]))
-
-
-def _point_at(meaning: Meaning, linked: Linked) -> None:
-    """Make it what the command is about."""
-    match linked.targets:
-        case [str(topic), *_]:
-            meaning.topic = topic
-        case [int(attribute), *_]:
-            meaning.attribute = attribute
-
-
 class _Reading:
     def __init__(self, text: str, context: Context, tagged: Tagged) -> None:
         self._text, self._context, self._tagged = text, context, tagged
-        spans = map(self._vouched, self._joined(tagged.spans))
-        self._spans = [part for span in spans for part in self._parted(span)]
+        self._spans = rules.corrected(text, tagged.spans, context)
         self._meaning, self._guess = Meaning(), Meaning()
         self._misplaced: UnclearError | None = None
         """Why a place in a list could not be found."""
@@ -115,55 +101,13 @@ class _Reading:
 
     def _wonder(self) -> None:
         """A word or two that the model makes nothing of may still be a name."""
-        if len(fold(self._text).split()) not in (1, 2) or _is_ordinary(self._text):
+        if len(fold(self._text).split()) not in (1, 2) or rules.is_ordinary(self._text):
             return
         self._meaning.passed_over = []
         if match := self._context.lexicon.items.match(self._text):
             self._guess.ratings[match.item] = "like"
         else:
             self._meaning.unknown.append(self._text)
-
-    def _vouched(self, span: Span) -> Span:
-        """The model may not know what kind of thing "metalica" is, but the catalogue does."""
-        items, wishes = self._context.lexicon.items, self._context.wishes
-        if wishes.named(span.text) is not None:
-            likely = span.kind in ("wish", "other") and span.chance > LIKELY
-            is_attribute = likely and wishes.attribute(span.text) is not None
-            return replace(span, chance=1) if is_attribute else span
-        open_to_doubt = span.kind in _WISHES or (span.kind in _NAMES and span.chance < SURE)
-        if not open_to_doubt or _is_ordinary(span.text):
-            return span
-        if wishes.misspelt(span.text) is not None:
-            return replace(span, chance=1) if span.kind in _WISHES else span
-        match = items.misspelt(span.text) if items.exact(span.text) is None else None
-        is_name = match is not None and items.is_famous(match.item)
-        return replace(span, kind="name", chance=1) if is_name else span
-
-    def _joined(self, spans: list[Span]) -> list[Span]:
-        """Neighbours that together are one name: "Simon" and "Garfunkel", "indie" "rock"."""
-        finders = {
-            "name": self._context.lexicon.items.exact,
-            "wish": self._context.wishes.attribute,
-        }
-        joined: list[Span] = []
-        for span in spans:
-            if joined and (last := joined[-1]).kind == span.kind and span.kind in finders:
-                text = self._text[last.start : span.end]
-                # "No pop country" refuses one thing, and not country as a whole.
-                refused = span.kind == "wish" and last.stance == span.stance == "against"
-                if finders[span.kind](text) is not None or (refused and span.start == last.end + 1):
-                    span = replace(joined.pop(), text=text, end=span.end)
-            joined.append(span)
-        return joined
-
-    def _parted(self, span: Span) -> list[Span]:
-        """The other way round: an unknown name that is two known ones."""
-        exact, parts = self._context.lexicon.items.exact, re.split(" and | or |, ", span.text)
-        # A duo's entry may lead to just one of the two.
-        items = [*map(exact, parts)]
-        if span.kind != "name" or exact(span.text) not in (None, *items) or None in items:
-            return [span]
-        return [replace(span, text=part) for part in parts]
 
     def _inquiry(self, command: str) -> Meaning:
         """A question changes nothing, whatever else the sentence holds."""
@@ -173,17 +117,18 @@ class _Reading:
             if span.kind == "place":
                 items += self._places(span)
             elif span.kind == "name":
-                match = self._match(span)
-                items += [match.item] if match and match.sure else []
-                meaning.unknown += [] if match and match.sure else [span.text]
-            elif span.kind in _WISHES:
+                item = self._surely(span)
+                items += [] if item is None else [item]
+                meaning.unknown += [span.text] if item is None else []
+            elif span.kind in WISHES:
                 linked = self._link(span, wanted=False)
-                _point_at(meaning, linked)
+                if linked.targets and not isinstance(meaning.subject, int):  # an attribute wins
+                    meaning.subject = linked.targets[0]
                 meaning.unknown += [linked.unknown] if linked.unknown else []
         meaning.item, meaning.rival, *_ = [*items, None, None]
         if not items and meaning.unknown:
             return Meaning(unknown=meaning.unknown)
-        if not items and command == "about" and meaning.attribute is not None:
+        if not items and command == "about" and isinstance(meaning.subject, int):
             meaning.command = "why"
         elif not items and command != "why":
             vague = command == "question" or not self._context.listing
@@ -194,22 +139,21 @@ class _Reading:
 
     def _amendment(self, command: str, reply: Reply | None) -> Meaning | None:
         """None if it is a new wish after all, as in "I meant jazz"."""
-        things = [span for span in self._spans if span.kind in ("name", *_WISHES)]
+        things = [span for span in self._spans if span.kind in ("name", *WISHES)]
         if command == "flip" and things:
             meaning, span = Meaning(command="flip"), things[0]
             if span.kind == "name":
-                match = self._match(span)
-                meaning.item = match.item if match and match.sure else None
+                meaning.item = self._surely(span)
             elif (tagged := self._context.wishes.attribute(span.text)) in self._context.answered:
-                meaning.attribute = tagged
+                meaning.subject = tagged
             else:
-                _point_at(meaning, self._link(span, wanted=False))
+                meaning.subject = next(iter(self._link(span, wanted=False).targets), None)
             return Meaning(unknown=[span.text]) if meaning == Meaning(command="flip") else meaning
         if things:
             return None
         if command == "undo":
             said = " ".join(span.text for span in self._spans if span.kind == "count")
-            count = 2 if said.lower() == "twice" else max([*commands.numbers(said), 1])
+            count = 2 if said.lower() == "twice" else max([*rules.numbers(said), 1])
             return Meaning(command="undo", count=count)
         if command == "meant" and not reply:
             raise UnclearError("Should that answer be yes, no or skip?")
@@ -244,10 +188,7 @@ class _Reading:
             return  # "a floral tea", in a shop that sells only tea
         into = self._meaning if span.certainty >= SURE_OF_SPAN else self._guess
         reply: Reply = "no" if span.stance == "against" else "yes"
-        is_remark = self._context.listing and commands.is_remark(self._text, span)
-        if is_remark or self._is_circumstance(span):
-            self._meaning.passed_over.append(span.text)
-        elif span.kind in limits.SHIFTS or span.kind in limits.BOUNDS:
+        if span.kind in limits.SHIFTS or span.kind in limits.BOUNDS:
             self._limit(span)
         elif span.certainty < LIKELY or span.stance == "mention":
             self._meaning.passed_over.append(span.text)
@@ -260,27 +201,16 @@ class _Reading:
                 self._wish(into, person, reply)
             else:
                 self._meaning.unknown.append(span.text)
-        elif span.kind in _WISHES and span.stance != "known":
+        elif span.kind in WISHES and span.stance != "known":
             self._wish_for(into, span, reply)
         else:
             self._meaning.passed_over.append(span.text)
-
-    def _is_circumstance(self, span: Span) -> bool:
-        """Beside a purpose that is given by name, "after the gym" or "I work nights" is none."""
-        named, before = self._context.wishes.named, self._text[: span.start].lower()
-        others = (s.text for s in self._spans if s is not span and s.stance == "for")
-        if (span.kind, span.stance) != ("purpose", "for"):
-            return False
-        if not any(isinstance(named(other), str) for other in others):
-            return False
-        is_second = re.search(r"(\b(for|and|or|while)|,) $", before) and span.text[:2] != "I "
-        return before.endswith((" after ", " before ")) or not (is_second or named(span.text))
 
     def _places(self, span: Span) -> list[int]:
         among = self._context.on_screen()
         if re.search("rest|other", span.text.lower()):
             return [item for item in among if item not in self._meaning.ratings]
-        return [commands.at(place, among) for place in commands.places(span.text, len(among))]
+        return [rules.at(place, among) for place in rules.places(span.text, len(among))]
 
     def _rate_places(self, into: Meaning, span: Span) -> None:
         try:
@@ -315,7 +245,11 @@ class _Reading:
     def _stands_alone(self, name: str, item: int) -> bool:
         """Ordinary words with no cue are a name only if it is famous, or typed as one."""
         titled = name[0].isupper() and not name[1:].islower()
-        return not _is_ordinary(name) or titled or self._context.lexicon.items.is_famous(item)
+        return not rules.is_ordinary(name) or titled or self._context.lexicon.items.is_famous(item)
+
+    def _surely(self, span: Span) -> int | None:
+        match = self._match(span)
+        return match.item if match and match.sure else None
 
     def _match(self, span: Span) -> Match | None:
         context, text = self._context, span.text.strip('"“” ')
@@ -349,7 +283,7 @@ class _Reading:
 
     def _rate(self, into: Meaning, item: int, span: Span, alone: bool) -> None:
         context = self._context
-        things = sum(other.kind in ("name", "place", *_WISHES) for other in self._spans)
+        things = sum(other.kind in ("name", "place", *WISHES) for other in self._spans)
         only = alone and things == 1 and context.listing
         take, similar = (span.stances.get(stance, 0) for stance in ("take", "similar"))
         if only and take >= MAY_CHOOSE and item in context.ranking and not self._is_question:
@@ -401,12 +335,6 @@ class _Reading:
 
     def _limit(self, span: Span) -> None:
         meaning, context = self._meaning, self._context
-        if span.text.lower() in ("too", "more"):
-            return None  # the word after it says what of, as in "too slow"
-        if f"too {span.kind.removesuffix('er')}" in self._text.lower():  # "too short" is no wish
-            if span.kind not in limits.OPPOSITES:
-                return meaning.passed_over.append(span.text)
-            span = replace(span, kind=limits.OPPOSITES[span.kind])
         measure = limits.SHIFTS.get(span.kind) or limits.measure_of(span.text)
         values = context.measure(measure) if measure else None
         bare = span.kind in limits.BOUNDS and span.text == self._text  # which way is a guess

@@ -250,7 +250,9 @@ class ChatApp(App[Exception]):
 
     def action_help(self) -> None:
         if self.session:
-            self.push_screen(HelpScreen(self.session.phrases()))
+            from crschat.dialogue.reports import phrases
+
+            self.push_screen(HelpScreen(phrases(self.session.chat)))
 
     @work(thread=True)
     def _load(self) -> None:

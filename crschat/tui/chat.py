@@ -13,7 +13,6 @@ from textual.screen import Screen
 from textual.widgets import Footer, OptionList, Static
 from textual.widgets.option_list import Option
 
-from crschat.dialogue import reports
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.session import Session
 from crschat.dialogue.state import Rating
@@ -21,8 +20,15 @@ from crschat.dialogue.summary import NOTHING_LEFT, SummaryItem, summarise
 from crschat.dialogue.turns import QuestionTurn, RecommendationTurn, Turn
 from crschat.language.english import listed, printable, shortened
 from crschat.language.meaning import Command, Meaning
-from crschat.recommender.policy import Answer, PurposeAnswer, Reply
-from crschat.tui.panels import MARKS, Banner, ListCard, Panels, QuestionCard, tell_after_asking
+from crschat.recommender.policy import Reply
+from crschat.tui.panels import (
+    Banner,
+    ListCard,
+    Panels,
+    QuestionCard,
+    answer_rows,
+    tell_after_asking,
+)
 from crschat.tui.widgets import WIDE, Chip, Menu, Rows, TextBox, Transcript, cell, plain
 
 _COMMANDS: dict[Command, tuple[str, str]] = {
@@ -119,7 +125,7 @@ class ChatScreen(Screen[None]):
         elif message.rows.id == "top":
             self._why(self._panels.ranked[message.index])
         elif message.rows.id == "answers":
-            self._amend(_flipped(self._panels.answered[message.index]))
+            self._amend(Meaning(command="flip", subject=self._panels.answered[message.index]))
         elif message.rows.id == "purpose":
             affirmed = self.session.chat.state.evidence.affirmed
             self._amend(Meaning(purposes=dict.fromkeys(affirmed)))
@@ -145,7 +151,7 @@ class ChatScreen(Screen[None]):
         """Rate the item under the cursor, or take the same rating back."""
         if self._listing:
             item = self._list.item
-            again = self.session.chat.state.rating(item) == rating
+            again = self.session.chat.state.ratings.get(item) == rating
             self.session.do(Meaning(ratings={item: None if again else rating}))
             self._show()
 
@@ -236,34 +242,26 @@ class ChatScreen(Screen[None]):
 class AnswersMenu(Menu):
     """The earlier answers, of which one can be flipped or dropped."""
 
+    WIDTH = 49
     BINDINGS: ClassVar[list[BindingType]] = [
         ("ctrl+o", "dismiss", "Close"),
         ("delete,backspace", "drop", "Drop"),
     ]
 
     def __init__(self, chat: Conversation, amend: Callable[[Meaning], None]) -> None:
-        self._answers, self._amend = reports.said(chat)[::-1], amend
-        rows: list[Content | Option] = [
-            Content.assemble(MARKS[answer.reply], plain(reports.topic(chat, answer)))
-            for answer in self._answers
-        ]
+        self._subjects, self._amend = [*reversed(chat.replies)], amend
+        rows: list[Content | Option] = [row(self.WIDTH) for row in answer_rows(chat)]
         keys = f"⏎ flip · {'del drop a purpose · ' if chat.purposes else ''}esc close"
         super().__init__("Your answers", keys, rows or [Option("No answers yet.", disabled=True)])
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self._amend(_flipped(self._answers[event.option_index]))
+        self._amend(Meaning(command="flip", subject=self._subjects[event.option_index]))
 
     def action_drop(self) -> None:
         at = self.options.highlighted
-        if at is not None and isinstance(answer := self._answers[at], PurposeAnswer):
-            self._amend(Meaning(purposes={answer.topic: None}))
+        if at is not None and isinstance(topic := self._subjects[at], str):
+            self._amend(Meaning(purposes={topic: None}))
             self.dismiss()
-
-
-def _flipped(answer: Answer | PurposeAnswer) -> Meaning:
-    if isinstance(answer, PurposeAnswer):
-        return Meaning(purposes={answer.topic: "no" if answer.reply == "yes" else "yes"})
-    return Meaning(command="flip", attribute=answer.attribute)
 
 
 _FORMATS = {"md": "Markdown", "csv": "CSV", "json": "JSON"}
@@ -317,7 +315,7 @@ class SummaryScreen(Screen[Command]):
             tell_after_asking(self.app, self._session, told, self._opened)
 
     def action_save(self, kind: str) -> None:
-        self._tell(self._session.save(kind))
+        self._tell(self._session.do(Meaning(command="save", file=kind)))
 
     def action_quit(self) -> None:
         self.app.exit()

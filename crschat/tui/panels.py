@@ -15,13 +15,14 @@ from crschat.dialogue import reports
 from crschat.dialogue.cards import Card, card
 from crschat.dialogue.conversation import Conversation
 from crschat.dialogue.session import Session
-from crschat.dialogue.state import Rating
+from crschat.dialogue.state import Rating, answers_in
 from crschat.dialogue.turns import QuestionTurn
 from crschat.language.english import printable
-from crschat.recommender.policy import LIST_SIZE, Answer, Evidence, PurposeAnswer, Reply
+from crschat.language.wishes import Target
+from crschat.recommender.policy import LIST_SIZE, Evidence, Reply
 from crschat.tui.widgets import Chip, Draw, Menu, Rows, cell, plain
 
-MARKS: dict[Reply, tuple[str, str]] = {
+_MARKS: dict[Reply, tuple[str, str]] = {
     "yes": ("✓ ", "bold $success"),
     "no": ("✗ ", "bold $error"),
     "skip": ("– ", "$quiet"),
@@ -56,7 +57,7 @@ class QuestionCard(VerticalGroup):
             yield Chip("^r", "Show me", "command('show')")
 
     def show(self, chat: Conversation, turn: QuestionTurn) -> None:
-        asked = sum(not answer.volunteered for answer in reports.said(chat))
+        asked = sum(not answer.volunteered for answer in answers_in(chat.state.evidence).values())
         self.border_title = f"Question {asked + 1}" if turn.attribute else "Just to be sure"
         self.query_one("#question", Static).update(plain(turn.text))
 
@@ -104,7 +105,7 @@ class ListCard(VerticalGroup):
         roomy = self.app.size.height >= ROOMY
         rows: list[Draw] = []
         for n, (item, own) in enumerate(zip(self._items, self._cards, strict=True)):
-            rows.append(partial(_offer, n + 1, names[n], widest, own, chat.state.rating(item)))
+            rows.append(partial(_offer, n + 1, names[n], widest, own, chat.state.ratings.get(item)))
             rows += [partial(_advice, own)] * roomy
         self.rows.show(rows, self.rows.cursor if before == self._items else 0, 1 + roomy)
         self._advice.display = not roomy
@@ -140,7 +141,7 @@ class Panels(Vertical):
     def __init__(self) -> None:
         super().__init__()
         self.ranked: list[int] = []
-        self.answered: list[Answer | PurposeAnswer] = []
+        self.answered: list[Target] = []
         """The latest first."""
         self._evidence: Evidence | None = None
 
@@ -177,14 +178,18 @@ class Panels(Vertical):
         self.query_one("#taste").display = tall or not likely
         purpose.border_subtitle = "click to drop" if likely else ""
         purpose.show([partial(_bar, *pair) for pair in likely])
-        self.answered = reports.said(chat)[::-1]
-        self.query_one("#answers", Rows).show(
-            [partial(_answer, a.reply, reports.topic(chat, a)) for a in self.answered]
-        )
+        self.answered = [*reversed(chat.replies)]
+        self.query_one("#answers", Rows).show(answer_rows(chat))
+
+
+def answer_rows(chat: Conversation) -> list[Draw]:
+    """The latest first."""
+    said = reversed(chat.replies.items())
+    return [partial(_answer, reply, chat.words.phrase(subject, "for ")) for subject, reply in said]
 
 
 def _answer(reply: Reply, topic: str, width: int) -> Content:
-    return Content.assemble(MARKS[reply], cell(topic, width - 2))
+    return Content.assemble(_MARKS[reply], cell(topic, width - 2))
 
 
 def _change(place: int, item: int, before: list[int]) -> tuple[str, str]:

@@ -8,7 +8,7 @@ import pytest
 
 from crschat import CrschatError
 from crschat.cli.lines import JsonChat, PlainChat
-from crschat.dialogue.cards import title
+from crschat.language.names import title
 
 
 def values(chat, fact):

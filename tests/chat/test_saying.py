@@ -60,7 +60,7 @@ def test_any_name_can_be_typed(chat, name):
 def test_replies_to_a_list(chat):
     first = chat.recommend().items
     chat.say("like 1, not 2, know the third")
-    assert [chat.state.rating(int(item.id) - 1) for item in first[:4]] == [
+    assert [chat.state.ratings.get(int(item.id) - 1) for item in first[:4]] == [
         "like",
         "dislike",
         "known",

@@ -339,8 +339,8 @@ def _apply(chat: Chat, reply: PageReply) -> str:
 
 def look_up(chat: Chat, name: str) -> tuple[bool, list[str]]:
     """Whether a name is surely one item's, and the ids of that item or of the nearest ones."""
-    exact = chat.words.item_names.exact(name)
-    near = [*chat.find.names.best_known_first(exact), *chat.find.complete(name, MATCHES_OFFERED)]
+    names, exact = chat.find.names, chat.words.item_names.exact(name)
+    near = [*names.best_known_first(exact), *names.complete(name, MATCHES_OFFERED)]
     items = exact if len(exact) == 1 else [*dict.fromkeys(near)][:MATCHES_OFFERED]
     return len(exact) == 1, [chat.catalog.ids[item] for item in items]
 

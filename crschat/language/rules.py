@@ -1,13 +1,14 @@
-"""What is read by exact rules: the short commands, and turns of phrase that mislead the model."""
+"""What is read by exact rules: the short commands, and corrections to what the model finds."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from crschat.language.english import NUMBERS, fold
-from crschat.language.limits import SHIFTS, WAYS
+from crschat.language.limits import BOUNDS, OPPOSITES, SHIFTS, WAYS
 from crschat.language.meaning import Command, Context, Meaning, UnclearError
-from crschat.language.minilm import Span
+from crschat.language.minilm import LIKELY, NAMES, SURE, WISHES, Span, shipped
 from crschat.recommender.policy import Reply
 
 _REPLIES: dict[Reply, str] = {
@@ -33,6 +34,7 @@ _OPEN = re.compile(
 )
 _NUMBERED = re.compile(r"(?:(like|know|not|take|more like|why|undo|flip) )?#?(\d{1,3})")
 _STANCES = {"know": "known", "not": "against", "like": "for", "more like": "similar"}
+_MENTION = {"mention": 1.0}
 _ECHO = re.compile(r"i(?:['’]?m| am) in the mood for (.+?)\.?", re.I)
 """The words of the chat's own question."""
 _NAME_CUE = re.compile(r"([Mm]ore like )|[Ii] (?:really )?(?:liked?|loved?) ")
@@ -49,6 +51,7 @@ _LEADS_A_REMARK = re.compile(
 )
 _ENDS_A_REMARK = re.compile(r" (?:again\b|(?:[io]n )?(?:here|(?:this|that|the) list)\b)", re.I)
 _DEGREE = re.compile(r"\b(?:too|more|less|fewer|want|need)\b", re.I)
+_TASTE = r"\b(?:i|we) (?:(?!would)\w+ )?(?:like|love|enjoy)\b|\bfan of\b|\bfavou?rites?\b"
 
 
 def exact(text: str) -> Meaning | None:
@@ -77,7 +80,7 @@ def by_rule(text: str, context: Context) -> Meaning | Span | None:
         if verb == "undo":
             return Meaning(command="undo", count=max(number, 1))
         if verb == "flip":
-            return Meaning(command="flip", attribute=at(number, context.answered))
+            return Meaning(command="flip", subject=at(number, context.answered))
         if verb == "why":
             return Meaning(command="why", item=at(number, context.ranking))
         if number < 100:
@@ -124,7 +127,83 @@ def as_wish(text: str) -> str:
     return _LACK.sub(lambda lack: f"I want more {lack[1] or ''}".strip(), text)
 
 
-def is_remark(text: str, span: Span) -> bool:
+def corrected(text: str, spans: list[Span], context: Context) -> list[Span]:
+    """The model's spans, put right by the catalogue and by the words around them."""
+    vouched = (_vouched(span, context) for span in _joined(text, spans, context))
+    spans = [part for span in vouched for part in _parted(span, context)]
+    # The word after "too" or "more" says what of, as in "too slow".
+    idle = [s for s in spans if s.kind in (*SHIFTS, *BOUNDS) and s.text.lower() in ("too", "more")]
+    return [_as_meant(text, span, spans, context) for span in spans if span not in idle]
+
+
+def is_ordinary(text: str) -> bool:
+    """Whether it is all in common English words."""
+    return all(map(shipped().pieces.is_common, fold(text).split() or [text]))
+
+
+def _joined(text: str, spans: list[Span], context: Context) -> list[Span]:
+    """Neighbours that together are one name: "Simon" and "Garfunkel", "indie" "rock"."""
+    finders = {"name": context.lexicon.items.exact, "wish": context.wishes.attribute}
+    joined: list[Span] = []
+    for span in spans:
+        if joined and (last := joined[-1]).kind == span.kind and span.kind in finders:
+            both = text[last.start : span.end]
+            # "No pop country" refuses one thing, and not country as a whole.
+            refused = span.kind == "wish" and last.stance == span.stance == "against"
+            if finders[span.kind](both) is not None or (refused and span.start == last.end + 1):
+                span = replace(joined.pop(), text=both, end=span.end)
+        joined.append(span)
+    return joined
+
+
+def _parted(span: Span, context: Context) -> list[Span]:
+    """The other way round: an unknown name that is two known ones."""
+    exact, parts = context.lexicon.items.exact, re.split(" and | or |, ", span.text)
+    # A duo's entry may lead to just one of the two.
+    items = [*map(exact, parts)]
+    if span.kind != "name" or exact(span.text) not in (None, *items) or None in items:
+        return [span]
+    return [replace(span, text=part) for part in parts]
+
+
+def _vouched(span: Span, context: Context) -> Span:
+    """The model may not know what kind of thing "metalica" is, but the catalogue does."""
+    items, wishes = context.lexicon.items, context.wishes
+    if wishes.named(span.text) is not None:
+        likely = span.kind in ("wish", "other") and span.chance > LIKELY
+        is_attribute = likely and wishes.attribute(span.text) is not None
+        return replace(span, chance=1) if is_attribute else span
+    open_to_doubt = span.kind in WISHES or (span.kind in NAMES and span.chance < SURE)
+    if not open_to_doubt or is_ordinary(span.text):
+        return span
+    if wishes.misspelt(span.text) is not None:
+        return replace(span, chance=1) if span.kind in WISHES else span
+    match = items.misspelt(span.text) if items.exact(span.text) is None else None
+    is_name = match is not None and items.is_famous(match.item)
+    return replace(span, kind="name", chance=1) if is_name else span
+
+
+def _as_meant(text: str, span: Span, spans: list[Span], context: Context) -> Span:
+    """A remark or a circumstance asks for nothing, and "too short" asks for longer."""
+    mentioned = replace(span, kind=span.kind if span.kind in WISHES else "aside", stances=_MENTION)
+    if (context.listing and _is_remark(text, span)) or _is_circumstance(text, span, spans, context):
+        return mentioned
+    if span.kind in SHIFTS and f"too {span.kind.removesuffix('er')}" in text.lower():
+        return replace(span, kind=OPPOSITES[span.kind]) if span.kind in OPPOSITES else mentioned
+    return span
+
+
+def _is_circumstance(text: str, span: Span, spans: list[Span], context: Context) -> bool:
+    """Beside a purpose that is given by name, "after the gym" or "I work nights" is none."""
+    named, before = context.wishes.named, text[: span.start].lower()
+    others = (named(other.text) for other in spans if other is not span and other.stance == "for")
+    if (span.kind, span.stance) != ("purpose", "for") or str not in map(type, others):
+        return False
+    is_second = re.search(r"(\b(for|and|or|while)|,) $", before) and span.text[:2] != "I "
+    return before.endswith((" after ", " before ")) or not (is_second or named(span.text))
+
+
+def _is_remark(text: str, span: Span) -> bool:
     """Said to a list, "it's all rock" or "no jazz here" does not tell which way to go."""
     before = text[: span.start]
     if _DEGREE.search(re.split("[.,!]", before)[-1] + span.text):
@@ -159,3 +238,31 @@ def places(text: str, count: int) -> list[int]:
     if len(found) == 2 and re.search("-|to|through", text):
         return list(range(found[0], min(found[1], count + 1) + 1))
     return list(range(1, count + 1)) if re.search("all|every|whole", text) else found
+
+
+def mention(text: str, name: str) -> re.Match[str] | None:
+    """Where a word begins as the name does, so that "Italian" mentions Italy."""
+    return re.search(rf"\b{re.escape(name[:4])}", text, re.IGNORECASE)
+
+
+def alternatives(text: str, names: list[str]) -> dict[str, list[str]]:
+    """For each name that "or" joins to others, all of those: "a red, green or blue shirt".
+
+    Someone who tells their taste lists alternatives with "and" too: "I like action and comedy".
+    """
+    text = text.casefold()
+    joiner = r"\b(?:or|and)\b|[,&/]" if re.search(_TASTE, text) else r"\bor\b"
+    if len(names) < 2 or not re.search(joiner, text):
+        return {}
+    found = {name: mention(text, name) for name in names}
+    starts = sorted((match.start(), name) for name, match in found.items() if match)
+    if len(starts) < len(names):  # some are in other words, so any may be an alternative
+        return dict.fromkeys(names, names)
+    groups = [[starts[-1][1]]]
+    for (end, _), (start, name) in pairwise(reversed(starts)):
+        between = text[start:end]
+        if re.search(joiner, between) or ("," in between and len(groups[-1]) > 1):
+            groups[-1].append(name)
+        else:
+            groups.append([name])
+    return {name: group for group in groups if len(group) > 1 for name in group}
