@@ -15,6 +15,7 @@ from crschat.catalog.catalog import Dataset, row
 from crschat.errors import CrschatError
 from crschat.recommender.policy import (
     DISCOUNTS,
+    IDEAL_GAINS,
     LIST_SIZE,
     MAX_TURNS,
     Answer,
@@ -180,7 +181,7 @@ class Records:
         if protocol == "single":
             gain = np.where(found, hdcg(turns, hits.argmax(1) + 1), 0)
             return {"SR@15": found.astype(float), "AT": turns, "hDCG": gain}
-        ideal = DISCOUNTS.cumsum()[np.minimum(self.targets, LIST_SIZE) - 1]
+        ideal = IDEAL_GAINS[np.minimum(self.targets, LIST_SIZE) - 1]
         ndcg = (hits * DISCOUNTS).sum(1) / ideal
         scores = {"NDCG@10": ndcg, "HT@10": found / self.targets, "P@10": found / LIST_SIZE}
         return scores if protocol == "budget" else scores | {"AT": turns}

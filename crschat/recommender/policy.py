@@ -23,6 +23,8 @@ LIST_SIZE = 10
 MAX_TURNS = 15
 DISCOUNTS = 1 / np.log2(np.arange(LIST_SIZE) + 2)
 """NDCG's weight for each place in a list."""
+IDEAL_GAINS = DISCOUNTS.cumsum()
+"""Of a perfect list, for someone who wants one item, two, and so on."""
 
 
 @dataclass(frozen=True)

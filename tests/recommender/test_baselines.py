@@ -39,6 +39,13 @@ def test_items_that_fail_fewer_answers_come_first():
     assert as_published.top(4).tolist() == [60, 61, 62, 0]
 
 
+def test_a_subclass_changes_one_part_of_a_published_method():
+    changed = build(Scpr, worth=lambda policy, now: np.array([0, 0, 1, 0]))
+    assert changed.consider(KNOWN).questions()[0].attribute == TOP
+    assert build(Scpr).consider(KNOWN).questions()[0].attribute != TOP
+    assert changed.consider(KNOWN).top(3).tolist() == [0, 1, 2]
+
+
 def test_mf_ignores_answers():
     outlook = build(MatrixFactorization).consider(KNOWN.after(Answer(TOP, "yes")))
     assert outlook.top(3).tolist() == [0, 1, 2]

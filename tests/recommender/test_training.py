@@ -88,6 +88,14 @@ def test_packing_the_item_arrays_loses_little_and_nothing_more_a_second_time(sce
         np.testing.assert_array_equal(packed.weights[name], exact.weights[name])
 
 
+def test_typed_weights_are_stored_as_they_were_read(trained):
+    weights = trained[0].weights
+    typed = PlusModel.of(weights)
+    assert typed.dials.shape == typed.aims.shape == (2, len(PACES))
+    assert typed.q.keys() == typed.q_for_one.keys()
+    assert typed.weights.keys() == weights.keys() >= {"q.dials", "one.q.mean"}
+
+
 def test_conjugate_gradients_reach_the_least_squares_solution(monkeypatch):
     rng = np.random.default_rng(0)
     confidences, others = 9.0 * (rng.random((5, 30)) < 0.3), rng.normal(size=(30, 4))

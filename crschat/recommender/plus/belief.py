@@ -89,7 +89,7 @@ class Belief:
         held = np.zeros(count * groups, complex)
         masses = (self.rates + 1j * self.main).take(items)
         np.add.at(held, rows * groups + self.group.take(items), masses)
-        rates, main = np.stack([held.real, held.imag]).reshape(2, count, groups) @ self._misses.T
+        rates, main = np.array([held.real, held.imag]).reshape(2, count, groups) @ self._misses.T
         unexplained = self._unexplained * np.exp(-rates)
         main_misses = self._main_misses - main
         joint = self._chances(self._group_lifts(unexplained, main_misses), pool)
@@ -102,7 +102,7 @@ class Belief:
 
     def _group_lifts(self, unexplained: np.ndarray, main_misses: np.ndarray) -> np.ndarray:
         """How much likelier the answers are if a group holds the main item, or one besides."""
-        terms = np.stack([unexplained, unexplained * main_misses])
+        terms = np.array([unexplained, unexplained * main_misses])
         return np.asarray(np.maximum(terms @ self._misses, 0) / self._likelihood)
 
     def _chances(self, lifts: np.ndarray, items: np.ndarray | slice) -> np.ndarray:

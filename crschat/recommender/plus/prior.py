@@ -119,7 +119,7 @@ class Signals:
         ]
         columns += [np.full(len(columns[0]), value) for value in (size, *habits, whole_history)]
         columns += self._from_factors(liked, items)
-        return np.stack(columns, dtype=np.float32).T
+        return np.array(columns, np.float32).T
 
     def near(self, items: np.ndarray) -> np.ndarray:
         """Each item's summed closeness to the given ones."""
@@ -155,9 +155,9 @@ class Signals:
 
     def _from_attributes(self, liked: np.ndarray, items: np.ndarray | slice) -> list[np.ndarray]:
         # Liking what few others like says more about a person's own taste.
-        views = np.stack([np.ones(len(liked)), 1 / ((self.fans[liked] + 1) * self.lengths[liked])])
+        views = np.array([np.ones(len(liked)), 1 / ((self.fans[liked] + 1) * self.lengths[liked])])
         seen, niche = views.astype(np.float32) @ self.has[liked]
-        tastes = np.stack([seen, niche]) * self.rarity
+        tastes = np.array([seen, niche]) * self.rarity
         tastes *= self.rarity / (np.linalg.norm(tastes, axis=1, keepdims=True) + 1e-6)
         expected = self.attribute_fans * (len(liked) / max(self.fans.sum(), 1))
         # The share of an attribute's items that the person likes; of all its fans' likes, too.

@@ -5,6 +5,7 @@ few quotas: by chance alone, a safe bet can outrank what the person just asked f
 crowd out another, which a person reads as not being heard.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -12,8 +13,9 @@ from scipy.special import entr
 
 from crschat.catalog.catalog import Catalog
 from crschat.recommender.plus.belief import Belief, PurposeBelief
-from crschat.recommender.policy import DISCOUNTS, LIST_SIZE, Candidate, Evidence, best
+from crschat.recommender.policy import DISCOUNTS, IDEAL_GAINS, LIST_SIZE, Candidate, Evidence, best
 
+_PLACES = np.arange(1.0, LIST_SIZE + 1)
 SHORTLIST = 24
 POOL = 160
 """Only this many of the likeliest items are taken to be able to reach the list."""
@@ -45,14 +47,17 @@ def rank_questions(
     share = (catalog.holders @ (belief.chances / wanted).astype(np.float32)).clip(0, 1)
     rough_no = (1 - share) ** np.float32(wanted)
     rough = np.where(unasked, rough_no * (1 - rough_no), -np.inf)
-    candidates: list[Candidate] = []
-    for attributes in np.split(best(rough, 12 * SHORTLIST), [SHORTLIST]):
+    ranked = best(rough, 12 * SHORTLIST)
+    found: list[tuple[int, float, float]] = []
+    for attributes in (ranked[:SHORTLIST], ranked[SHORTLIST:]):
         if len(attributes):
-            candidates += _look_ahead(catalog, belief, chances, pool, attributes)
-        candidates.sort(key=lambda candidate: -candidate.gain)
-        if still_open := [c for c in candidates if SETTLED <= (c.yes_chance or 0) <= 1 - SETTLED]:
-            return still_open
-    return candidates
+            found += _look_ahead(catalog, belief, chances, pool, attributes)
+        if still_open := [
+            (a, gain, yes) for a, gain, yes in found if SETTLED <= yes <= 1 - SETTLED
+        ]:
+            found = still_open
+            break
+    return [Candidate(*each) for each in sorted(found, key=lambda each: -each[1])]
 
 
 def best_topic(
@@ -82,21 +87,22 @@ def answerable(
 
 def _look_ahead(
     catalog: Catalog, belief: Belief, chances: np.ndarray, pool: np.ndarray, attributes: np.ndarray
-) -> list[Candidate]:
+) -> Iterator[tuple[int, float, float]]:
+    """Each attribute with its gain and its chance of a yes."""
     holders = [catalog.items_with(attribute) for attribute in attributes]
     rows = np.repeat(np.arange(len(holders)), [len(items) for items in holders])
     items = np.concatenate(holders, dtype=np.intp)
     no_chance, with_no = belief.if_unwanted(rows, items, len(holders), pool)
     with_no *= chances[pool] / np.maximum(belief.chances[pool], 1e-300)
-    joint = np.stack([with_no, np.maximum(chances[pool] - with_no, 0)])
+    joint = np.array([with_no, np.maximum(chances[pool] - with_no, 0)])
     gain = _gain(joint, chances[pool], chances.sum(), _entropy(no_chance))
-    return list(map(Candidate, attributes.tolist(), gain.tolist(), (1 - no_chance).tolist()))
+    return zip(attributes.tolist(), gain.tolist(), (1 - no_chance).tolist(), strict=True)
 
 
 def expected_ndcg(chances: np.ndarray, wanted: float) -> np.ndarray:
     """Of the best list along the last axis, for someone who wants about `wanted` items."""
     top = np.sort(chances)[..., : -LIST_SIZE - 1 : -1]
-    ideal = np.interp(wanted, np.arange(LIST_SIZE) + 1, DISCOUNTS.cumsum())
+    ideal = np.interp(wanted, _PLACES, IDEAL_GAINS)
     return np.asarray(top @ DISCOUNTS[: top.shape[-1]] / ideal)
 
 
