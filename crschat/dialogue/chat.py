@@ -87,10 +87,14 @@ class Chat(Conversation):
             self._ranking_told = len(self.events)
         guess = meaning.guess
         if guess and self.remembers and (self.planned or guess.command == "restart"):
-            self.aside = Aside(f"Did you mean {self._in_words(guess)}?", guess)
+            self.wonder(guess)
             meaning = replace(meaning, guess=None)
         notes = f"{told} {self.missed(meaning)}".strip()
         return (notes or "I am not sure of that.") if acts or guess else self._unchanged(notes)
+
+    def wonder(self, guess: Meaning) -> None:
+        """Ask whether this was meant, before the pending turn."""
+        self.aside = Aside(f"Did you mean {self._in_words(guess)}?", guess)
 
     def _reply_to(self, aside: Aside, text: str) -> Meaning:
         """A yes or a no is for the aside alone. Whatever else the text says counts as usual."""
@@ -162,7 +166,8 @@ class Chat(Conversation):
         if passed_over := [text for text in meaning.passed_over if not _is_filler(text)]:
             notes.append(f"(I did not follow {_quoted(passed_over)}.)")
         if meaning.guess:
-            notes.append(f"If you meant {self._in_words(meaning.guess)}, type just that.")
+            meant = self._in_words(replace(meaning.guess, credit=""))
+            notes.append(f"If you meant {meant}, type just that.")
         return " ".join(notes)
 
     def _in_words(self, guess: Meaning) -> str:
@@ -175,7 +180,7 @@ class Chat(Conversation):
         things += [f"to choose {names[guess.item]}"] if guess.item is not None else []
         things += [_ENDINGS[guess.command]] if guess.command in _ENDINGS else []
         things += ["to finish with this list"] if guess.reply else []
-        return listed(things)
+        return f"{guess.credit}, as in {listed(things)}" if guess.credit else listed(things)
 
     def _unchanged(self, cause: str) -> str:
         turn = self.next()

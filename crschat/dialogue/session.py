@@ -253,13 +253,19 @@ class Opening:
         except CrschatError as error:
             return str(error)
         self.impatient = suggestion.meaning.command == "show"
-        return f"{self._chat.missed(suggestion.meaning)} {reports.tell_unmet(self._chat)}".strip()
+        return f"{self._missed(suggestion.meaning)} {reports.tell_unmet(self._chat)}".strip()
 
     def doubt(self, text: str) -> str:
-        return self._chat.missed(self._hear(text)) or "I did not catch that."
+        return self._missed(self._hear(text)) or "I did not catch that."
 
     def undo(self) -> None:
         self.session.do(Meaning(command="undo"))
+
+    def _missed(self, meaning: Meaning) -> str:
+        """A guess becomes the chat's first question, unless more is said before that."""
+        if meaning.guess and meaning.guess.tells:
+            self._chat.wonder(meaning.guess)
+        return self._chat.missed(meaning)
 
     def _common_purposes(self) -> list[Suggestion]:
         if self._chat.state.evidence.affirmed:

@@ -52,6 +52,8 @@ class Meaning:
     """Measures, such as price, on which a limit was set but which the domain does not have."""
     passed_over: list[str] = field(default_factory=list)
     """Other words that were not understood."""
+    credit: str = ""
+    """The actor, track or other fact, as it was typed, for which the rated items stand."""
     guess: "Meaning | None" = None
     """What may have been meant too. It is done only if the person then says yes."""
 

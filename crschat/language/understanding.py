@@ -11,7 +11,7 @@ from typing import cast
 from crschat.language import limits, minilm, rules
 from crschat.language.english import MAX_LENGTH, TOO_LONG, fold, plural
 from crschat.language.meaning import INQUIRIES, Command, Context, Meaning, Rating, UnclearError
-from crschat.language.minilm import CERTAIN, LIKELY, SURE, WISHES, WORD, Span, Tagged, tag
+from crschat.language.minilm import CERTAIN, LIKELY, NAMES, SURE, WISHES, WORD, Span, Tagged, tag
 from crschat.language.names import Match
 from crschat.language.wishes import Linked, Target
 from crschat.recommender.policy import Reply
@@ -20,6 +20,8 @@ SURE_OF_SPAN = 0.85
 """Spans are misread more often than replies and commands, so they need more."""
 MAY_CHOOSE = 0.3
 """An item that may be chosen is asked about, since liking it would only bring another list."""
+STANDING_FOR = 3
+"""So many of an actor's best known films are offered in their place."""
 EVERYDAY_PIECES = 5000
 _SYMBOLS = str.maketrans(
     dict.fromkeys("👍👌✅✔✓", " yes, ")
@@ -92,12 +94,33 @@ class _Reading:
         if "yes" in meaning.purposes.values():
             self._guess.purposes.clear()  # it would be a doubtful rival
         self._command(command)
+        if self._guess == Meaning() and not meaning.ratings:
+            self._look_in_facts()
         if self._guess == Meaning() == replace(meaning, passed_over=[]) and not self._misplaced:
             self._wonder()
         meaning.guess = self._guess if self._guess != Meaning() else None
         if replace(meaning, passed_over=[]) == Meaning():
             raise self._misplaced or UnclearError("I did not catch that.")
         return meaning
+
+    def _look_in_facts(self) -> None:
+        """A name that the domain lacks may be in its items' facts, as an actor or a track is."""
+        meaning, items, wishes = self._meaning, self._context.lexicon.items, self._context.wishes
+        # With nothing else to go by, "my dad loves John Wayne" is worth asking about too.
+        stances = ("for",) if meaning.tells or meaning.reply else ("for", "mention")
+        for span in self._spans:
+            text, is_name = span.text, span.kind in (*NAMES, "wish") and span.stance in stances
+            missed = meaning.unknown if text in meaning.unknown else meaning.passed_over
+            if not is_name or text not in missed or (" " not in text and rules.is_ordinary(text)):
+                continue
+            if (items.exact(text), wishes.person(text)) != (None, None):
+                continue  # it is known, and was only mentioned
+            if best := items.best_known_first(wishes.credited(text))[:STANDING_FOR]:
+                self._guess.ratings, self._guess.credit = dict.fromkeys(best, "like"), text
+                return missed.remove(text)
+            if " " in text and text.istitle():
+                missed.remove(text)
+                meaning.unknown.append(text)
 
     def _wonder(self) -> None:
         """A word or two that the model makes nothing of may still be a name."""
@@ -237,7 +260,7 @@ class _Reading:
             self._rate(into, match.item, span, alone=True)
         elif match and not is_cued and (occasion := wishes.purpose(span.text).targets):
             self._wish(into, occasion[0], "yes")  # "date night"
-        elif match:
+        elif match and not (" " in span.text and reply == "yes" and wishes.credited(span.text)):
             self._guess.ratings[match.item] = _RATINGS.get(span.stance, "like")
         else:
             self._meaning.unknown.append(span.text)

@@ -1,13 +1,14 @@
 """From a wish in a person's words to a domain's purposes and attributes, by name or by meaning."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
-from crschat.catalog.catalog import Catalog
+from crschat.catalog.catalog import ALSO_CALLED, LINK, SAME_AS, Catalog
 from crschat.language import minilm
 from crschat.language.english import fold, plural, possible_singulars
 from crschat.language.names import NameIndex, key
@@ -22,12 +23,15 @@ EMBEDDED = 1000
 """Attributes beyond this many of the commonest are found by name only."""
 SPARSE_ITEMS, SPARSE_SHARE = 50, 0.01
 """A mood that fewer items have, by both counts, is likely the work of one or two taggers."""
+A_PERSON = 3
+"""An attribute of several words that the facts of so many items name is a person or a maker."""
 _DETERMINER = re.compile(r"^(?:an?|the|my|our|some|something) ")
 _BETWEEN = re.compile(" (?:with|and|while|during|in|at|on) ")
 """Parts a purpose in two: "a rainy day with my mum"."""
 _WHEN = re.compile(" (?:after|before|between) ")
 """What follows is not the purpose: "sleeping after night shifts"."""
 
+Found = TypeVar("Found")
 Target = int | str
 """An attribute, or the name of a purpose or group."""
 
@@ -41,6 +45,14 @@ class Linked:
 
 def topic_key(name: str) -> str:
     return _DETERMINER.sub("", fold(name))
+
+
+def _by_surname(surname: str, names: Iterable[tuple[str, Found]]) -> Found | None:
+    """What goes with the only name that ends so, unless that is an everyday word."""
+    ending = f" {surname}"
+    found = {value for name, value in names if name.endswith(ending)}
+    is_rare = not minilm.shipped().pieces.is_common(surname)
+    return found.pop() if is_rare and len(found) == 1 else None
 
 
 class Wishes:
@@ -95,10 +107,23 @@ class Wishes:
 
     def person(self, name: str) -> int | None:
         """The attribute that a name or a surname stands for, as directors are among films."""
-        surname = f" {fold(name)}"
-        found = {at for own, at in self.attributes.folded if own.endswith(surname)}
-        rare = not minilm.shipped().pieces.is_common(surname)
-        return found.pop() if rare and len(found) == 1 else self.attribute(name)
+        found = _by_surname(fold(name), self.attributes.folded)
+        return self.attribute(name) if found is None else found
+
+    def credited(self, name: str) -> list[int]:
+        """The items whose facts name it, such as an actor who is no attribute, or a track."""
+        credits, name = self._credits, name.casefold()
+        whole = name if name in credits else _by_surname(name, ((own, own) for own in credits))
+        return credits[whole] if whole else []
+
+    @cached_property
+    def _credits(self) -> dict[str, list[int]]:
+        credits: dict[str, list[int]] = {}
+        for fact, column in self._catalog.facts.texts.items():
+            for item, cell in enumerate(() if fact in (ALSO_CALLED, LINK, SAME_AS) else column):
+                for name in cell.casefold().split(", "):
+                    credits.setdefault(name, []).append(item)
+        return credits
 
     def purpose(self, text: str) -> Linked:
         """In a domain that lacks the purpose, an attribute may stand in."""
@@ -181,7 +206,10 @@ class Wishes:
     def _nearness(self, text: str) -> dict[Target, float]:
         targets, vectors = self.meanings
         (vector,) = minilm.shipped().embed([text], "linker")
-        return dict(zip(targets, (vectors @ vector).tolist(), strict=True))
+        nearness = zip(targets, (vectors @ vector).tolist(), strict=True)
+        # A full name is not linked by its meaning, since Bruce Lee is near to Bruce Willis.
+        people = self._people if " " in text else ()
+        return {target: near for target, near in nearness if target not in people}
 
     def _plainly(self, text: str, purpose: Target) -> float:
         targets, vectors = self.meanings
@@ -202,6 +230,11 @@ class Wishes:
     def _best(nearness: dict[Target, float], kind: type) -> tuple[float, Target]:
         own = ((near, target) for target, near in nearness.items() if isinstance(target, kind))
         return max(own, key=lambda pair: pair[0], default=(0.0, ""))
+
+    @cached_property
+    def _people(self) -> set[int]:
+        names = ((name.casefold(), at) for name, at in self._catalog.attribute_index.items())
+        return {at for n, at in names if " " in n and len(self._credits.get(n, ())) >= A_PERSON}
 
     def _is_solid(self, target: Target) -> bool:
         few = min(SPARSE_ITEMS, SPARSE_SHARE * len(self._catalog.ids))

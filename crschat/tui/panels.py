@@ -20,7 +20,7 @@ from crschat.dialogue.turns import QuestionTurn
 from crschat.language.english import printable
 from crschat.language.wishes import Target
 from crschat.recommender.policy import LIST_SIZE, Evidence, Reply
-from crschat.tui.widgets import Chip, Draw, Menu, Rows, cell, plain
+from crschat.tui.widgets import TALL, Chip, Draw, Menu, Rows, cell, plain
 
 _MARKS: dict[Reply, tuple[str, str]] = {
     "yes": ("✓ ", "bold $success"),
@@ -173,7 +173,7 @@ class Panels(Vertical):
         self.query_one("#taste", Rows).show([partial(_bar, *pair) for pair in nearest])
         purpose, likely = self.query_one("#purpose", Rows), reports.likely_purposes(chat, PURPOSES)
         # A short screen has room for the purpose or the taste.
-        tall = self.screen.has_class("-tall")
+        tall = self.app.size.height >= TALL
         purpose.display = bool(likely or (tall and chat.catalog.purposes.names))
         self.query_one("#taste").display = tall or not likely
         purpose.border_subtitle = "click to drop" if likely else ""

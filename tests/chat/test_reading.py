@@ -396,3 +396,30 @@ def test_an_item_is_told_by_one_mood_at_most_and_by_that_which_was_asked_for(las
     chat.prefer("happy")
     assert chat.card("Harry Styles").facts.startswith("happy, ")
     assert "sad" not in chat.card("Harry Styles").facts
+
+
+@pytest.mark.parametrize(
+    "text", ["my dad loves John Wayne", "I love Audrey Hepburn", "I like Bruce Lee, no horror"]
+)
+def test_someone_who_is_only_in_the_facts_is_asked_about_and_is_no_namesake(movies, text):
+    chat = movies.start()
+    chat.say(text)
+    person = chat.next().text.removeprefix("Did you mean ").split(", as in ")[0]
+    assert person in text and not chat.likes and "yes" not in chat.answers.values()
+    chat.say("yes")
+    assert chat.likes and all(person in chat.card(item).facts for item in chat.likes)
+
+
+def test_a_track_leads_to_its_artist_and_a_surname_to_its_attribute(lastfm, movies):
+    chat = lastfm.start()
+    chat.say("I love the song Bohemian Rhapsody")
+    assert chat.next().text == "Did you mean Bohemian Rhapsody, as in Queen?"
+    chat = movies.start()
+    chat.say("something by Spielberg")
+    assert chat.answers == {"Steven Spielberg": "yes"}
+
+
+@pytest.mark.parametrize("text", ["my mum loves Agatha Christie", "I like John le Carré"])
+def test_a_person_whom_the_domain_lacks_is_reported(movies, text):
+    chat = movies.start()
+    assert "I do not know “" in chat.say(text) and not chat.events and not chat.aside

@@ -298,3 +298,16 @@ async def test_someone_who_has_seen_everything_is_told_so(sit, start, words):
         await ui.press("down", "enter", "ctrl+z")
         await ui.settle()
         assert "You have seen all" in ui.text
+
+
+async def test_a_guess_on_the_start_screen_is_the_first_question(sit):
+    async with playing(sit, introduced=False) as ui:
+        await ui.type("no jazz, I love Neon Tarn\n\n")
+        assert "Did you mean Neon Tram?" in ui.text and not ui.chat.likes
+        await ui.press("right")
+        assert [item.name for item in ui.chat.likes] == ["Neon Tram"]
+
+
+async def test_a_tall_screen_has_the_purpose_panel_from_the_start(sit):
+    async with playing(sit, (140, 40)) as ui:
+        assert "What it is for" in ui.text
