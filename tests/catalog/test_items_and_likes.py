@@ -271,6 +271,11 @@ def test_what_was_returned_is_not_liked(build, column, kept, back):
     assert build(interactions=rows).likes == {("a", "8")}
 
 
+def test_a_parcel_s_weight_is_not_its_quantity(build):
+    rows = "user,item,Weight (g),Quantity\na,7,250,1\na,7,250,-1\na,8,0,1\n"
+    assert build(interactions=rows).likes == {("a", "8")}
+
+
 SONGS = "id,name,artist_id,genres\n1,Creep,2,rock\n2,Idioteque,{},electronic\n3,Joga,1,pop\n"
 
 

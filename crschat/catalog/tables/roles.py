@@ -118,8 +118,9 @@ INTERACTIONS = {
     "user": USER,
     "item": ITEM,
     "rating": RATING,
-    "count": _called("""weight plays play_count listen_count count quantity qty lineitem_quantity
-        units menge cantidad amount clicks views playtime"""),
+    # `weight` is last, since in a shop's orders it is the parcel's.
+    "count": _called("""plays play_count listen_count count quantity qty lineitem_quantity units
+        menge cantidad amount clicks views playtime weight"""),
     "time": _called("""rated_at date_rated rated_on rating_date timestamp unix_review_time
         review_date review_time updated_at created_at datetime date time datum fecha"""),
     "returned": _called("returned is_returned refunded is_refunded return cancelled canceled"),
