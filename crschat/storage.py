@@ -9,13 +9,15 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import platformdirs
+from pydantic_core import SchemaValidator
+from pydantic_core import core_schema as schema
 from safetensors import SafetensorError
 
 from crschat.errors import MALFORMED, CrschatError
@@ -156,11 +158,30 @@ def reading(folder: Path, file: str) -> Iterator[None]:
         ) from error
 
 
-def texts(stored: Any) -> list[str]:
-    """For use while `reading`."""
-    if not isinstance(stored, list) or not all(isinstance(text, str) for text in stored):
-        raise TypeError
-    return stored
+def record(fields: Mapping[str, schema.CoreSchema], **options: Any) -> schema.CoreSchema:
+    typed = {name: schema.typed_dict_field(kind) for name, kind in fields.items()}
+    return schema.typed_dict_schema(typed, **options)
+
+
+# Pydantic's core alone, since the whole of it would delay the first question.
+TEXT = schema.str_schema()
+texts: Callable[[Any], list[str]] = SchemaValidator(
+    schema.list_schema(TEXT, strict=True)
+).validate_python
+"""For use while `reading`."""
+_FILES = schema.dict_schema(values_schema=schema.str_schema(pattern=f"^{_PART.pattern}$"))
+_MANIFEST = SchemaValidator(
+    record(
+        {
+            **dict.fromkeys(["origin", "command", "fingerprint"], TEXT),
+            **dict.fromkeys(["parts", "policies"], _FILES),
+            "counts": record(dict.fromkeys(COUNTED, schema.int_schema()), extra_behavior="allow"),
+            "wording": schema.dict_schema(),
+        },
+        total=False,
+        extra_behavior="forbid",
+    )
+)
 
 
 class NewerFormat(CrschatError):
@@ -175,12 +196,7 @@ def read_manifest(folder: Path) -> Manifest:
                 f"The domain in {folder} has format {version}, and this crschat reads up to "
                 f"{FORMAT}: upgrade crschat."
             )
-        manifest = Manifest(**stored)
-        texts([manifest.origin, manifest.command])
-        counted = all(type(manifest.counts[what]) is int for what in COUNTED)
-        if not (counted and all(map(_PART.fullmatch, manifest.files))):
-            raise ValueError
-    return manifest
+        return Manifest(**_MANIFEST.validate_python(stored, strict=True))
 
 
 def read_part(folder: Path, file: str) -> bytes:

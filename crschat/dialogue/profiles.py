@@ -67,25 +67,18 @@ class Visit:
         self.ratings, self.events = ratings, events[:]
 
 
-# Pydantic's core alone, since the whole of it would delay the first question.
-_TEXT = schema.str_schema()
 _MOMENT = schema.float_schema(ge=0, lt=LAST_MOMENT)
 _FIELDS: dict[str, schema.CoreSchema] = {
-    **dict.fromkeys(["domain", "service"], _TEXT),
-    **dict.fromkeys(["likes", "offered"], schema.list_schema(_TEXT)),
+    **dict.fromkeys(["domain", "service"], storage.TEXT),
+    **dict.fromkeys(["likes", "offered"], schema.list_schema(storage.TEXT)),
     "saved": _MOMENT,
     "finished": schema.bool_schema(),
     "events": schema.list_schema(),
     "ratings": schema.dict_schema(values_schema=schema.literal_schema([*RATINGS, None])),
     "rated_at": schema.dict_schema(values_schema=_MOMENT),
-    "names": schema.dict_schema(values_schema=_TEXT),
+    "names": schema.dict_schema(values_schema=storage.TEXT),
 }
-_STORED = SchemaValidator(
-    schema.typed_dict_schema(
-        {name: schema.typed_dict_field(kind, required=False) for name, kind in _FIELDS.items()},
-        extra_behavior="forbid",
-    )
-)
+_STORED = SchemaValidator(storage.record(_FIELDS, total=False, extra_behavior="forbid"))
 
 
 class Profile:

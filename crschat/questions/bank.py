@@ -120,10 +120,10 @@ _TEXT = schema.str_schema(strict=True, min_length=1)
 _TEXTS = schema.tuple_schema([_TEXT], variadic_item_index=0)
 _COUNT = schema.int_schema(strict=True, ge=0, lt=10**15)
 _WEIGHT = schema.union_schema([_COUNT, schema.float_schema(strict=True, ge=0, lt=1e15)])
-_WEIGHTS = schema.typed_dict_field(schema.dict_schema(values_schema=_WEIGHT))
-_PART = {"items": _WEIGHTS, "attributes": _WEIGHTS, "count": schema.typed_dict_field(_COUNT)}
+_WEIGHTS = schema.dict_schema(values_schema=_WEIGHT)
+_PART = {"items": _WEIGHTS, "attributes": _WEIGHTS, "count": _COUNT}
 _REVIEWED = schema.no_info_after_validator_function(
-    lambda part: Reviewed(**part), schema.typed_dict_schema(_PART, extra_behavior="forbid")
+    lambda part: Reviewed(**part), storage.record(_PART, extra_behavior="forbid")
 )
 _REQUIRED = ("text", "category", "usage")
 _FIELDS: dict[str, schema.CoreSchema] = {
