@@ -51,7 +51,9 @@ def steps(scale: int) -> list[Step]:
         Step("--help"),
         Step("play --pace slow", status=2),
         Step("train shop --data shop", repeatable=False),
+        Step("update shop --items revised.csv --complete", repeatable=False),
         Step("domains"),
+        Step("profiles list"),
         Step("play --like Radiohead", until="Question 1"),
         Step("play --domain shop --user 1", until="Question 1|for you"),
         Step("play --plain", typed=replies),
@@ -62,6 +64,7 @@ def steps(scale: int) -> list[Step]:
         Step("train-questions rows.csv --epochs 1 --out generator", repeatable=False),
         Step("evaluate-questions rows.csv --model nsqg --model tqg"),
         Step("study init study", repeatable=False),
+        Step("study size study"),
         Step(f"study pilot study --participants {PARTICIPANTS * scale}"),
         Step("study run study --preview", until="agree"),
         Step("study serve study --port 0", until="http://"),
@@ -76,6 +79,9 @@ def write_inputs(data: Path, folder: Path, scale: int, seed: int) -> None:
 
     with redirect_stdout(sys.stderr):
         write_catalogue(folder / "shop", ITEMS * scale, PAIRS * scale, 30 * scale, seed)
+    header, *items = (folder / "shop" / "items.csv").read_text().splitlines(keepends=True)
+    added = [f"new{item}" for item in items[::50]]
+    (folder / "revised.csv").write_text("".join([header, *items[len(added) :], *added]))
     rng = random.Random(seed)
     with gzip.open(data / "reviews" / "music.jsonl.gz") as lines:
         (folder / "reviews.jsonl").write_bytes(b"".join(rng.sample(list(lines), REVIEWS * scale)))

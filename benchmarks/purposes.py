@@ -8,7 +8,7 @@ import argparse
 import runpy
 from pathlib import Path
 
-from crschat.catalog.fit import FIT
+from crschat.catalog.purpose_fit import FIT
 from crschat.cli import show_progress
 from crschat.domain import Domain, load_domain
 from crschat.evaluation.people import NOTHING, STATED, Plan, Played, ndcg, play_purposes

@@ -16,11 +16,11 @@ import numpy as np
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from crschat.questions.generators import Pair, load_generator
+from crschat.questions.generators.base import Finetuned, find_weights, prompt
 from crschat.questions.generators.hub import find_model, load_merged
 from crschat.questions.generators.t5 import LONGEST_OUTPUT, as_question
 from crschat.questions.generators.template import fill_template
-from crschat.questions.generators.weights import Finetuned, find_weights, prompt
-from crschat.questions.training import scores
+from crschat.questions.training import evaluation
 from crschat.questions.training.evaluation import read_split
 
 Writer = Callable[[list[Pair]], list[str | None]]
@@ -68,8 +68,8 @@ def main() -> None:
             seconds.append(time.perf_counter() - start)
         rates[name] = len(pairs) / statistics.median(seconds)
         questions = [written[at] or fill_template(*pairs[at]) or "" for at in scored]
-        measures = scores.text_measures(questions, [rows[at].questions for at in scored])
-        bleu = measures[scores.BLEU](np.arange(len(scored)))
+        measures = evaluation.text_measures(questions, [rows[at].questions for at in scored])
+        bleu = measures[evaluation.BLEU](np.arange(len(scored)))
         print(f"{name:13}{rates[name]:7.1f} sentences/s   BLEU-4 {bleu:.3f}", flush=True)
     print(f"{rates['crschat'] / rates['transformers']:.1f} times as fast on {len(pairs)} sentences")
 

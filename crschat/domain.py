@@ -184,7 +184,7 @@ class Domain:
         labels, reviews = self.labels, reviews_by_purpose(questions)
         if not (labels.names or reviews) or DEFAULT_POLICY not in self.policies:
             return Purposes()
-        from crschat.catalog.fit import estimate  # slow to load, and a chat seldom needs it
+        from crschat.catalog.purpose_fit import estimate  # slow to load, and a chat seldom needs it
 
         aliases = {alias: q.usage for q in questions if q.reviewed for alias in q.aliases}
         reviews = {usage: said for usage, said in reviews.items() if usage not in labels.aliases}

@@ -12,8 +12,8 @@ import numpy as np
 from crschat import storage
 from crschat.catalog.attributes import OVERRIDES_TEMPLATE, clean, read_overrides
 from crschat.catalog.catalog import Dataset, Wording, is_link
-from crschat.catalog.fit import read_labels
 from crschat.catalog.kinds import load_kind
+from crschat.catalog.purpose_fit import read_labels
 from crschat.catalog.purposes import Labels
 from crschat.catalog.raw import FileOptions, Report
 from crschat.catalog.sources import find_data, gather
@@ -24,7 +24,7 @@ from crschat.files import check_writable, write_text
 from crschat.language.english import plural, with_article
 from crschat.progress import Progress, silent
 from crschat.questions import store
-from crschat.recommender.newcomers import with_newcomers_placed
+from crschat.recommender.new_items import with_new_items_placed
 from crschat.recommender.plus.policy import UpsRecPlus, fit_plus
 from crschat.recommender.policy import Policy
 from crschat.recommender.registry import DEFAULT_POLICY, policy_class, train_policy, weights_owner
@@ -152,7 +152,7 @@ def train(prepared: Prepared, progress: Progress = silent) -> list[str]:
     request, folder = prepared.request, prepared.request.folder
     check_writable(folder)
     earlier = storage.earlier_manifest(folder)
-    placed = with_newcomers_placed(prepared.data, request.seed)
+    placed = with_new_items_placed(prepared.data, request.seed)
     model, validation = fit_plus(placed, request.seed, progress)
     policies: dict[str, Policy] = {DEFAULT_POLICY: UpsRecPlus(placed.catalog, model.weights)}
     for name in map(weights_owner, request.policies):

@@ -17,8 +17,8 @@ from scipy.sparse import csr_array, vstack
 
 from crschat import training
 from crschat.catalog.catalog import ALSO_CALLED, FAME, SAME_AS, START, YEAR, Catalog, Dataset, Facts
-from crschat.catalog.fit import read_labels
 from crschat.catalog.kinds import load_kind
+from crschat.catalog.purpose_fit import read_labels
 from crschat.catalog.purposes import Labels
 from crschat.catalog.raw import FileOptions
 from crschat.catalog.sources import gather

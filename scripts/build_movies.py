@@ -36,8 +36,8 @@ from crschat.catalog.catalog import (
     ones_by_row,
     row,
 )
-from crschat.catalog.fit import read_labels
 from crschat.catalog.kinds import load_kind
+from crschat.catalog.purpose_fit import read_labels
 from crschat.catalog.purposes import Labels
 from crschat.catalog.vocabulary import spelling_key
 from crschat.cli import show_progress

@@ -17,7 +17,7 @@ from zlib import crc32
 import numpy as np
 
 from crschat.catalog.catalog import Catalog, Dataset, ones, ones_by_row
-from crschat.catalog.fit import estimate
+from crschat.catalog.purpose_fit import estimate
 from crschat.catalog.purposes import Labels, Purposes, Space
 from crschat.catalog.tables import open_table, roles
 from crschat.catalog.tables.cells import list_of, text_of
@@ -35,6 +35,7 @@ from crschat.questions.build import Options, build_bank
 from crschat.questions.embedding import Embedder
 from crschat.questions.purposes import (
     Mention,
+    Usages,
     by_purpose,
     choose_purposes,
     counted,
@@ -206,9 +207,9 @@ def play_purposes(reviews: Path, domain: Domain | None, plan: Plan, progress: Pr
     for part in range(FOLDS):
         held_out = [m for m in mentions if fold_of(person_of(m), plan.seed) == part]
         seen = [m for m in mentions if fold_of(person_of(m), plan.seed) != part]
-        support = Counter({m.usage: 0 for m in held_out})
-        support.update(m.usage for m in seen)
-        chosen = choose_purposes(support, known, embed)
+        usages = Usages(catalog, seen)
+        usages.support.update({m.usage: 0 for m in held_out})
+        chosen = choose_purposes(usages, known, embed)
         knowing, words = _knowing(policy, catalog, space, labels, by_purpose(seen, chosen), plan)
         purposes = knowing.catalog.purposes
         people = list(_people(catalog, by_purpose(held_out, chosen), purposes, plan.named, rng))

@@ -1,6 +1,6 @@
 """From a typed reply to its meaning. What is in doubt is asked about or reported, never done.
 
-`rules` reads the short rules. Any other text is tagged by `minilm`, and corrected by `rules`.
+`rules` reads the short commands. Any other text is tagged by `minilm`, and corrected by `rules`.
 `_Reading` then looks each span up in the domain, and decides whether it is sure enough to act on.
 """
 

@@ -1,7 +1,7 @@
 """The whole pipeline: reviews, candidates, generators, filters, usages, purposes, a bank."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -21,8 +21,9 @@ from crschat.questions.bank import (
     respelled,
     write_in_order,
 )
-from crschat.questions.embedding import Embedder
-from crschat.questions.filters import Reason, judge
+from crschat.questions.candidates import load_cues
+from crschat.questions.embedding import Critic, Embedder
+from crschat.questions.filters import Reason, criticised, judge
 from crschat.questions.generators import (
     Draft,
     Generator,
@@ -31,18 +32,20 @@ from crschat.questions.generators import (
     load_generator,
     to_convert,
 )
+from crschat.questions.generators.base import CRITIC, CUES
 from crschat.questions.generators.engine import convert_all
 from crschat.questions.generators.naming import Namer
 from crschat.questions.generators.portable import PortableGenerator
 from crschat.questions.purposes import Host, domain_questions
 from crschat.questions.sources import Collector, Reading, has_changed
-from crschat.questions.store import Outcome, Store, open_store
+from crschat.questions.store import Outcome, Store, Written, open_store
 from crschat.questions.subjects import ANYTHING, noun_phrase
 from crschat.questions.usages import merge, usage_questions
 from crschat.questions.wordings import with_wordings
 
 SENTENCES_PER_COMMIT = 512
 CANDIDATES_PER_TASK = 2000
+PURPOSES_SHOWN = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +78,8 @@ class Summary:
     kept: int
     """Questions in the bank that this build did not make."""
     notes: list[str]
+    purposes: Sequence[str] = ()
+    """Those that these reviews state, the commonest first."""
 
     def __str__(self) -> str:
         reasons = self.dropped.copy()
@@ -89,6 +94,10 @@ class Summary:
             (reasons.total(), f"dropped: {why}" if why else "dropped"),
             (self.built, f"questions{over}"),
         ]
+        if self.purposes:
+            more = ", ..." * (len(self.purposes) > PURPOSES_SHOWN)
+            shown = ", ".join(self.purposes[:PURPOSES_SHOWN])
+            rows.append((len(self.purposes), f"purposes: {shown}{more}"))
         return "\n".join(
             [
                 *(f"{count:>9,} {label}" for count, label in rows),
@@ -116,9 +125,13 @@ def build_bank(
         )
         generator = load_generator(options.model, options.weights, progress)
         namer = Namer(generator, reading.usual_category, progress)
+        embed = Embedder(progress)
+        cues, critic = (
+            load_cues(generator.screens / CUES),
+            Critic(embed, generator.screens / CRITIC),
+        )
         if cluster.remote:
             generator = PortableGenerator(generator, options.weights)
-        embed = Embedder(progress)
 
         # A domain with a noun of its own needs no subject for each item.
         unnamed = catalog if reading.usual_category == ANYTHING else None
@@ -127,22 +140,25 @@ def build_bank(
         store.choose_sources(sources, adding)
         _write(store, generator, cluster, progress)
         vocabulary = set(content_words(" ".join(catalog.attributes if catalog else [])))
-        _filter(store, vocabulary, cluster, progress)
+        _filter(store, partial(judge, vocabulary, cues), critic, cluster, progress)
         merge(store, _settled_usages(files, adding), embed, progress)
         store.drop_passing_mentions(Reason.PASSING)
 
         built: Iterable[Question]
+        purposes = []
         if domain:
             progress("Finding purposes", 0, None)
             banned = banned_usages(files, True)
-            built = domain_questions(store, domain, options.model, embed, namer, banned)
+            built = domain_questions(store, domain, options.model, embed, critic, banned)
+            purposes = [q.usage for q in sorted(built, key=lambda q: -q.support) if q.reviewed]
         else:
             built = usage_questions(store)
         if options.samples:
             built = with_wordings(store, built, generator, options.samples, cluster, progress)
         size = _save(store, files, built, catalog)
         store.purge()
-        return _summary(store, sources, files.target, size, options.items)
+        summary = _summary(store, sources, files.target, size, options.items)
+        return replace(summary, purposes=purposes)
 
 
 def _write(store: Store, generator: Generator, cluster: Cluster, progress: Progress) -> None:
@@ -161,15 +177,19 @@ def _generate(generator: Generator, pairs: Sequence[Pair]) -> list[tuple[Pair, D
     return list(zip(pairs, generator.write(pairs), strict=True))
 
 
-def _filter(store: Store, vocabulary: set[str], cluster: Cluster, progress: Progress) -> None:
+def _filter(
+    store: Store,
+    rules: Callable[[list[Written]], list[Outcome]],
+    critic: Critic,
+    cluster: Cluster,
+    progress: Progress,
+) -> None:
     total, tasks = store.written(CANDIDATES_PER_TASK)
 
     def outcomes() -> Iterator[Outcome]:
         progress("Filtering", 0, total)
-        for done, judged in enumerate(
-            cluster.map(partial(judge, vocabulary), tasks, ordered=True), 1
-        ):
-            yield from judged
+        for done, judged in enumerate(cluster.map(rules, tasks, ordered=True), 1):
+            yield from criticised(judged, critic)
             progress("Filtering", min(done * CANDIDATES_PER_TASK, total), total)
 
     store.replace_outcomes(outcomes())

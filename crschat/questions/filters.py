@@ -4,18 +4,24 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from enum import StrEnum
 from functools import cache, lru_cache
+from itertools import compress
 
 from spellchecker import SpellChecker
 
 from crschat.catalog.vocabulary import is_offensive
 from crschat.language.english import content_words, stems
-from crschat.questions.candidates import is_negated, is_plain, origins
+from crschat.questions.candidates import Cues, is_negated, origins
+from crschat.questions.embedding import Critic
 from crschat.questions.phrasing import parse, simple_phrasings
 from crschat.questions.store import Outcome, Written
+from crschat.questions.subjects import ANYTHING
 
 MOST_WORDS = 8
-DOUBTFUL, SURE = 0.5, 0.75
+DOUBTFUL, SURE = 0.5, 0.8
 """The generator's confidence below which a usage is dropped, and from which one review will do."""
+WORTH, WORTH_FOR_ANYTHING = 0.5, 0.2
+"""The least chance, by the critic, that a usage is worth asking about for its subject. Without a
+subject, it can tell only what is vague."""
 
 
 class Reason(StrEnum):
@@ -25,6 +31,7 @@ class Reason(StrEnum):
     DOUBTFUL = "doubtful"
     OFFENSIVE = "offensive"
     GENERIC = "too generic"
+    IDLE = "not worth asking"
     NARROW = "too narrow"
     INCOMPLETE = "incomplete"
     UNFAITHFUL = "not in the source"
@@ -45,21 +52,30 @@ _NUMBER = re.compile(r"\b(?!(?:19|20)?\d0'?s\b)\w*\d")
 _NEWER_WORDS = "cafe café vlog playlist selfie wifi tv rv dj bbq diy usb"
 
 
-def judge(vocabulary: Collection[str], candidates: Sequence[Written]) -> list[Outcome]:
+def judge(vocabulary: Collection[str], cues: Cues, candidates: Sequence[Written]) -> list[Outcome]:
     """Each candidate's outcomes: a reason, or the simple usages that its question asks about."""
-    return [outcome for each in candidates for outcome in _outcomes(each, vocabulary)]
+    return [outcome for each in candidates for outcome in _outcomes(each, vocabulary, cues)]
 
 
-def _outcomes(written: Written, vocabulary: Collection[str]) -> Iterator[Outcome]:
+def criticised(outcomes: Sequence[Outcome], critic: Critic) -> Iterator[Outcome]:
+    """The critic has the last word on what passed the other filters."""
+    pairs = list({(o.category, o.usage): 0 for o in outcomes if o.usage and not o.reason})
+    bars = [WORTH_FOR_ANYTHING if subject == ANYTHING else WORTH for subject, _ in pairs]
+    idle = set(compress(pairs, critic(pairs) < bars))
+    for o in outcomes:
+        yield o._replace(reason=o.reason or Reason.IDLE) if (o.category, o.usage) in idle else o
+
+
+def _outcomes(written: Written, vocabulary: Collection[str], cues: Cues) -> Iterator[Outcome]:
     at, category, sentence, question, confidence, negated, low = written
     if low or negated:
         yield Outcome(at, Reason.LOW_RATING if low else Reason.NEGATED)
     elif question and (phrasing := parse(question, category)) and phrasing.usage:
-        plain = is_plain(sentence) and (confidence is None or confidence >= SURE)
+        plain = cues.is_plain(sentence) and (confidence is None or confidence >= SURE)
         doubt = Reason.DOUBTFUL if confidence is not None and confidence < DOUBTFUL else None
         for simple in simple_phrasings(phrasing):
             reason = reason_to_drop(simple.usage, category, sentence, vocabulary) or doubt
-            yield Outcome(at, reason, simple.usage, simple.opening, simple.link, plain)
+            yield Outcome(at, reason, simple.usage, simple.opening, simple.link, plain, category)
     else:
         yield Outcome(at, Reason.INCOMPLETE if question else Reason.NOT_APPLICABLE)
 
@@ -73,6 +89,9 @@ def reason_to_drop(
         return Reason.OFFENSIVE
     # A blender is for blending, and a baby gate for babies.
     if stems(usage) <= stems(category) | stems(re.sub(r"er\b", "ing", category)):
+        return Reason.GENERIC
+    # "Roomy for a small car" compares it with others of its kind.
+    if usage.startswith(("a ", "an ")) and stems(usage.split()[-1]) == stems(category.split()[-1]):
         return Reason.GENERIC
     if len(usage.split()) > MOST_WORDS or _NUMBER.search(usage):
         return Reason.NARROW

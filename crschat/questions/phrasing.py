@@ -73,7 +73,7 @@ FRAMES = [
 def usual_question(category: str, usage: str, source: str, opening: str = OPENINGS[0]) -> str:
     """The crowd's commonest wording, which is shorter around a long usage."""
     praise = next((word for word in ("perfect", "ideal") if word in source.lower()), "great")
-    brief = len(usage.split()) > 3 and category != ANYTHING
+    brief = len(usage.split()) > 4 and category != ANYTHING
     return Phrasing(opening, "for" if brief else f"that is {praise} for", usage).about(category)
 
 

@@ -1,26 +1,27 @@
 """From merged usages to a domain's purposes, and to the questions that ask about them."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from typing import Protocol
 from zlib import crc32
 
 import numpy as np
 
 from crschat.catalog.catalog import Catalog
-from crschat.catalog.purposes import PARTS, Purposes, Reviewed
-from crschat.language.english import is_plural, stems
-from crschat.questions.attributes import AttributeFinder, attribute_phrase
+from crschat.catalog.purposes import PARTS, Labels, Purposes, Reviewed
+from crschat.catalog.vocabulary import spelling_key
+from crschat.language.english import is_plural, stems, with_article
 from crschat.questions.bank import EVIDENCE_KEPT, Question
-from crschat.questions.embedding import Embedder
+from crschat.questions.candidates import is_negated
+from crschat.questions.embedding import Critic, Embedder
 from crschat.questions.filters import Reason
-from crschat.questions.generators.naming import Namer
 from crschat.questions.phrasing import FRAMES
-from crschat.questions.reviews import Subject
+from crschat.questions.reviews import Subject, item_key
 from crschat.questions.store import Store
-from crschat.questions.subjects import ANYTHING, listing
+from crschat.questions.subjects import ANYTHING, noun_phrase, spoken
 
 MOST_PURPOSES = 80
 """That one build adds. More could not be told apart in a few questions."""
@@ -28,7 +29,14 @@ ENOUGH_REVIEWS = 5
 """For a purpose. With under a hundred reviews that state any, one is enough."""
 SAME_PURPOSE, NARROWER_PURPOSE = 0.72, 0.55
 """How close a usage must be to a purpose to count for it, and one that has all its words."""
+STANDING_OUT = 3.5
+"""In standard errors. A usage that is like a commoner one is a purpose only if it stands out."""
 PAIRS_PER_PURPOSE = 12
+LEAST_BACKING, LEAST_BACKING_SHARE = 3, 0.15
+"""The reviews for a purpose that must be about an attribute, for the two to be paired.
+Where it has few, a third of them will do."""
+SENSIBLE_PAIR = 0.3
+"""The least chance, by the critic, that an attribute is worth offering for a purpose."""
 MOST_ITEMS_KEPT = 600
 MOST_ALIASES = 30
 
@@ -41,6 +49,9 @@ class Host(Protocol):
 
     @property
     def banned(self) -> set[str]: ...
+
+    @property
+    def labels(self) -> Labels: ...
 
     def estimate_purposes(self, questions: Sequence[Question]) -> Purposes: ...
 
@@ -70,19 +81,43 @@ def read_mentions(store: Store, catalog: Catalog) -> Iterator[Mention]:
         yield Mention(usage, review, sentence, items, weights, unknown, category)
 
 
+class Usages:
+    """How many reviews state each usage, and how many of those are about each attribute."""
+
+    def __init__(self, catalog: Catalog, mentions: Iterable[Mention]) -> None:
+        self.support: Counter[str] = Counter()
+        self._about: dict[str, Counter[str]] = defaultdict(Counter)
+        for mention in mentions:
+            self.support[mention.usage] += 1
+            self._about[mention.usage].update(_attributes(catalog, mention))
+
+    def stands_out(self, usage: str, beside: str) -> bool:
+        """Whether its reviews are about other things, as those for "a birthday cake" are about
+        bakeries and those for "a birthday" are not."""
+        own, other = self.support[usage], self.support[beside]
+        for name, count in self._about[usage].items():
+            usual = (count + self._about[beside][name] + 1) / (own + other + 2)
+            lead = count / own - self._about[beside][name] / other
+            if lead > STANDING_OUT * (usual * (1 - usual) * (1 / own + 1 / other)) ** 0.5:
+                return True
+        return False
+
+
 def choose_purposes(
-    support: Counter[str], known: Purposes, embed: Embedder, banned: Mapping[str, str] | None = None
+    usages: Usages, known: Purposes, embed: Embedder, banned: Mapping[str, str] | None = None
 ) -> dict[str, str]:
     """The purpose that each usage counts for, if any. Known purposes take in what is like them."""
+    support = usages.support
     wordings = {**(banned or {})} | known.aliases | {name: name for name in known.names}
     chosen = _nearest(list(support), wordings, embed)
     enough = min(1 + support.total() // 100, ENOUGH_REVIEWS)
     rest = Counter({usage: count for usage, count in support.items() if usage not in chosen})
     new: dict[str, str] = {}
     for usage, count in sorted(rest.most_common(MOST_PURPOSES), key=lambda u: (-u[1], len(u[0]))):
-        # A usage that few state is a purpose of its own only if it is like no other.
-        if count >= ENOUGH_REVIEWS or (count >= enough and not _nearest([usage], new, embed)):
-            new[usage] = usage
+        if count >= enough:
+            like = _nearest([usage], new, embed).get(usage)
+            if not like or (count >= ENOUGH_REVIEWS and usages.stands_out(usage, like)):
+                new[usage] = usage
     return chosen | _nearest(list(rest), new, embed)
 
 
@@ -112,13 +147,13 @@ def domain_questions(
     domain: Host,
     model: str,
     embed: Embedder,
-    namer: Namer,
+    critic: Critic,
     banned: Mapping[str, str] | None = None,
 ) -> list[Question]:
     """One question for each purpose and each group, and some for its best attributes."""
     catalog = domain.catalog
-    support = Counter(mention.usage for mention in read_mentions(store, catalog))
-    chosen = choose_purposes(support, catalog.purposes, embed, banned)
+    usages = Usages(catalog, read_mentions(store, catalog))
+    chosen = choose_purposes(usages, catalog.purposes, embed, banned)
     stated = by_purpose(read_mentions(store, catalog), chosen)
     stated = {p: ms for p, ms in stated.items() if any(m.items or m.attributes for m in ms)}
     store.keep_only((usage for usage in chosen if chosen[usage] in stated), Reason.NO_PURPOSE)
@@ -155,35 +190,44 @@ def domain_questions(
     fitted = replace(catalog, purposes=purposes.without(domain.banned))
     shared = _shared_attributes(catalog, chain.from_iterable(stated.values()))
     for purpose in fitted.purposes.names:
-        pairs = [catalog.attributes[attribute] for attribute in _pairs(fitted, purpose)]
-        offers = dict.fromkeys(pairs, "")
-        if category == ANYTHING and purpose in stated:
-            offers = _offers(catalog, stated[purpose], pairs, shared, namer)
-        built += [question(purpose, *offer) for offer in offers.items()]
+        mentions, pairs = stated.get(purpose, []), _pairs(fitted, purpose)
+        if mentions and purpose not in domain.labels.names:
+            pairs = filter(_backed(catalog, mentions).__contains__, pairs)
+        best = islice(pairs, PAIRS_PER_PURPOSE)
+        offers = {name: _subject(catalog, mentions, name) for name in best}
+        if category == ANYTHING and mentions:
+            offers = _offers(catalog, mentions, offers, shared)
+        chances = critic([(subject, purpose) for subject in offers.values()])
+        sensible = compress(offers.items(), chances >= SENSIBLE_PAIR)
+        built += [question(purpose, *offer) for offer in sensible]
     return built
+
+
+def _backed(catalog: Catalog, mentions: Sequence[Mention]) -> set[str]:
+    counts = Counter(name for mention in mentions for name in _attributes(catalog, mention))
+    least = max(min(LEAST_BACKING, len(mentions) / 3), LEAST_BACKING_SHARE * len(mentions))
+    return {name for name, count in counts.items() if count >= least}
 
 
 def _offers(
     catalog: Catalog,
     mentions: Sequence[Mention],
-    attributes: list[str],
+    phrases: Mapping[str, str],
     shared: Mapping[str, set[str]],
-    namer: Namer,
 ) -> dict[str, str]:
-    """A shop of many kinds of thing files them under "Vests", but also under "Boys" and "Military".
-    Gives a subject for each attribute that these reviews support and that can be asked for."""
-    reviewed = {name for mention in mentions for name in _attributes(catalog, mention)}
+    """A shop of many kinds of thing files them under "Vests", but also under "Boys" and "Sale".
+    Keeps the attributes that are a quality, or that name what its reviewed items are."""
     usual = _subject(catalog, mentions, None)
-    named = namer.subjects(listing("", [name]) for name in attributes)
-    offers = {}
-    for name in attributes:
-        if name in reviewed and name not in shared.get(usual, ()):
-            kind = named[listing("", [name])]
-            if name in catalog.wording.phrases or (usual != ANYTHING and not is_plural(name)):
-                offers[name] = _subject(catalog, mentions, name)
-            elif kind != ANYTHING:
-                offers[name] = kind
-    return offers
+    named: dict[str, str] = {}
+    for name, phrase in phrases.items():
+        kinds = Counter(m.category for m in mentions if name in _attributes(catalog, m))
+        is_tag = usual != ANYTHING and name.islower() and not is_plural(name)  # "pop-up"
+        if name in catalog.wording.phrases or is_tag:
+            if kinds and name not in shared.get(usual, ()):
+                named.setdefault(phrase, name)
+        elif kind := next((k for k, _ in kinds.most_common() if stems(k) == stems(name)), None):
+            named.setdefault(kind, name)
+    return {name: subject for subject, name in named.items() if subject != usual}
 
 
 def _shared_attributes(catalog: Catalog, mentions: Iterable[Mention]) -> dict[str, set[str]]:
@@ -209,13 +253,13 @@ def _subject(catalog: Catalog, mentions: Sequence[Mention], attribute: str | Non
     return attribute_phrase(catalog, attribute, category) if attribute else category
 
 
-def _pairs(catalog: Catalog, purpose: str) -> list[int]:
-    """The attributes that suit the purpose best, but not "Christmas music for Christmas"."""
+def _pairs(catalog: Catalog, purpose: str) -> Iterator[str]:
+    """The attributes that suit the purpose, best first, but not "Christmas music for Christmas"."""
     suiting = catalog.suiting(purpose) * catalog.askable
     strength = suiting**2 / np.diff(catalog.holders.indptr).clip(1)
     ranked = np.argsort(-strength, kind="stable")[: np.count_nonzero(suiting)].tolist()
-    apart = (at for at in ranked if not stems(catalog.attributes[at]) & stems(purpose))
-    return list(islice(apart, PAIRS_PER_PURPOSE))
+    names = (catalog.attributes[at] for at in ranked)
+    return (name for name in names if not stems(name) & stems(purpose))
 
 
 def _nearest(usages: list[str], wordings: Mapping[str, str], embed: Embedder) -> dict[str, str]:
@@ -244,3 +288,97 @@ def _reviewed(catalog: Catalog, mentions: Sequence[Mention]) -> Reviewed:
         {name: round(attributes[name], 2) for name in sorted(commonest)},
         sum(bool(mention.items) for mention in mentions),
     )
+
+
+_TOKEN = re.compile(r"[^\W_]+(?:['&][^\W_]+)*")
+_LONGEST_NAME = 3
+_QUALITY = re.compile(r"something (\S+)")
+_STANDS_ALONE = re.compile(r"(?:an?|the|some|something|somewhere) ")
+
+
+class AttributeFinder:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._attributes = {
+            spelling_key(name): at
+            for name, at in catalog.attribute_index.items()
+            if catalog.askable[at]
+        }
+        self._empty_words = {*catalog.wording.category.split(), "song", "piece", "style", "feel"}
+        self._by_name: dict[str, list[int]] = {}
+        for at, name in enumerate(catalog.names):
+            self._by_name.setdefault(name.casefold(), []).append(at)
+
+    def weights(self, subject: Subject, text: str) -> dict[int, float]:
+        """How far each attribute describes what was reviewed. A review of many items counts once:
+        an attribute weighs the share of them that have it."""
+        items = self.items(subject)
+        counts = Counter(int(a) for item in items for a in self._catalog.attributes_of(item))
+        weights = {a: n / len(items) for a, n in counts.items() if self._catalog.askable[a]}
+        for label in subject.attributes:
+            weights |= dict.fromkeys(self._labelled(label), 1.0)
+        # The text is the weakest evidence, so it speaks only where nothing else is definite.
+        if len(items) != 1 and not subject.attributes:
+            weights |= dict.fromkeys(self._named_in(text), 1.0)
+        return weights
+
+    def _labelled(self, label: str) -> list[int]:
+        """A label is what it ends in: "soft jazz music" is jazz, "acoustic drums" not acoustic."""
+        if (whole := self._attributes.get(spelling_key(label))) is not None:
+            return [whole]
+        found = []
+        for part in re.split(r"/| & |, ", label.lower()):
+            words = [word for word in part.split() if word not in self._empty_words]
+            if not is_negated(part, len(part)):
+                endings = (spelling_key(" ".join(words[at:])) for at in range(len(words)))
+                found += [self._attributes[key] for key in endings if key in self._attributes][:1]
+        return found
+
+    def _named_in(self, text: str) -> set[int]:
+        """The longest names first, so that "hard rock" is not also found as "rock"."""
+        tokens, found, start = list(_TOKEN.finditer(text)), set(), 0
+        while start < len(tokens):
+            for end in range(min(start + _LONGEST_NAME, len(tokens)), start, -1):
+                place = tokens[start].start()
+                attribute = self._attributes.get(spelling_key(text[place : tokens[end - 1].end()]))
+                if attribute is not None:
+                    if not is_negated(text, place):
+                        found.add(attribute)
+                    break
+            start = end
+        return found
+
+    def items(self, subject: Subject) -> list[int]:
+        index = self._catalog.item_index
+        found: list[int] = []
+        for item in subject.items:
+            at = index.get(item, index.get(item_key(item)))
+            found += self._by_name.get(item.casefold(), []) if at is None else [at]
+        return list(dict.fromkeys(found))
+
+
+def attribute_phrase(catalog: Catalog, attribute: str, category: str) -> str:
+    """The attribute in the place of the category: "some jazz", "a waterproof tent"."""
+    worded = catalog.wording.phrases.get(attribute)
+    phrase = worded or spoken(attribute)
+    article, _, noun = category.partition(" ")
+    countable = article in ("a", "an")
+    if countable and (quality := _QUALITY.fullmatch(phrase)):
+        return with_article(f"{quality[1]} {noun}")
+    if _STANDS_ALONE.match(phrase):
+        return phrase
+    if article == "some":
+        bare = is_plural(phrase) or noun in phrase
+        if is_plural(category) and not bare and not worded:
+            return f"{phrase} {noun}"
+        return phrase if bare else f"some {phrase}"
+    if worded:
+        return phrase
+    describes = re.search(r"(?:ing|ed|able|al|ic|ive|weight)$|\d", phrase)
+    if category == ANYTHING:
+        return (
+            with_article(f"{phrase} {catalog.wording.item}") if describes else noun_phrase(phrase)
+        )
+    if is_plural(phrase) or stems(noun) <= stems(phrase):
+        return noun_phrase(phrase)
+    return category if stems(phrase) <= stems(noun) else with_article(f"{phrase} {noun}")

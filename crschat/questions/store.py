@@ -151,6 +151,8 @@ class Outcome(NamedTuple):
     link: str | None = None
     plain: bool = False
     """Whether this one sentence is evidence enough."""
+    category: str = ""
+    """The candidate's, and so not stored again."""
 
 
 class Statement(NamedTuple):
@@ -289,10 +291,11 @@ class Store:
         return total, _batches(starmap(Written, rows), size)
 
     def replace_outcomes(self, outcomes: Iterable[Outcome]) -> None:
-        insert = f"INSERT INTO outcomes ({', '.join(Outcome._fields)}) VALUES (?, ?, ?, ?, ?, ?)"
+        columns = ", ".join(Outcome._fields[:-1])
         with self._db as db:
             db.execute("DELETE FROM outcomes")
-            db.executemany(insert, outcomes)
+            insert = f"INSERT INTO outcomes ({columns}) VALUES (?, ?, ?, ?, ?, ?)"
+            db.executemany(insert, (outcome[:-1] for outcome in outcomes))
 
     # Usages and purposes
 

@@ -1,5 +1,6 @@
 """What a question asks for: the listing from which a model names it, and its form as a phrase."""
 
+import html
 import re
 from collections.abc import Iterable
 
@@ -20,9 +21,10 @@ _PAIRED = frozenset(
 )
 _PEOPLES = re.compile(
     r"\b(?:thai|french|greek|irish|dutch|cajun|creole|latin|celtic|british|english|spanish|turkish"
-    r"|swedish|polish|finnish|scottish|german|cuban|korean|mexican|(?:chin|japan|vietnam|leban"
+    r"|swedish|finnish|scottish|german|cuban|korean|mexican|(?:chin|japan|vietnam|leban"
     r"|portugu|taiwan|canton)ese|(?:ital|ind|as|ethiop|brazil|peruv|russ|canad|hawai|austral|pers"
     r"|norweg|christ)ian|american|african|european|mediterranean|caribbean|moroccan|christmas)\b"
+    r"|polish(?= food| restaurant)"
 )
 _PASTIME = re.compile(r"(?:camp|hik|cycl|runn|fish|hunt|climb|ski|boat|gam|cook|bak|garden)ing")
 
@@ -30,7 +32,7 @@ _PASTIME = re.compile(r"(?:camp|hik|cycl|runn|fish|hunt|climb|ski|boat|gam|cook|
 def listing(title: str, labels: Iterable[str]) -> str:
     """An item as a model reads it. A long label is a selling point, and no shelf."""
     shelves = dict.fromkeys(label for label in labels if 0 < len(label.split()) <= LABEL_WORDS)
-    name = " ".join(title.split()[:TITLE_WORDS])
+    name = " ".join(html.unescape(title).split()[:TITLE_WORDS])
     return f"{name} | {', '.join(list(shelves)[:MOST_LABELS])}".strip() if name or shelves else ""
 
 

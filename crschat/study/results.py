@@ -10,9 +10,9 @@ from contextlib import closing
 from pathlib import Path
 from statistics import median
 
+from crschat.catalog.tables.cells import inert
 from crschat.errors import CrschatError
 from crschat.files import write_text
-from crschat.questions.training.rows import inert
 from crschat.reporting import Document, Section, counts_section, statistics
 from crschat.reporting.statistics import Measure, means, number
 from crschat.study.config import Config, QuestionnaireItem

@@ -7,7 +7,7 @@ import pytest
 
 from crschat import load_domain
 from crschat.catalog.catalog import ALSO_CALLED, SAME_AS, Facts
-from crschat.catalog.fit import estimate, read_labels
+from crschat.catalog.purpose_fit import estimate, read_labels
 from crschat.catalog.purposes import Reviewed
 from crschat.catalog.raw import Report
 from crschat.dialogue.conversation import Conversation

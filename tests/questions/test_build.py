@@ -192,6 +192,7 @@ def test_building_for_a_domain_is_all_that_play_needs(crschat, tent_reviews, tmp
 
     built = crschat("build-questions", tent_reviews, "--domain", "tents")
     assert built.returncode == 0, built.stderr
+    assert re.search("purposes: .*winter camping", built.stdout)
     domain = load_domain("tents")
     assert {"winter camping", "music festivals"} <= {*domain.purposes}
     assert not {"mountaineering", "sailing"} & {*domain.purposes}

@@ -1,6 +1,7 @@
 """The shipped models, for real."""
 
 import csv
+import hashlib
 import json
 import shutil
 from functools import partial
@@ -15,13 +16,21 @@ from crschat import CrschatError, generate_questions, storage
 from crschat.progress import silent
 from crschat.questions.bank import BankFiles, read_bank
 from crschat.questions.build import Options, build_bank
-from crschat.questions.generators import MODELS
+from crschat.questions.candidates import find_candidates, load_cues
+from crschat.questions.embedding import Critic, Embedder
+from crschat.questions.filters import Reason, criticised
+from crschat.questions.generators import MODELS, load_generator
+from crschat.questions.generators.base import CRITIC, CUES, NAMING, SCREENS, SHIPPED, find_weights
 from crschat.questions.generators.engine import converted
 from crschat.questions.generators.hub import REVISIONS, find_model
-from crschat.questions.generators.weights import NAMING
-from crschat.questions.training import scores
-from crschat.questions.training.rows import QUESTIONS, read_rows
-from crschat.questions.training.train import gather_rows
+from crschat.questions.generators.naming import Namer, chosen_subject
+from crschat.questions.store import Outcome
+from crschat.questions.subjects import listing
+from crschat.questions.training import evaluation
+from crschat.questions.training.examples import Judged
+from crschat.questions.training.networks import train_critic, train_cues
+from crschat.questions.training.rows import QUESTIONS, Row, read_rows
+from crschat.questions.training.train import gather_examples
 
 CAMPING = ("tent", "It is great for winter camping.")
 THANKS = ("tent", "It came on Monday, well packed. Thanks for sending it so fast. Five stars.")
@@ -165,6 +174,74 @@ def test_a_generator_folder_of_format_1_still_builds_a_bank(tent_reviews, tmp_pa
     assert ("a tent", "winter camping") in asked
 
 
+def test_a_generator_folder_without_screens_borrows_the_shipped_ones(tent_reviews, tmp_path):
+    old = shutil.copytree(SHIPPED, tmp_path / "old", ignore=shutil.ignore_patterns(*SCREENS))
+    with pytest.raises(CrschatError, match="holds no whole generator"):
+        find_weights("nsqg", old)  # It has lost files that its manifest vouches for.
+    manifest = json.loads((old / "generator.json").read_text())
+    adapter = hashlib.sha256((old / "adapter_model.safetensors").read_bytes()).hexdigest()[:16]
+    (old / "generator.json").write_text(
+        json.dumps(manifest | {"format": 2, "fingerprint": adapter})
+    )
+    for name, weights in [("old.jsonl", old), ("new.jsonl", None)]:
+        build_bank([tent_reviews], BankFiles(tmp_path / name), Options(weights=weights))
+    assert (tmp_path / "old.jsonl").read_text() == (tmp_path / "new.jsonl").read_text() != ""
+
+
+def test_the_cues_and_the_critic_learn_from_their_examples(tmp_path):
+    usages = ["hiking", "long flights", "picnics", "sailing", "commuting", "rainy days"]
+    rows = [Row("", "a bag", f"We grab it before {usage}.", ("?",), usage) for usage in usages]
+    background = [Row("", "a bag", f"It is great for {usage}.", ()) for usage in usages]
+    pairs = [Judged("a bag", usage, at < 3, "") for at, usage in enumerate(usages)]
+    train_cues(rows, background, tmp_path, silent)
+    train_critic(pairs, tmp_path, silent)
+    found = find_candidates(
+        "It is great for zoos. We grab it before zoos.", load_cues(tmp_path / CUES)
+    )
+    assert [each.sentence for each in found] == ["We grab it before zoos."]
+    chances = Critic(Embedder(), tmp_path / CRITIC)([pair[:2] for pair in pairs])
+    assert list(chances > 0.5) == [pair.worth for pair in pairs]
+
+
+def test_the_critic_drops_what_goes_without_saying_or_makes_no_sense():
+    worth = [("a thermos", "ice fishing"), ("a backpack", "long flights"), ("a lamp", "sewing")]
+    worth += [("a jacket", "cycling"), ("a speaker", "the beach"), ("something", "working out")]
+    idle = [("a mattress", "sleeping"), ("a mug", "drinking"), ("a bikini", "skiing")]
+    idle += [("a pen", "writing"), ("a chair", "sitting"), ("something", "everything")]
+    outcomes = [Outcome(1, None, usage, category=subject) for subject, usage in worth + idle]
+    judged = criticised(outcomes, Critic(Embedder(), SHIPPED / CRITIC))
+    right = [o.reason == (Reason.IDLE if (o.category, o.usage) in idle else None) for o in judged]
+    assert sum(right) >= 10  # dropping all, or none, would give 6
+
+
+@pytest.mark.parametrize(
+    ("title", "subject"),
+    [
+        ("Norda LED Desk Lamp, Black", "an LED desk lamp"),
+        ("Norda Camera Bag NX-BAG 20", "a camera bag"),
+        ("Norda Nail Polish, Cherry Red", "some nail polish"),
+    ],
+)
+def test_a_subject_has_capitals_only_for_initials(title, subject):
+    about = listing(title, [])
+    named = Namer(load_generator("nsqg"), "something").subjects([about])[about]
+    assert named.split()[-1] == subject.split()[-1] and set(named.split()[1:]) <= {*subject.split()}
+
+
+@pytest.mark.parametrize(
+    ("title", "first", "second", "subject"),
+    [
+        ("Norda Guitar Foot Rest", "a guitar", "a foot rest", "a foot rest"),
+        ("Norda Electric Guitar Case", "an electric case", "a guitar case", "a guitar case"),
+        ("Birch Shirt", "a birch shirt", "a shirt", "a shirt"),
+        ("Norda Guitar with Foot Rest", "a guitar", "a foot rest", "a guitar"),
+        ("Norda Guitar, Foot Rest Included", "a guitar", "a foot rest", "a guitar"),
+    ],
+)
+def test_the_order_of_a_title_s_words_decides_between_two_guesses(title, first, second, subject):
+    assert chosen_subject(listing(title, []), [(first, 0.8), (second, 0.1)]) == subject
+
+
 def test_nsqg_has_learned_what_is_not_worth_asking():
     idle = [
         ("some music", "Great for listening."),
@@ -173,14 +250,18 @@ def test_nsqg_has_learned_what_is_not_worth_asking():
         ("camera", "Great for taking pictures."),
         ("restaurant", "A good place for eating."),
         ("drill", "Great for doing the job."),
+        ("tent", "It works well for me."),
     ]
     assert generate_questions(idle) == [None] * len(idle)
 
 
 def test_a_group_can_be_left_out_of_training(real_data):
-    rows = gather_rows([], real_data, "nsqg", ["cameras", "camera"])
-    subjects = {row.output if row.category == NAMING else row.category for row in rows}
+    examples = gather_examples([], real_data, "nsqg", ["cameras", "camera"])
+    subjects = {r.questions[0] if r.category == NAMING else r.category for r in examples.rows}
     assert "a car" in subjects and "a camera" not in subjects
+    for screened in (examples.background, examples.pairs):
+        groups = {each.group for each in screened}
+        assert "cars" in groups and "cameras" not in groups
 
 
 def test_training_does_not_write_among_other_files(crschat, crowd_file, tmp_path):
@@ -196,23 +277,23 @@ def test_scores_are_the_published_scorer_s():
     references = [["Do you want a hat for walks?", "A hat?"], ["Is it a tent for you?", "For two?"]]
     questions.append("Do you want a mug for tea?")
     references.append(["Do you want a mug for tea?", "Tea?"])
-    meteor = scores.start_meteor()
-    measures = scores.text_measures(questions, references, meteor)
+    meteor = evaluation.start_meteor()
+    measures = evaluation.text_measures(questions, references, meteor)
     drawn = np.array([0, 1, 2, 2, 0])
     given = (
         {at: references[row] for at, row in enumerate(drawn)},
         {at: [questions[row]] for at, row in enumerate(drawn)},
     )
     expected = {
-        scores.BLEU: Bleu(4).compute_score(*given, verbose=0)[0][3],
-        scores.ROUGE: Rouge().compute_score(*given)[0],
-    } | ({scores.METEOR: meteor.compute_score(*given)[0]} if meteor else {})
+        evaluation.BLEU: Bleu(4).compute_score(*given, verbose=0)[0][3],
+        evaluation.ROUGE: Rouge().compute_score(*given)[0],
+    } | ({evaluation.METEOR: meteor.compute_score(*given)[0]} if meteor else {})
     assert {name: m(drawn) for name, m in measures.items()} == pytest.approx(expected)
 
 
 def test_mcnemar_counts_only_disagreements():
     model, baseline = np.array([True] * 20), np.array([True] * 14 + [False] * 6)
-    assert scores.mcnemar(model, baseline) == pytest.approx(2 * 0.5**6)
+    assert evaluation.mcnemar(model, baseline) == pytest.approx(2 * 0.5**6)
 
 
 # Made up and model-labelled: a category, a sentence, and a word of its usage if it states one.

@@ -6,8 +6,16 @@ from scipy.sparse import csr_array
 
 from crschat import load_domain
 from crschat.catalog.catalog import Catalog, Wording
+from crschat.catalog.purposes import Purposes
 from crschat.catalog.vocabulary import is_offensive
-from crschat.questions.attributes import AttributeFinder, attribute_phrase
+from crschat.questions.embedding import Embedder
+from crschat.questions.purposes import (
+    AttributeFinder,
+    Mention,
+    Usages,
+    attribute_phrase,
+    choose_purposes,
+)
 from crschat.questions.reviews import Subject
 
 NAMES = ["metal", "thrash metal", "ambient", "house", "acoustic", "rock"]
@@ -47,6 +55,16 @@ def test_labels_and_text_are_read_for_what_they_describe(catalog):
 )
 def test_the_attribute_takes_the_place_of_the_category(catalog, attribute, category, phrase):
     assert attribute_phrase(catalog, attribute, category) == phrase
+
+
+@pytest.mark.parametrize(("cakes_are", "apart"), [(0, False), (1, True)])
+def test_a_narrower_usage_is_a_purpose_only_if_its_reviews_are_about_other_things(
+    catalog, cakes_are, apart
+):
+    stated = [("a birthday", 0)] * 40 + [("a birthday cake", cakes_are)] * 10
+    mentions = [Mention(usage, "", "", (), {attribute: 1.0}) for usage, attribute in stated]
+    chosen = choose_purposes(Usages(catalog, mentions), Purposes(), Embedder())
+    assert chosen["a birthday cake"] == ("a birthday cake" if apart else "a birthday")
 
 
 def test_the_shipped_bank_fits_its_domain():

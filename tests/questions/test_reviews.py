@@ -77,7 +77,7 @@ def test_every_format_gives_the_same_reviews(tmp_path, kind, packed):
         (
             {"business_id": "A1", "text": "Dry.", "stars": 4},
             {"business_id": "A1", "name": "Ban", "categories": "Thai, Restaurants"},
-            "a restaurant",
+            "restaurant",
         ),
         (
             {"business_id": "A1", "text": "Dry."},
@@ -168,7 +168,7 @@ def test_the_published_layouts_join(real_data):
         "yelp": (
             "yelp_academic_dataset_review.json",
             "yelp_academic_dataset_business.json",
-            "a restaurant",
+            "a bistro",  # Mr. B's Bistro has the most reviews.
         ),
     }
     for name, (reviews, items, category) in pairs.items():

@@ -1,15 +1,18 @@
-"""The parts of the pipeline that need no model."""
+"""The parts of the pipeline that need no generator."""
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crschat.questions.candidates import find_candidates
+from crschat.questions.candidates import find_candidates, is_negated, load_cues
 from crschat.questions.filters import Reason, judge, reason_to_drop
+from crschat.questions.generators.base import CUES, SHIPPED
 from crschat.questions.generators.t5 import PASSAGE_WORDS, passages
 from crschat.questions.phrasing import parse, simple_phrasings, split_usage
 from crschat.questions.store import Written
 from crschat.questions.subjects import noun_phrase
+
+cues = load_cues(SHIPPED / CUES)
 
 
 @pytest.mark.parametrize(
@@ -30,7 +33,7 @@ from crschat.questions.subjects import noun_phrase
     ],
 )
 def test_ways_of_stating_a_usage(sentence):
-    [found] = find_candidates(f"It came on Monday.{sentence} Five stars.")
+    [found] = find_candidates(f"It came on Monday.{sentence} Five stars.", cues)
     assert (found.sentence, found.negated) == (sentence, False)
 
 
@@ -47,14 +50,18 @@ def test_ways_of_stating_a_usage(sentence):
     ],
 )
 def test_a_denied_usage_is_marked(sentence):
-    assert [found.negated for found in find_candidates(sentence)] == [True]
+    assert is_negated(sentence.replace("’", "'"), sentence.index(" for ") + 5)
+    assert all(found.negated for found in find_candidates(sentence, cues))
 
 
-@pytest.mark.parametrize(
-    "sentence", ["Thanks for reading.", "Great for the price.", "It works well for me.", ""]
-)
+@pytest.mark.parametrize("sentence", ["Thanks for reading.", "Great for the price.", ""])
 def test_no_usage_no_candidate(sentence):
-    assert find_candidates(sentence) == []
+    assert find_candidates(sentence, cues) == []
+
+
+def test_what_only_looks_like_a_usage_is_left_to_the_generator():
+    assert cues.is_plain("It works well for camping.")
+    assert not cues.is_plain("It works well for me.")
 
 
 @pytest.mark.parametrize(
@@ -94,6 +101,7 @@ def test_a_question_is_about_the_listener_and_can_change_its_category():
         ("a tent", "winter camping", "Great For Winter Camping", None),
         ("a blender", "blending", "Great for blending.", Reason.GENERIC),
         ("a baby gate", "babies", "Great for babies.", Reason.GENERIC),
+        ("a car", "a small car", "Roomy for a small car.", Reason.GENERIC),
         ("a stand", "a 45lb amp", "Great for my 45lb amp.", Reason.NARROW),
         ("a tent", "a b c d e f g h walk", "For a b c d e f g h walk.", Reason.NARROW),
         ("a tent", "putting it in", "Great for putting it in bags.", Reason.INCOMPLETE),
@@ -149,7 +157,9 @@ def test_one_review_is_enough_if_it_is_plain_and_the_model_sure(
     confidence, sentence, reason, enough
 ):
     question = "Are you looking for a tent for hiking?"
-    [outcome] = judge((), [Written(1, "a tent", sentence, question, confidence, False, False)])
+    [outcome] = judge(
+        (), cues, [Written(1, "a tent", sentence, question, confidence, False, False)]
+    )
     assert (outcome.reason, outcome.plain) == (reason, enough)
 
 
@@ -163,7 +173,7 @@ def test_no_text_breaks_the_rules_or_lets_the_reviewer_through(text):
     category = noun_phrase(text)
     assert noun_phrase(category) == category
     assert all(len(passage.split()) <= PASSAGE_WORDS for passage in passages(text * 20))
-    for found in find_candidates(text):
+    for found in find_candidates(text, cues):
         assert set(found.excerpt.split()) <= set(found.sentence.split())
     if phrasing := parse(f"Are you looking for a tent for {text}?", "a tent"):
         for simple in simple_phrasings(phrasing):

@@ -7,7 +7,7 @@ import pytest
 
 import crschat
 from crschat import CrschatError
-from crschat.catalog.fit import estimate, read_labels
+from crschat.catalog.purpose_fit import estimate, read_labels
 from crschat.catalog.purposes import SUITS, Labels, Purposes, Reviewed, Space
 from crschat.catalog.raw import Report
 from crschat.recommender.policy import PurposeAnswer

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from crschat.catalog.tables.cells import as_typed, inert
 from crschat.errors import CrschatError
-from crschat.questions.training.rows import as_typed, inert, read_rows
+from crschat.questions.training.rows import read_rows
 from crschat.study import results
 from crschat.study.kinds import complete
 from crschat.study.kinds.collection import WrittenQuestion, sentences_of, training

@@ -29,6 +29,8 @@ _SPLITTERS = {
     # The first alternative passes over "1,5" and "1,000,000", but not "38,40,42" or "mp3,4k".
     ",": re.compile(r"(?<![\w.])(?<!\d,)\d+(?:(?:,\d{3})+|,\d\d?)(?!,?\d)|[,，、]"),
 }
+_FORMULA = re.compile(r"'*[-=+@\t\r＝＋－＠]")
+"""Apostrophes that are there already get one more, so that taking one off is always right."""
 
 
 def text_of(cell: Any) -> str:
@@ -123,3 +125,13 @@ def list_of(cell: Any, separator: str | None = "|") -> list[str]:
 def _unquoted(part: str) -> str:
     value = label_of(_QUOTED.sub(r"\2", part.strip()))
     return "" if is_missing(value) else value
+
+
+def inert(text: str) -> str:
+    """The text as a cell that a spreadsheet will not take for a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def as_typed(cell: str) -> str:
+    """The reverse of `inert`."""
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell

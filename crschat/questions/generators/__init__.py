@@ -7,9 +7,8 @@ from pathlib import Path
 from crschat.catalog.tables.cells import text_of
 from crschat.errors import CrschatError
 from crschat.progress import Progress, silent
-from crschat.questions.generators.base import Draft, Generator, Pair
-from crschat.questions.generators.template import TemplateGenerator
-from crschat.questions.generators.weights import Finetuned, find_weights
+from crschat.questions.generators.base import Draft, Finetuned, Generator, Pair, find_weights
+from crschat.questions.generators.template import GatedTemplateGenerator, TemplateGenerator
 from crschat.questions.subjects import noun_phrase
 
 __all__ = ["MODELS", "Draft", "Generator", "Pair", "generate_questions", "load_generator"]
@@ -60,8 +59,6 @@ def check_name(model: str) -> None:
 @lru_cache(maxsize=1)
 def _trained(model: str, weights: Finetuned) -> Generator:
     if model == "tqg-cls":
-        from crschat.questions.generators.gate import GatedTemplateGenerator
-
         return GatedTemplateGenerator(weights)
     from crschat.questions.generators.t5 import ReviewGenerator, SentenceGenerator
 

@@ -19,12 +19,14 @@ from crschat.errors import CrschatError
 from crschat.files import scratch_folder
 from crschat.progress import Progress
 from crschat.questions.candidates import digest
+from crschat.questions.generators.base import Finetuned
 from crschat.questions.generators.hub import REVISIONS, find_model
-from crschat.questions.generators.weights import Finetuned
 
 CACHE_VARIABLE = "CRSCHAT_CACHE"
 LAYOUT = 3
 """Raised whenever a conversion writes something else, so that old ones are not used."""
+SHORTLIST = "vmap.txt"
+"""CTranslate2's vocabulary map: a source token, a tab, and the target tokens that it allows."""
 _MOST_WORKERS = 16
 
 Model = tuple[str, Finetuned | None]

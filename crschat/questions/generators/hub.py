@@ -73,8 +73,9 @@ def load_quietly(kind: Any, folder: Path, **options: Any) -> Any:
 def load_merged(kind: Any, folder: Path, adapter: Path) -> Any:
     from peft import PeftModel
 
+    model = load_quietly(kind, folder)
     try:
-        return PeftModel.from_pretrained(load_quietly(kind, folder), adapter).merge_and_unload()
+        return PeftModel.from_pretrained(model, adapter).merge_and_unload()
     except (RuntimeError, ValueError) as error:
         raise CrschatError(f"The adapter in {adapter} does not fit the model {folder}.") from error
 

@@ -12,10 +12,10 @@ from crschat.files import scratch_folder
 from crschat.progress import silent
 from crschat.questions.candidates import CandidateSentence, digest
 from crschat.questions.generators import Draft, Generator, Pair, load_generator
+from crschat.questions.generators.base import find_weights
 from crschat.questions.generators.engine import CACHE_VARIABLE, cache_folder, converted
 from crschat.questions.generators.hub import FOLDER_VARIABLE, find_model
 from crschat.questions.generators.t5 import SentenceGenerator
-from crschat.questions.generators.weights import find_weights
 
 _WEIGHTS = "weights"
 

@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import ctranslate2
@@ -10,16 +11,23 @@ import ctranslate2
 from crschat.language.english import content_words
 from crschat.progress import Progress
 from crschat.questions.candidates import CandidateSentence, origins, sentences
-from crschat.questions.generators.base import Draft, Generator, Pair
-from crschat.questions.generators.engine import converted, open_tokenizer, open_translator, reading
-from crschat.questions.generators.shortlist import Shortlist
-from crschat.questions.generators.weights import (
+from crschat.questions.generators.base import (
     LONGEST_INPUT,
     NAMING,
     NOT_APPLICABLE,
     USAGE_MARK,
+    Draft,
     Finetuned,
+    Generator,
+    Pair,
     prompt,
+)
+from crschat.questions.generators.engine import (
+    SHORTLIST,
+    converted,
+    open_tokenizer,
+    open_translator,
+    reading,
 )
 from crschat.questions.phrasing import OPENINGS, usual_question
 
@@ -43,7 +51,7 @@ class SentenceGenerator(Generator):
     name = "nsqg"
 
     def __init__(self, weights: Finetuned) -> None:
-        self.fingerprint = weights.fingerprint
+        self.fingerprint, self.screens = weights.fingerprint, weights.screens
         self.weights = weights
         self._translator: Any = None
 
@@ -101,6 +109,20 @@ class SentenceGenerator(Generator):
         texts = map(self._tokenizer.decoder.decode, result.hypotheses)
         tidy = (" ".join(text.replace("<unk>", "").split()) for text in texts)
         return list(zip(tidy, map(math.exp, result.scores), strict=True))
+
+
+class Shortlist:
+    """The tokens that the decoder chooses among: common ones, and forms of those in its input.
+    Scoring the whole vocabulary at each step would take as long as its layers do."""
+
+    def __init__(self, folder: Path) -> None:
+        lines = (folder / SHORTLIST).read_text(encoding="utf-8").split("\n")
+        self._allowed = dict(line.partition("\t")[::2] for line in lines if line)
+        self._always = set(self._allowed[""].split())
+
+    def allows(self, source: list[str], output: list[str]) -> bool:
+        own = " ".join(self._allowed.get(token, "") for token in source).split()
+        return not set(output).difference(own, self._always)
 
 
 def as_question(pair: Pair, output: str, opening: str = OPENINGS[0]) -> str | None:

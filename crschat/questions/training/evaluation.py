@@ -1,12 +1,14 @@
-"""Scoring generators against people's questions."""
+"""Scoring generators against people's questions, by the paper's measures and significance tests."""
 
 import re
-from collections.abc import Iterable, Sequence
+import shutil
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.stats import binomtest
 
 from crschat.catalog.tables import open_table
 from crschat.catalog.tables.roles import Column
@@ -14,10 +16,124 @@ from crschat.errors import CrschatError
 from crschat.progress import Progress, silent
 from crschat.questions.generators import Generator
 from crschat.questions.generators.template import fill_template
-from crschat.questions.training import scores
 from crschat.questions.training.examples import is_held_out, review_rows, sentence_rows
 from crschat.questions.training.rows import Row, read_rows
-from crschat.questions.training.scores import ACCURACY, Score
+
+RESAMPLES = 1000
+ACCURACY, BLEU, ROUGE, METEOR = MEASURES = ("N/A accuracy", "BLEU-4", "ROUGE-L", "METEOR")
+
+References = Sequence[Sequence[str]]
+Scorer = Callable[[np.ndarray], float]
+"""A model's score on the rows at these positions, which may repeat."""
+
+
+@dataclass(frozen=True)
+class Score:
+    value: float
+    low: float
+    high: float
+    resampled: np.ndarray
+    """The same resamples are drawn for every model, which pairs them."""
+
+
+def bootstrap(measure: Scorer, rows: int) -> Score:
+    draws = np.random.default_rng(0).integers(rows, size=(RESAMPLES, rows))
+    resampled = np.array([measure(draw) for draw in draws])
+    low, high = np.percentile(resampled, [2.5, 97.5])
+    return Score(measure(np.arange(rows)), float(low), float(high), resampled)
+
+
+def paired_bootstrap(model: Score, baseline: Score) -> float:
+    """Koehn's test: the share of resamples on which the model fails to beat the baseline."""
+    return float((np.sum(model.resampled <= baseline.resampled) + 1) / (RESAMPLES + 1))
+
+
+def mcnemar(model: np.ndarray, baseline: np.ndarray) -> float:
+    """The exact two-sided test, on the rows that only one of the two got right."""
+    wins, losses = int(np.sum(model & ~baseline)), int(np.sum(~model & baseline))
+    return float(binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
+
+
+def mean_of(values: np.ndarray) -> Scorer:
+    return lambda rows: float(values[rows].mean())
+
+
+def text_measures(
+    questions: Sequence[str], references: References, meteor: Any = None
+) -> dict[str, Scorer]:
+    try:
+        from pycocoevalcap.bleu.bleu_scorer import BleuScorer
+        from pycocoevalcap.rouge.rouge import Rouge
+    except ImportError as error:
+        raise CrschatError("Scoring needs pycocoevalcap: pip install pycocoevalcap.") from error
+
+    pairs = list(zip(questions, map(list, references), strict=True))
+    rouge = np.array([Rouge().calc_score([question], refs) for question, refs in pairs])
+    measures = {BLEU: _bleu(BleuScorer, pairs), ROUGE: mean_of(rouge)}
+    if meteor:
+        measures[METEOR] = _meteor(meteor, pairs)
+    return measures
+
+
+def start_meteor() -> Any:
+    """METEOR 1.5 is a Java program; None without Java."""
+    if not shutil.which("java"):
+        return None
+    try:
+        from pycocoevalcap.meteor.meteor import Meteor
+    except ImportError:
+        return None
+    return Meteor()
+
+
+def _bleu(scorer_class: Any, pairs: list[tuple[str, list[str]]]) -> Scorer:
+    """Counts each row once; a resample is scored as one long row, with the sum of their counts."""
+
+    def count(question: str, references: list[str]) -> list[int]:
+        row = scorer_class(question, references, n=4).ctest[0]
+        closest = min(sorted(row["reflen"]), key=lambda length: abs(length - row["testlen"]))
+        return [row["testlen"], closest, *row["guess"], *row["correct"]]
+
+    counts = np.array([count(*pair) for pair in pairs])
+
+    def measure(rows: np.ndarray) -> float:
+        length, closest, *grams = counts[rows].sum(0).tolist()
+        scorer = scorer_class(n=4)
+        scorer.ctest = [
+            {"testlen": length, "reflen": [closest], "guess": grams[:4], "correct": grams[4:]}
+        ]
+        return float(scorer.compute_score(option="closest")[0][3])
+
+    return measure
+
+
+def _meteor(meteor: Any, pairs: list[tuple[str, list[str]]]) -> Scorer:
+    """Aligns each row once, and scores the sum of a resample's statistics."""
+    process = meteor.meteor_p
+
+    def ask(*fields: str) -> str:
+        process.stdin.write(f"{' ||| '.join(map(_one_line, fields))}\n".encode())
+        process.stdin.flush()
+        return str(process.stdout.readline().decode())
+
+    lines = [ask("SCORE", *references, question) for question, references in pairs]
+    # Two lengths come first; last come the chunks and the matched words on either side.
+    statistics = np.array([line.split() for line in lines], dtype=float)
+    chunks = statistics[:, -3]
+    # METEOR counts no chunk for a row that matches whole and in order.
+    chunks[(chunks == 1) & (statistics[:, :2] == statistics[:, -2:]).all(1)] = 0
+
+    def measure(rows: np.ndarray) -> float:
+        # The score of the one row comes before that of the whole.
+        ask("EVAL", " ".join(map(str, statistics[rows].sum(0))))
+        return float(process.stdout.readline())
+
+    return measure
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.replace("|||", " ").split())
+
 
 BASELINES = ("tqg", "tqg-cls")
 SPLITS = ("test", "development", "reviews")
@@ -34,8 +150,8 @@ class Result:
 
     def p_value(self, baseline: "Result", measure: str) -> float:
         if measure == ACCURACY:
-            return scores.mcnemar(self.right, baseline.right)
-        return scores.paired_bootstrap(self.scores[measure], baseline.scores[measure])
+            return mcnemar(self.right, baseline.right)
+        return paired_bootstrap(self.scores[measure], baseline.scores[measure])
 
     def beats(self, baseline: "Result", measure: str) -> bool:
         better = self.scores[measure].value > baseline.scores[measure].value
@@ -66,16 +182,16 @@ def evaluate(
     if not most:
         raise CrschatError("Every row is N/A, so there is no question to score against.")
     full = [at for at, row in enumerate(rows) if len(row.questions) == most]
-    meteor = scores.start_meteor() if with_meteor else None
+    meteor = start_meteor() if with_meteor else None
     results = []
     for generator in generators:
         progress(f"Scoring {generator.name}", 0, 1)
         written = generator.generate([(row.category, row.text) for row in rows])
         right = np.array([bool(q) == bool(r.questions) for q, r in zip(written, rows, strict=True)])
         questions = [written[at] or _stand_in(rows[at]) for at in full]
-        measures = scores.text_measures(questions, [rows[at].questions for at in full], meteor)
-        found = {ACCURACY: scores.bootstrap(scores.mean_of(right), len(rows))}
-        found |= {name: scores.bootstrap(measure, len(full)) for name, measure in measures.items()}
+        measures = text_measures(questions, [rows[at].questions for at in full], meteor)
+        found = {ACCURACY: bootstrap(mean_of(right), len(rows))}
+        found |= {name: bootstrap(measure, len(full)) for name, measure in measures.items()}
         results.append(Result(generator.name, len(rows), len(full), found, right))
         progress(f"Scoring {generator.name}", 1, 1)
     return results
@@ -102,7 +218,7 @@ def format_table(results: Sequence[Result]) -> str:
         "95% bootstrap intervals.",
         "* beats tqg, + beats tqg-cls (p < 0.05; McNemar for accuracy, else paired bootstrap).",
     ]
-    if scores.METEOR not in measures:
+    if METEOR not in measures:
         lines.append("METEOR is left out: it needs Java.")
     return "\n".join(line.rstrip() for line in lines)
 

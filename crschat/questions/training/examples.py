@@ -2,6 +2,7 @@
 
 The crowd's rows lack their source sentences, so inputs come from three places: sentences derived
 from the crowd's training questions, written ones, and real ones whose labels are kept by hash.
+In the data files, an `idle` usage is one that is not worth asking about for its subject.
 """
 
 import csv
@@ -17,9 +18,15 @@ from crschat.catalog.tables import open_table
 from crschat.catalog.tables.cells import text_of
 from crschat.language.english import stems
 from crschat.progress import Progress, silent, track
-from crschat.questions.candidates import digest, find_candidates, sentences
+from crschat.questions.candidates import (
+    EXCERPT_WORDS,
+    digest,
+    find_candidates,
+    load_cues,
+    sentences,
+)
+from crschat.questions.generators.base import CUES, NAMING, SHIPPED
 from crschat.questions.generators.t5 import PASSAGE_WORDS
-from crschat.questions.generators.weights import NAMING, USAGE_MARK
 from crschat.questions.phrasing import usual_question
 from crschat.questions.reviews import ITEM_COLUMNS, read_reviews, review_columns
 from crschat.questions.subjects import ANYTHING, listing
@@ -28,6 +35,9 @@ from crschat.questions.training.rows import Row, read_rows
 DEVELOPMENT_SHARE = 0.08
 _IDLE_SHARE = 0.012
 """Of the short reviews without a candidate."""
+
+_BACKGROUND = 12_000
+"""Sentences of each corpus."""
 
 _DATA = Path(__file__).parent / "data"
 _PRODUCTS = ("baby", "cameras", "cars", "household", "kitchen")
@@ -42,6 +52,8 @@ _IDLE_SHELVES = """men|women|boys|girls|kids|teen|adult|senior|unisex|pet|dog|st
 """Shops file things under these too, and none is the thing sold."""
 _MOST_LISTINGS = 30
 """For one subject, so that the model learns to read a title and not to guess the commonest."""
+_FRAMINGS = 2
+"""Sentences for each of the crowd's rows, which are few beside the model-labelled ones."""
 _FRAMES = ["It is great for {}."] * 6 + [
     "Perfect for {}.",
     "This one works well for {}!",
@@ -70,6 +82,13 @@ class _Real(NamedTuple):
     listing: str
 
 
+class Judged(NamedTuple):
+    subject: str
+    usage: str
+    worth: bool
+    group: str
+
+
 def sentence_rows(data: Path, progress: Progress = silent, naming: bool = False) -> list[Row]:
     """With `naming`, also the examples that teach a model to name an item's subject."""
     crowd = read_rows(data / "usage-questions" / "train.csv", need_text=False)
@@ -80,19 +99,42 @@ def sentence_rows(data: Path, progress: Progress = silent, naming: bool = False)
     return [*rows, *_named(listed)] if naming else rows
 
 
+def background_rows(data: Path, progress: Progress = silent) -> list[Row]:
+    """Sentences drawn at random, few of which state a usage."""
+    corpora: dict[str, list[str]] = {corpus: [] for corpus in CORPORA}
+    for real in _reviews(data, progress):
+        corpora[real.corpus] += sentences(real.review)
+    return [
+        Row(f"{corpus}/{digest(text)}", ANYTHING, text, (), group=corpus)
+        for corpus, texts in corpora.items()
+        for text in random.Random(corpus).sample(texts, min(len(texts), _BACKGROUND))
+    ]
+
+
+def judged_pairs() -> list[Judged]:
+    lines = [*_read("labels.tsv"), *_read("pairs.tsv")]
+    return [
+        Judged(line["subject"], usage, column == "usage", line["group"])
+        for line in lines
+        for column in ("usage", "idle")
+        for usage in line[column].split("|")
+        if usage
+    ]
+
+
 def review_rows(data: Path, progress: Progress = silent) -> list[Row]:
     """Short reviews whose only candidate has a label, and, as N/A, some with no candidate."""
-    reviews = _reviews(data, progress)
+    reviews, cues = _reviews(data, progress), load_cues(SHIPPED / CUES)
     short = [real for real in reviews if 0 < len(real.review.split()) <= PASSAGE_WORDS]
     rows = [
         replace(row, text=" ".join(sentences(real.review)))
         for row, real in _labelled(short)
-        if len(find_candidates(real.review)) == 1
+        if len(find_candidates(real.review, cues)) == 1
     ]
     return rows + [
         Row(f"{corpus}/{digest(review)}", ANYTHING, " ".join(sentences(review)), (), group=corpus)
         for corpus, review, _ in short
-        if _is_among(f"idle/{review}", _IDLE_SHARE) and not find_candidates(review)
+        if _is_among(f"idle/{review}", _IDLE_SHARE) and not find_candidates(review, cues)
     ]
 
 
@@ -110,15 +152,18 @@ def _derived(crowd: list[Row]) -> Iterator[Row]:
     for row in crowd:
         stated = [m[1].strip(" .") for q in row.questions[:3] if (m := _STATED_USAGE.search(q))]
         if stated:
-            chance = random.Random(row.id)
-            words = max(stated, key=len)
-            usage = re.sub(r"\bmy\b|\bour\b", "your", _NEW_CLAUSE.split(words)[0])
-            words = re.sub(r"\byour\b", chance.choice(["my", "my", "our", "your"]), words)
-            if chance.random() < 0.45:
-                words += chance.choice(_AFTERTHOUGHTS)
-            text = chance.choice(_FRAMES).format(words)
-            made = _row(f"crowd/{row.id}", row.category, text, usage, _kind(row.category))
-            yield replace(made, questions=made.questions + row.questions)
+            yield from (_framed(row, max(stated, key=len), time) for time in range(_FRAMINGS))
+
+
+def _framed(row: Row, words: str, time: int) -> Row:
+    chance = random.Random(f"{row.id} {time}" if time else row.id)
+    usage = re.sub(r"\bmy\b|\bour\b", "your", _NEW_CLAUSE.split(words)[0])
+    words = re.sub(r"\byour\b", chance.choice(["my", "my", "our", "your"]), words)
+    if chance.random() < 0.45:
+        words += chance.choice(_AFTERTHOUGHTS)
+    text = chance.choice(_FRAMES).format(words)
+    made = _row(f"crowd/{row.id}", row.category, text, usage, _kind(row.category))
+    return replace(made, questions=made.questions + row.questions)
 
 
 def _written(categories: list[str]) -> Iterator[Row]:
@@ -134,7 +179,7 @@ def _products() -> Iterator[tuple[Row, str]]:
     for line in _read("products.tsv"):
         about = listing(line["title"], re.split(r" ?[>|] ?|, ", line["category"]))
         name = f"product/{about} {line['sentence']}"
-        row = _row(name, line["subject"], line["sentence"], line["usage"], line["department"])
+        row = _row(name, line["subject"], line["sentence"], line["usage"], line["group"])
         yield row, about
 
 
@@ -143,7 +188,7 @@ def _named(listed: Iterable[tuple[Row, str]]) -> Iterator[Row]:
     times: Counter[str] = Counter()
     for about, row in {about.lower(): row for row, about in listed if about}.items():
         times[row.category] += 1
-        if times[row.category] > _MOST_LISTINGS:
+        if times[row.category] > _MOST_LISTINGS and row.category != ANYTHING:
             continue
         subject, (title, _, shelves) = row.category.lower(), about.rpartition("|")
         chance = random.Random(about)
@@ -157,7 +202,7 @@ def _named(listed: Iterable[tuple[Row, str]]) -> Iterator[Row]:
             named[part] = ANYTHING
         for text, output in named.items():
             if stems(text):
-                yield Row(f"listing/{about}", NAMING, text, (output,), output, row.group)
+                yield Row(f"listing/{about}", NAMING, text, (output,), group=row.group)
 
 
 def _reviews(data: Path, progress: Progress) -> Iterator[_Real]:
@@ -176,14 +221,13 @@ def _labelled(reviews: Iterable[_Real]) -> Iterator[tuple[Row, _Real]]:
         for sentence in sentences(real.review):
             if (key := digest(sentence)) in labels:
                 subject, usage = labels.pop(key)
-                for candidate in find_candidates(sentence):
-                    name = f"{real.corpus}/{key}"
-                    yield _row(name, subject, candidate.excerpt, usage, real.corpus), real
+                if len(sentence.split()) <= EXCERPT_WORDS:
+                    yield _row(f"{real.corpus}/{key}", subject, sentence, usage, real.corpus), real
 
 
 def _row(name: str, category: str, text: str, usage: str, group: str) -> Row:
     questions = (usual_question(category, usage, text),) if usage else ()
-    return Row(name, category, text, questions, usage and USAGE_MARK + usage, group)
+    return Row(name, category, text, questions, usage, group)
 
 
 def _kind(category: str) -> str:

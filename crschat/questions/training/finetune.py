@@ -8,14 +8,15 @@ from typing import Any
 
 import torch
 from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
+from peft.helpers import disable_input_dtype_casting
 from safetensors.torch import save_file
 from transformers import AutoModelForSeq2SeqLM, AutoModelForSequenceClassification, AutoTokenizer
 from transformers.activations import NewGELUActivation
 
 from crschat.errors import CrschatError
 from crschat.progress import Progress, track
+from crschat.questions.generators.base import ADAPTER, LONGEST_INPUT, USAGE_MARK, prompt
 from crschat.questions.generators.hub import find_model, load_quietly
-from crschat.questions.generators.weights import ADAPTER, LONGEST_INPUT, prompt
 from crschat.questions.training.rows import Row
 
 BATCH = 24
@@ -39,9 +40,10 @@ def finetune(
     torch.manual_seed(settings.seed)
     chance = random.Random(settings.seed)
     source = find_model(settings.base)
-    model = _gate(source) if gate else _writer(source)
-    tokenizer = AutoTokenizer.from_pretrained(source)
     device = "cuda" if torch.cuda.is_available() else "cpu"
+    halved = not gate and _has_bfloat16(device)
+    model = _gate(source) if gate else _writer(source, halved)
+    tokenizer = AutoTokenizer.from_pretrained(source)
     model.to(device).eval()  # Dropout costs a fifth of the time, and few epochs do not need it.
 
     batches = [batch for _ in range(settings.epochs) for batch in _batches(rows, chance)]
@@ -64,7 +66,7 @@ def finetune(
         else:
             targets = tokenizer([_target(row, chance) for row in batch], padding=True)
             labels = torch.tensor(targets.input_ids, device=device)
-            with torch.autocast(device, torch.bfloat16, enabled=_has_bfloat16(device)):
+            with torch.autocast(device, torch.bfloat16, halved), disable_input_dtype_casting(model):
                 loss = _writing_loss(model.get_base_model(), inputs, labels, vocabulary)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(trained, 1.0)
@@ -80,7 +82,7 @@ def finetune(
     save_file({name: w.to("cpu", torch.float16) for name, w in weights.items()}, folder / ADAPTER)
 
 
-def _writer(source: Path) -> Any:
+def _writer(source: Path, halved: bool) -> Any:
     model = load_quietly(AutoModelForSeq2SeqLM, source, attn_implementation="eager")
     if model.config.model_type != "t5":
         raise CrschatError(f"{source} holds a {model.config.model_type} model: give a T5.")
@@ -89,7 +91,7 @@ def _writer(source: Path) -> Any:
             layer.act = torch.nn.GELU("tanh")  # The same function, in one pass.
     modules = ["q", "k", "v", "o", "wi", "wi_0", "wi_1", "wo"]
     config = LoraConfig(r=RANK, lora_alpha=RANK, target_modules=modules)
-    return get_peft_model(model, config)
+    return get_peft_model(model.bfloat16() if halved else model, config)  # The adapter is fp32.
 
 
 def _gate(source: Path) -> Any:
@@ -116,20 +118,20 @@ def _batches(rows: Sequence[Row], chance: random.Random) -> list[list[Row]]:
 
 
 def _target(row: Row, chance: random.Random) -> str:
-    return row.output or chance.choice(row.questions or [""])
+    return USAGE_MARK + row.usage if row.usage else chance.choice(row.questions or [""])
 
 
 def _has_bfloat16(device: str) -> bool:
     """In hardware, where it more than halves the time. Emulated, it is slower than fp32."""
     if device == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(torch.cpu._is_avx512_bf16_supported())
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _vocabulary(tokenizer: Any, rows: Sequence[Row]) -> torch.Tensor:
     """The tokens that the examples use. Scoring the rest would take a third of the time."""
     texts = [text for row in rows for text in (prompt(row.category, row.text), *row.questions)]
-    encoded = tokenizer([*texts, *(row.output for row in rows)]).input_ids
+    encoded = tokenizer([*texts, *(USAGE_MARK + row.usage for row in rows)]).input_ids
     return torch.tensor(sorted({_PAD}.union(*encoded)))
 
 

@@ -1,18 +1,15 @@
 """Crowd-written questions, in the layout of Kostric, Balog and Radlinski's files."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from crschat.catalog.tables import open_table
-from crschat.catalog.tables.cells import is_missing, text_of
+from crschat.catalog.tables.cells import as_typed, is_missing, text_of
 from crschat.catalog.tables.roles import Column
 from crschat.errors import CrschatError
 from crschat.questions.subjects import noun_phrase
 
 QUESTIONS = ("question1", "question2", "question3", "paraphrase1", "paraphrase2")
-_FORMULA = re.compile(r"'*[-=+@\t\r＝＋－＠]")
-"""Apostrophes that are there already get one more, so that taking one off is always right."""
 
 
 @dataclass(frozen=True)
@@ -23,20 +20,10 @@ class Row:
     """A sentence or a review; empty where the file may not carry it."""
     questions: tuple[str, ...]
     """Empty for N/A."""
-    output: str = ""
-    """What T5 is to write, if not a whole question."""
+    usage: str = ""
+    """Where it is known, T5 learns to write only this, and not a whole question."""
     group: str = ""
     """The corpus, department or kind of thing by which it can be left out of training."""
-
-
-def inert(text: str) -> str:
-    """The text as a cell that a spreadsheet will not take for a formula."""
-    return f"'{text}" if _FORMULA.match(text) else text
-
-
-def as_typed(cell: str) -> str:
-    """The reverse of `inert`."""
-    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
 def read_rows(path: Path, need_text: bool = True) -> list[Row]:

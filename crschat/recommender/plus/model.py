@@ -13,7 +13,7 @@ from scipy.sparse import csr_array, diags_array, vstack
 
 from crschat.catalog.catalog import FAME, Catalog, Dataset, row
 from crschat.recommender.networks import Stored
-from crschat.recommender.newcomers import STAND_INS, unit_rows
+from crschat.recommender.new_items import STAND_INS, unit_rows
 from crschat.recommender.policy import Weights, best
 
 _PACKED = ("spectrum", "closeness", "factors")

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from crschat.catalog.catalog import FAME, Catalog, Dataset, row
 from crschat.progress import Progress
-from crschat.recommender.newcomers import fame_offsets
+from crschat.recommender.new_items import fame_offsets
 from crschat.recommender.plus.belief import fit_refiner, sample_answers
 from crschat.recommender.plus.model import PlusModel, directions, summarise, turned_toward
 from crschat.recommender.plus.outlook import PlusOutlook

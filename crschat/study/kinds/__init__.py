@@ -15,10 +15,9 @@ from random import Random
 from typing import Any, NamedTuple
 
 from crschat.catalog.tables import open_table
-from crschat.catalog.tables.cells import text_of
+from crschat.catalog.tables.cells import as_typed, text_of
 from crschat.catalog.tables.roles import Columns
 from crschat.errors import CrschatError
-from crschat.questions.training.rows import as_typed
 from crschat.reporting import Section
 from crschat.reporting.statistics import Finding
 from crschat.storage import expanded

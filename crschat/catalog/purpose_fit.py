@@ -51,7 +51,7 @@ FIT = {
 WRONG = 5.0
 """What an item's own fit of -2 takes off besides."""
 SHRINKAGE = 20.0
-"""How many reviews the weaker sources are worth."""
+"""How many reviews the weaker sources are worth, before that is fitted. More trusts them more."""
 STEADINESS = 4.0
 """How firmly the weights are held to their defaults, in units of log-likelihood."""
 LEAST = 0.5

@@ -1,6 +1,6 @@
 """How items without a history fare: all the likes of a tenth of the items are hidden in training.
 
-python benchmarks/newcomers.py DATA
+python benchmarks/new_items.py DATA
 """
 
 import argparse
@@ -15,7 +15,7 @@ from crschat.catalog.sources import read_folder
 from crschat.cli import show_progress
 from crschat.evaluation.people import ndcg
 from crschat.evaluation.protocols import split_off_test
-from crschat.recommender.newcomers import with_newcomers_placed
+from crschat.recommender.new_items import with_new_items_placed
 from crschat.recommender.policy import Evidence
 from crschat.recommender.registry import DEFAULT_POLICY, train_policy
 
@@ -29,7 +29,7 @@ def main() -> None:
     likes.eliminate_zeros()
     hidden = replace(whole, likes=likes)
     print(f"{new[test.indices].mean():.1%} of the wanted items are new.")
-    for name, data in (("hidden", hidden), ("hidden and placed", with_newcomers_placed(hidden, 0))):
+    for name, data in (("hidden", hidden), ("hidden and placed", with_new_items_placed(hidden, 0))):
         with show_progress() as progress:
             policy = train_policy(DEFAULT_POLICY, data, 0, progress)
         gains, shares, ranks = [], [], []

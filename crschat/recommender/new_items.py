@@ -1,6 +1,6 @@
 """Giving items that nobody has liked yet a place among the others, for any policy.
 
-Policies learn from likes, so newcomers are given simulated ones. An item that names its kin gets
+Policies learn from likes, so new items are given simulated ones. An item that names its kin gets
 simulated people who wander among kindred items. Any other is shared among the fans of the items
 that its attributes are most like. These likes are used in training only, and are never stored.
 """
@@ -26,7 +26,7 @@ FLATTENING = 0.6
 ROUNDS = 8
 
 
-def with_newcomers_placed(data: Dataset, seed: int) -> Dataset:
+def with_new_items_placed(data: Dataset, seed: int) -> Dataset:
     """Simulated people follow the real ones, in rows that `users` has no names for."""
     rng, likes = np.random.default_rng(seed), data.likes
     if data.kin is not None and data.kin.nnz:
@@ -65,13 +65,13 @@ def _fame(catalog: Catalog, fans: np.ndarray) -> np.ndarray:
 
 def _borrowed_fans(catalog: Catalog, likes: csr_array, rng: np.random.Generator) -> csr_array:
     fans = likes.sum(0)
-    newcomers = np.flatnonzero((fans == 0) & (np.diff(catalog.has.indptr) > 0))
+    new_items = np.flatnonzero((fans == 0) & (np.diff(catalog.has.indptr) > 0))
     described = unit_rows(catalog.has @ diags_array(catalog.rarity))
     liked = (diags_array((fans > 0).astype(float)) @ described).T.tocsr()
     by_item, activity = likes.T.tocsr(), np.sqrt(likes.sum(1) + 1)
     users: list[np.ndarray] = []
     items: list[np.ndarray] = []
-    for block in np.split(newcomers, range(BLOCK, len(newcomers), BLOCK)):
+    for block in np.split(new_items, range(BLOCK, len(new_items), BLOCK)):
         for item, likeness in zip(block, (described[block] @ liked).toarray(), strict=True):
             # Of equally alike items, any: not those that happen to come first in the file.
             shaken = likeness + 1e-6 * rng.random(len(likeness))
