@@ -56,7 +56,7 @@ class CandidateSentence:
 
 class Cues:
     """A network of one hidden layer that scores each token as the start of a usage, from the
-    tokens around it. It is a thousand times as quick as a generator, which reads what it finds."""
+    tokens around it. It is far quicker than a generator, which reads what it finds."""
 
     def __init__(self, weights: Mapping[str, np.ndarray]) -> None:
         self._weights = {name: each.astype(np.float32) for name, each in weights.items()}
