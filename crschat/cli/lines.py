@@ -4,6 +4,8 @@ import json
 import sys
 from dataclasses import asdict
 
+import numpy as np
+
 from crschat.dialogue import reports
 from crschat.dialogue.cards import card
 from crschat.dialogue.session import Session
@@ -11,6 +13,7 @@ from crschat.dialogue.summary import as_text, summarise
 from crschat.dialogue.turns import QuestionTurn, Turn
 from crschat.errors import CrschatError
 from crschat.language.english import listed, printable
+from crschat.language.limits import years
 
 MAX_LINE = 10_000_000
 """A longer line is no slip of the hand, and may never end."""
@@ -113,7 +116,8 @@ class PlainChat(JsonChat):
             self.tell(f"\nYou might like:\n{reports.numbered(chat)}")
             asking = " ask me more," if chat.can_ask else ""
             self.tell("Say like 3, know 3, not 3, more like 3, why 3 or open 3.")
-            self.tell(f"Or say less famous, newer, older, others,{asking} or done.")
+            dated = " newer, older," if np.isfinite(years(chat.catalog)).any() else ""
+            self.tell(f"Or say less famous,{dated} others,{asking} or done.")
         self._shown, self._top = turn, top
 
     def end(self) -> bool:

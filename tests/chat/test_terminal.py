@@ -40,6 +40,7 @@ def test_plain_does_all_that_the_full_screen_does(tmp_path, home):
     assert (status, err) == (0, "")
     for told in ["Starting from Björk", "You can type", "Your taste", "now ranks", "To try:"]:
         assert told in out
+    assert "less famous, newer, older," in out
     assert "\x1b" not in out and "https://www.last.fm/" in out
     assert (tmp_path / "crschat-list.csv").exists() and not home.exists()
 

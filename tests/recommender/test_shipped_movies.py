@@ -163,7 +163,7 @@ def test_moods_agree_with_people(domain, real_data, word, mood):
     with gzip.open(real_data / "films" / "soft-attributes.csv.gz", "rt", encoding="utf-8") as file:
         for row in (row for row in csv.DictReader(file) if row["soft_attribute"] == word):
             less, more = (
-                [item in has for name in names if (item := find.named(name)) is not None]
+                [item in has for name in names if (item := find.names.exact(name)) is not None]
                 for names in (json.loads(row[side] or "[]") for side in ("less_than", "more_than"))
             )
             verdicts.update(high for low in less for high in more if low != high)

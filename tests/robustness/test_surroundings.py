@@ -137,7 +137,12 @@ def test_an_id_that_is_not_unicode_is_nobodys(crschat):
 
 def test_a_domain_can_quote_a_name_that_is_not_unicode(crschat, saved, scenes):
     save_domain(saved / "home/domains/cafe", scenes, {}, origin="caf\udce9.csv")
-    assert "yours: caf.csv" in crschat("domains").out
+    assert "yours: caf\ufffd.csv" in crschat("domains").out
+
+
+def test_the_plain_chat_suggests_newer_items_only_where_they_have_years(crschat):
+    told = crschat(f"{PLAY} --plain", typed=b"show me\n").out
+    assert "Or say less famous, others," in told
 
 
 TYPED = {

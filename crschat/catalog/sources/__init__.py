@@ -46,7 +46,8 @@ def gather(path: Path, options: FileOptions, progress: Progress = silent) -> Raw
     inside = ", ".join(entry.name for entry in [*folder.files, *folder.subfolders][:8])
     raise CrschatError(
         f"{path} is not HetRec Last.fm, SCPR, MovieLens, RecBole, Amazon or Yelp data "
-        f"(it holds {inside or 'nothing'}): name the files with --items and --interactions."
+        f"(it holds {inside or 'nothing'}): call its tables items.csv and interactions.csv, "
+        "or give them to `train` with --items and --interactions."
     )
 
 
