@@ -21,7 +21,7 @@ from crschat.questions.generators.naming import Namer
 from crschat.questions.reviews import ITEM_COLUMNS, Items, Review, read_reviews, review_columns
 from crschat.questions.store import Found, Source, Store
 
-RULES = 7
+RULES = 8
 """Raised whenever the same file would give other candidates, so that it is read again."""
 REVIEWS_PER_COMMIT = 2000
 CHARACTERS_PER_COMMIT = 2_000_000

@@ -242,6 +242,25 @@ def test_the_order_of_a_title_s_words_decides_between_two_guesses(title, first, 
     assert chosen_subject(listing(title, []), [(first, 0.8), (second, 0.1)]) == subject
 
 
+@pytest.mark.parametrize(
+    ("title", "shelves", "guesses", "subject"),
+    [
+        ("2008 Norda Vela", ["Cars"], [("a sedan", 0.4), ("a car", 0.3)], "a car"),
+        ("2008 Norda Vela", ["Cars", "Floor Mats"], [("a sedan", 0.4), ("a car", 0.3)], None),
+        ("Norda Zoom Lens", ["Cameras"], [("a lens", 0.6), ("a camera", 0.3)], "a lens"),
+        ("Norda Vela", ["Baby"], [("a seat", 0.4), ("a baby", 0.3)], None),
+        (
+            "Norda Coffeemaker",
+            [],
+            [("a coffeemaker", 0.3), ("a coffee maker", 0.3)],
+            "a coffeemaker",
+        ),
+    ],
+)
+def test_a_doubtful_subject_stands_if_the_listing_backs_it(title, shelves, guesses, subject):
+    assert chosen_subject(listing(title, shelves), guesses) == subject
+
+
 def test_nsqg_has_learned_what_is_not_worth_asking():
     idle = [
         ("some music", "Great for listening."),

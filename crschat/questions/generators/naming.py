@@ -11,8 +11,9 @@ from crschat.questions.generators.base import SHIPPED, Generator, find_weights
 from crschat.questions.generators.t5 import SentenceGenerator
 from crschat.questions.subjects import is_stated, noun_phrase, spoken
 
-SURE_IF_LISTED, SURE_IF_INFERRED = 0.4, 0.85
-"""The chance that a subject needs if the listing names it, and if it does not."""
+SURE_IF_SHELVED, SURE_IF_LISTED, SURE_IF_INFERRED = 0.2, 0.4, 0.85
+"""The chance that a subject needs if it is the item's only category, if the listing names it
+anywhere else, and if the listing does not."""
 RIVAL = 0.05
 """The chance that a second guess needs for the title to decide between the two."""
 _REMEMBERED = 100_000
@@ -58,10 +59,13 @@ def chosen_subject(listing: str, guesses: list[tuple[str, float]]) -> str | None
     for subject, chance in guesses:
         found, words = _SUBJECT.fullmatch(subject), content_words(subject)
         if found and len(stems(subject)) == len(words) > 0 and not is_offensive(subject):
-            # "A shirt" and "a polo shirt" agree on what the thing is.
-            agreed = sum(each for other, each in guesses if other.endswith(words[-1]))
+            # "A shirt" agrees with "a polo shirt", and "a coffeemaker" with "a coffee maker".
+            agreed = sum(
+                each for other, each in guesses if other.replace(" ", "").endswith(words[-1])
+            )
             listed = stems(subject) <= stems(listing) and stem(words[-1]) in nouns
-            if (listed and agreed >= SURE_IF_LISTED) or chance >= SURE_IF_INFERRED:
+            enough = SURE_IF_SHELVED if stems(subject) == stems(shelves) else SURE_IF_LISTED
+            if (listed and agreed >= enough) or chance >= SURE_IF_INFERRED:
                 return _as_written(found[1], found[2], listing)
     return None
 
