@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, compress, islice
 from typing import Protocol
@@ -192,7 +192,7 @@ def domain_questions(
     for purpose in fitted.purposes.names:
         mentions, pairs = stated.get(purpose, []), _pairs(fitted, purpose)
         if mentions and purpose not in domain.labels.names:
-            pairs = filter(_backed(catalog, mentions).__contains__, pairs)
+            pairs = filter(backed_attributes(catalog, mentions).__contains__, pairs)
         best = islice(pairs, PAIRS_PER_PURPOSE)
         offers = {name: _subject(catalog, mentions, name) for name in best}
         if category == ANYTHING and mentions:
@@ -203,10 +203,18 @@ def domain_questions(
     return built
 
 
-def _backed(catalog: Catalog, mentions: Sequence[Mention]) -> set[str]:
-    counts = Counter(name for mention in mentions for name in _attributes(catalog, mention))
-    least = max(min(LEAST_BACKING, len(mentions) / 3), LEAST_BACKING_SHARE * len(mentions))
-    return {name for name, count in counts.items() if count >= least}
+def backed_attributes(catalog: Catalog, mentions: Sequence[Mention]) -> set[str]:
+    """One much-reviewed pub with a buffet does not make pubs the place for a buffet. So an
+    attribute needs enough of the reviews, and of the different things that they are about."""
+
+    def common(among: Collection[Mention]) -> set[str]:
+        counts = Counter(name for mention in among for name in _attributes(catalog, mention))
+        least = max(min(LEAST_BACKING, len(among) / 3), LEAST_BACKING_SHARE * len(among))
+        return {name for name, count in counts.items() if count >= least}
+
+    # Things that the catalogue lacks can be told apart only by their attributes.
+    things = {(mention.items, frozenset(mention.attributes)): mention for mention in mentions}
+    return common(mentions) & common(things.values())
 
 
 def _offers(

@@ -14,6 +14,7 @@ from crschat.questions.purposes import (
     Mention,
     Usages,
     attribute_phrase,
+    backed_attributes,
     choose_purposes,
 )
 from crschat.questions.reviews import Subject
@@ -65,6 +66,20 @@ def test_a_narrower_usage_is_a_purpose_only_if_its_reviews_are_about_other_thing
     mentions = [Mention(usage, "", "", (), {attribute: 1.0}) for usage, attribute in stated]
     chosen = choose_purposes(Usages(catalog, mentions), Purposes(), Embedder())
     assert chosen["a birthday cake"] == ("a birthday cake" if apart else "a birthday")
+
+
+@pytest.mark.parametrize(
+    ("others", "backed"),
+    [
+        ([], {"house", "rock"}),
+        ([[METAL]], {"house", "rock"}),
+        ([[AMBIENT], [AMBIENT, METAL], [AMBIENT, THRASH], [AMBIENT, ACOUSTIC]], {"ambient"}),
+    ],
+)
+def test_one_much_reviewed_thing_does_not_speak_for_its_kind(catalog, others, backed):
+    reviewed = [[HOUSE, ROCK]] * 7 + others
+    mentions = [Mention("yoga", "", "", (), dict.fromkeys(each, 1.0)) for each in reviewed]
+    assert backed_attributes(catalog, mentions) == backed
 
 
 def test_the_shipped_bank_fits_its_domain():
