@@ -127,7 +127,9 @@ class Domain:
 
     @cached_property
     def words(self) -> Phrasebook:
-        return Phrasebook(self.catalog, self.bank)
+        return Phrasebook(
+            self.catalog, self.bank, ever_liked=self.manifest.counts.get("likes") != 0
+        )
 
     def read_library(self, path: str | Path) -> "Library":
         """What a person's export from Spotify, Last.fm or Letterboxd says of these items."""

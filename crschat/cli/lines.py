@@ -117,7 +117,8 @@ class PlainChat(JsonChat):
             asking = " ask me more," if chat.can_ask else ""
             self.tell("Say like 3, know 3, not 3, more like 3, why 3 or open 3.")
             dated = " newer, older," if np.isfinite(years(chat.catalog)).any() else ""
-            self.tell(f"Or say less famous,{dated} others,{asking} or done.")
+            famed = " less famous," * chat.words.knows_fame
+            self.tell(f"Or say{famed}{dated} others,{asking} or done.")
         self._shown, self._top = turn, top
 
     def end(self) -> bool:

@@ -111,7 +111,9 @@ def _reason(chat: Conversation, item: int) -> str:
     elif not parts and item not in evidence.likes:
         # Among a handful of items, a high rank rests on simulated likes.
         popular = FEWEST_FOR_POPULAR <= len(catalog.ids) > 10 * chat.find.names.rank[item]
-        parts.append("a popular choice" if popular else "the next best match")
+        parts.append(
+            "a popular choice" if popular and chat.words.knows_fame else "the next best match"
+        )
     sentence = "; ".join(parts)
     return sentence and f"{sentence[0].upper()}{sentence[1:]}."
 

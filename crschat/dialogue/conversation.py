@@ -381,7 +381,7 @@ class Lookup:
     def measure(self, name: str) -> np.ndarray | None:
         """Each item's value, or NaN. None if the domain does not have that measure."""
         if name == "fame":
-            return self._places_by_fame
+            return self._places_by_fame if self._words.knows_fame else None
         values = self._words.years if name == "year" else column(self._catalog, name)
         return values if values is not None and np.isfinite(values).any() else None
 

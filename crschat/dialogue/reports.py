@@ -30,6 +30,8 @@ from crschat.recommender.wishes import combining, missed, purpose_chances, short
 
 TASTE_ATTRIBUTES = 100
 """The taste is told in this many of the commonest attributes, whose vectors are the surest."""
+TASTE_ITEMS = 50
+"""One of so many leading items must have the attribute, or brunch would mean nail salons."""
 MAX_CAUSES = 10
 """Of likes, and of answers, how many are tried as the cause of a rank. Each costs a policy call."""
 _OPPOSITE: dict[Reply, Reply] = {"yes": "no", "no": "yes", "skip": "skip"}
@@ -154,7 +156,9 @@ def nearest_attributes(chat: Conversation, count: int) -> list[tuple[str, float]
     affirmed = wished or evidence.affirmed
     if not (evidence.likes or evidence.history or (affirmed and _answers_move_it(chat))):
         return []
-    common = np.union1d(commonest(catalog, TASTE_ATTRIBUTES), np.array(wished, dtype=int))
+    leading = [*best(chat.outlook.scores, TASTE_ITEMS).tolist(), *evidence.likes]
+    borne_out = np.intersect1d(commonest(catalog, TASTE_ATTRIBUTES), catalog.has[leading].indices)
+    common = np.union1d(borne_out, np.array(wished, dtype=int))
     common = common[catalog.askable[common]]
     nearness = cards.cosines(chat.policy.attribute_vectors[common], _personal(chat))
     nearest = (place for place in best(nearness, count) if nearness[place] > 0)

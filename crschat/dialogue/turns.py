@@ -63,8 +63,12 @@ Turn = QuestionTurn | RecommendationTurn
 class Phrasebook:
     """Build one for a domain and share it: it holds nothing about any conversation."""
 
-    def __init__(self, catalog: Catalog, questions: Iterable[Question] = ()) -> None:
+    def __init__(
+        self, catalog: Catalog, questions: Iterable[Question] = (), ever_liked: bool = True
+    ) -> None:
         self.catalog = catalog
+        self.knows_fame = ever_liked or FAME in catalog.facts.numbers
+        """Otherwise the order in which a stranger is shown the items rests on simulated likes."""
         self.questions: dict[tuple[int | None, str], Question] = {}
         """The bank, by attribute and usage. A question about a purpose alone has no attribute."""
         for question in sorted(questions, key=lambda q: (q.curated, q.support)):

@@ -123,8 +123,13 @@ class _Reading:
                 meaning.unknown.append(text)
 
     def _wonder(self) -> None:
-        """A word or two that the model makes nothing of may still be a name."""
-        if len(fold(self._text).split()) not in (1, 2) or rules.is_ordinary(self._text):
+        """What the model makes nothing of may still be a name, or if it is longer, a need."""
+        words = len(fold(self._text).split())
+        may_hint = words > 2 and not (self._is_question or self._context.has_purpose)
+        if may_hint and (purpose := self._context.wishes.hinted_purpose(self._text)):
+            self._meaning.passed_over = []
+            self._wish(self._guess, purpose, "yes")
+        if words not in (1, 2) or rules.is_ordinary(self._text):
             return
         self._meaning.passed_over = []
         if match := self._context.lexicon.items.match(self._text):

@@ -19,6 +19,8 @@ CLOSE, NEAR, WORTH_ASKING = 0.75, 0.67, 0.54
 FAR_OFF, PLAUSIBLE = 0.3, 0.45
 """The linker is trained to reach some purpose from any words, so below CLOSE the plain encoder
 gives a second opinion. It must find these cosines for a NEAR purpose, and for a guess."""
+HINTED = 0.5
+"""The cosine that the plain encoder must find between a whole sentence and a purpose."""
 EMBEDDED = 1000
 """Attributes beyond this many of the commonest are found by name only."""
 SPARSE_ITEMS, SPARSE_SHARE = 50, 0.01
@@ -150,6 +152,11 @@ class Wishes:
         targets = [target for linked in each for target in linked.targets]
         rest = ", ".join(linked.unknown for linked in each if linked.unknown)
         return Linked(targets, unknown=rest) if targets else whole
+
+    def hinted_purpose(self, sentence: str) -> Target | None:
+        """What a person's trouble suggests, as "my hands are so dry" does "dry skin"."""
+        _, purpose = self._best(self._nearness(sentence), str)
+        return purpose if purpose and self._plainly(sentence, purpose) >= HINTED else None
 
     def mood(self, text: str, as_purpose: bool) -> Linked:
         """It reaches an attribute that enough items have, and `as_purpose` a purpose too."""

@@ -57,6 +57,16 @@ def test_items_alone_are_enough(write, crschat, tmp_path):
     ]
 
 
+@pytest.mark.parametrize("column", ["fame", "note"])
+def test_without_likes_only_a_stated_fame_makes_an_item_popular(write, crschat, tmp_path, column):
+    rows = "".join(f"{n},Thing {n},kind {n % 4},{n * n}\n" for n in range(40))
+    items = write("i.csv", f"id,name,tags,{column}\n{rows}")
+    assert crschat("train", "t", "--items", items, "--out", "shop").returncode == 0
+    chat, stated = load_domain(tmp_path / "shop").start(), column == "fame"
+    assert (chat.card(chat.top(1)[0]).reason == "A popular choice.") == stated
+    assert ("I do not know the fame" in chat.say("less famous")) != stated
+
+
 def test_a_dry_run_reports_and_writes_nothing_even_in_an_ascii_terminal(write, crschat, home):
     write("i.csv", ITEMS + "20,Spare,A\n")
     result = crschat(

@@ -1,6 +1,7 @@
 """What typed text does to a conversation, and what is said back."""
 
 import re
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -167,6 +168,18 @@ def test_the_taste_follows_the_answers_not_a_drift_that_any_answer_brings(chat, 
     monkeypatch.setattr(chat.policy, "consider", drifting)
     chat.prefer("jazz")
     assert chat.say("taste") == "Your taste is nearest to jazz (1.00), on a scale up to 1."
+
+
+def test_a_trouble_brings_a_question_about_the_purpose_that_it_hints_at(start_with, words):
+    purposes = replace(
+        words.catalog.purposes, names=["oily hair", "stairs", "pancakes"], aliases={}
+    )
+    chat = start_with("products", {}, {}, purposes=purposes)()
+    assert "I did not catch that" in chat.say("my brother is a dentist")
+    chat.say("my hair gets greasy by noon")
+    assert (chat.next().text, chat.purposes) == ("Did you mean for oily hair?", {})
+    chat.answer("yes")
+    assert chat.purposes == {"oily hair": "yes"}
 
 
 def test_more_like_this_brings_its_kind_to_the_top(chat):

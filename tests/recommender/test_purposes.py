@@ -10,6 +10,7 @@ from crschat import CrschatError
 from crschat.catalog.purpose_fit import estimate, read_labels
 from crschat.catalog.purposes import SUITS, Labels, Purposes, Reviewed, Space
 from crschat.catalog.raw import Report
+from crschat.dialogue.reports import nearest_attributes
 from crschat.recommender.policy import PurposeAnswer
 from crschat.recommender.simulation import Seeker
 from crschat.recommender.wishes import open_topics, purpose_chances
@@ -92,6 +93,14 @@ def test_a_genre_with_a_purpose_keeps_both(lastfm):
         chat.prefer("metal")
         assert holders(chat, "metal") >= 8
     assert len(names(chats[0]) & names(chats[1])) <= 3
+
+
+@pytest.mark.parametrize("purpose", ["studying", "yoga", "a wedding", "working out"])
+def test_the_taste_names_only_what_the_leading_items_have(lastfm, purpose):
+    chat = lastfm.start(purposes=[purpose])
+    chat.prefer("country")
+    held = {name for item in chat.top(60) for name in item.attributes}
+    assert set() < {name for name, _ in nearest_attributes(chat, 20)} <= held
 
 
 def test_taste_and_purpose_both_count(lastfm):
