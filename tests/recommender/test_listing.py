@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -21,6 +22,9 @@ def test_a_list_keeps_its_quotas_whatever_the_scores(seed, yeses, noes, most_una
     assert has[yeses:].any(0).sum() <= 2
 
 
-def test_a_chain_is_listed_once_by_its_best_shop():
-    scores = without_namesakes(np.array([1.0, 3, 2, 0]), ["Brew", "Brew", "Deli", "Brew"])
-    assert compose(scores, [], [], 0).tolist() == [1, 2]
+@pytest.mark.parametrize(("others", "shops"), [(20, [1]), (9, [1]), (8, [1, 0]), (1, [1, 0, 2])])
+def test_a_chain_is_listed_once_by_its_best_shop_unless_the_list_has_room(others, shops):
+    names = ["Brew"] * 3 + [f"Deli {n}" for n in range(others)]
+    scores = without_namesakes(np.array([2.0, 3, 1] + [0] * others), names)
+    items = compose(scores, [], [], 0).tolist()
+    assert ([item for item in items if item < 3], len(items)) == (shops, min(len(names), 10))

@@ -118,12 +118,16 @@ def _entropy(chance: np.ndarray) -> np.ndarray:
 
 
 def without_namesakes(scores: np.ndarray, names: list[str]) -> np.ndarray:
-    """Rule out all but the best of the leading items that share a name, such as a chain's shops."""
-    scores, seen = scores.copy(), set()
+    """Rule out all but the best of the leading items that share a name, such as a chain's shops,
+    but leave enough of them to fill a list."""
+    seen, repeats = set(), []
     for item in best(scores, 20 * LIST_SIZE).tolist():
         if names[item] in seen:
-            scores[item] = -np.inf
+            repeats.append(item)
         seen.add(names[item])
+    needed = max(LIST_SIZE - (np.isfinite(scores).sum() - len(repeats)), 0)
+    scores = scores.copy()
+    scores[repeats[needed:]] = -np.inf
     return scores
 
 
