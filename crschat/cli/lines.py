@@ -4,8 +4,6 @@ import json
 import sys
 from dataclasses import asdict
 
-import numpy as np
-
 from crschat.dialogue import reports
 from crschat.dialogue.cards import card
 from crschat.dialogue.session import Session
@@ -13,7 +11,6 @@ from crschat.dialogue.summary import as_text, summarise
 from crschat.dialogue.turns import QuestionTurn, Turn
 from crschat.errors import CrschatError
 from crschat.language.english import listed, printable
-from crschat.language.limits import years
 
 MAX_LINE = 10_000_000
 """A longer line is no slip of the hand, and may never end."""
@@ -116,8 +113,8 @@ class PlainChat(JsonChat):
             self.tell(f"\nYou might like:\n{reports.numbered(chat)}")
             asking = " ask me more," if chat.can_ask else ""
             self.tell("Say like 3, know 3, not 3, more like 3, why 3 or open 3.")
-            dated = " newer, older," if np.isfinite(years(chat.catalog)).any() else ""
-            famed = " less famous," * chat.words.knows_fame
+            dated = " newer, older," if chat.find.measure("year") is not None else ""
+            famed = " less famous," if chat.words.knows_fame else ""
             self.tell(f"Or say{famed}{dated} others,{asking} or done.")
         self._shown, self._top = turn, top
 
